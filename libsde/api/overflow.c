@@ -1,0 +1,10 @@
+/* sde.h: help for PAPI's overflow handlers. */
+#include <sde.h>
+
+#include "papi/overflow.h"
+
+int64_t
+sde_overflow_drain(void)
+{
+    return (int64_t)sdei_overflow_pay_owed();
+}

@@ -1,0 +1,35 @@
+/* Compiler extensions, named once. */
+#pragma once
+
+#define SDEI_EXPORT __attribute__((visibility("default")))
+#define SDEI_NOINLINE __attribute__((noinline))
+#define SDEI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Initial-exec costs one load and never allocates, so signal handlers may use it. It comes out of
+ * a small reserve when libsde is loaded by dlopen: keep the total to a cache line or so. */
+#define SDEI_TLS _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* Layers start bottom up, and before a statically linked program's own constructors.
+ * Their fork handlers then run in the same order in a child. */
+#define SDEI_START_BASE __attribute__((constructor(101)))
+#define SDEI_START_THREADS __attribute__((constructor(102)))
+#define SDEI_START_OBSERVERS __attribute__((constructor(103)))
+#define SDEI_START_FRONTS __attribute__((constructor(104)))
+
+#define SDEI_CACHE_LINE 64
+#define SDEI_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define SDEI_CONTAINER_OF(pointer, type, member)                                                   \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* Atomics are sequentially consistent unless they say otherwise. These two are for words that
+ * publish nothing else, on paths where a fence would show. */
+#define SDEI_LOAD(object) atomic_load_explicit(object, memory_order_relaxed)
+#define SDEI_STORE(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
+
+/* Links `node` at the head of a list that only grows, so that readers need no lock. */
+#define SDEI_PUSH(head, node)                                                                      \
+    do {                                                                                           \
+        (node)->next = atomic_load(head);                                                          \
+        while (!atomic_compare_exchange_weak(head, &(node)->next, node))                           \
+            continue;                                                                              \
+    } while (0)

@@ -1,0 +1,11 @@
+/* The stated limits. docs/safety.md lists them for users. */
+#pragma once
+
+enum {
+    SDEI_MAX_NAME = 4095,       /* bytes in "Library::event" */
+    SDEI_MAX_TEXT = 65535,      /* bytes in a description, unit or label */
+    SDEI_MAX_EVENTS = 1 << 22,  /* distinct names, modifiers and placeholders included */
+    SDEI_MAX_GROUP_DEPTH = 32,  /* groups inside groups */
+    SDEI_MAX_ELEMENT = 1 << 24, /* bytes in a recorder's or a set's element */
+    SDEI_MAX_CALLS_PER_STEP = 1 << 16,
+};

@@ -1,0 +1,57 @@
+/* Every mutex of the library. Increments and numeric reads take none. A fork takes them all. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+enum {
+    SDEI_LOCK_STRIPES = 24, /* few enough for ThreadSanitizer to follow a fork */
+};
+
+/* Locks nest in this order. Recorders and sets each share a few, chosen by event id. */
+enum sdei_lock {
+    SDEI_LOCK_ARMS,
+    SDEI_LOCK_POLLS,
+    SDEI_LOCK_REGISTRY,
+    SDEI_LOCK_RECORDERS,
+    SDEI_LOCK_SETS = SDEI_LOCK_RECORDERS + SDEI_LOCK_STRIPES,
+    SDEI_LOCK_COUNT = SDEI_LOCK_SETS + SDEI_LOCK_STRIPES,
+};
+
+void sdei_lock(enum sdei_lock lock);
+void sdei_unlock(enum sdei_lock lock);
+
+/* Sleeps briefly, for loops that wait on another thread. `attempt` counts from 0. */
+void sdei_back_off(unsigned attempt);
+
+/* Changes in the child of a fork, and is never 0. A mark that carries an older epoch was left by
+ * a thread that does not exist here. */
+extern _Atomic uint32_t sdei_fork_epoch;
+
+/* Above 0 while this thread holds a lock or is part-way through an update. PAPI's handlers are
+ * put off until then, since they may call back in. Only the thread and its signal handlers,
+ * which restore it, touch it. */
+extern SDEI_TLS _Atomic uint32_t sdei_busy_depth;
+
+static inline void
+sdei_busy_begin(void)
+{
+    SDEI_STORE(&sdei_busy_depth, SDEI_LOAD(&sdei_busy_depth) + 1);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline void
+sdei_busy_end(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    SDEI_STORE(&sdei_busy_depth, SDEI_LOAD(&sdei_busy_depth) - 1);
+}
+
+static inline bool
+sdei_is_busy(void)
+{
+    return SDEI_LOAD(&sdei_busy_depth) != 0;
+}

@@ -1,0 +1,25 @@
+/* Results that carry their cause up to the front that reports it. */
+#pragma once
+
+#include <sde_lib.h>
+
+struct sdei_status {
+    int code;
+    const char *cause;
+};
+
+#define SDEI_OK ((struct sdei_status){SDE_OK, NULL})
+#define SDEI_INVALID(cause) ((struct sdei_status){SDE_EINVAL, cause})
+#define SDEI_NO_MEMORY ((struct sdei_status){SDE_ENOMEM, "out of memory"})
+
+/* With PAPI_VERBOSE set, writes one line to stderr. `event` may be NULL. Signal-safe. */
+void sdei_log(const char *function, const char *event, const char *cause);
+
+/* Logs a failure, and returns the code. */
+static inline int
+sdei_report(const char *function, const char *event, struct sdei_status status)
+{
+    if (status.code != SDE_OK)
+        sdei_log(function, event, status.cause);
+    return status.code;
+}

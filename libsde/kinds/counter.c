@@ -1,0 +1,222 @@
+/* How a limit is raised without losing a trip.
+ *
+ * Another thread first changes an observer's state, then trips the cell by storing 0. The holder
+ * first stores SDEI_RECONSIDERING, then reads the observers, then swaps its result in only if that
+ * marker is still there. All of it is sequentially consistent, so either the holder reads the new
+ * state or its swap fails. The marker is itself a tripped limit, so a signal handler's increment
+ * in between is not missed.
+ */
+#include "kinds/counter.h"
+
+#include <errno.h>
+
+#include "base/memory.h"
+
+static struct sdei_shard *
+create_cell(void)
+{
+    struct sdei_cell *cell = sdei_keep_lines(sizeof *cell);
+
+    if (!cell)
+        return NULL;
+    atomic_init(&cell->value, SDEI_CELL_BIAS);
+    cell->collected = SDEI_CELL_BIAS;
+    return &cell->shard;
+}
+
+static void
+adopt_cell(struct sdei_shards *cells, struct sdei_shard *shard)
+{
+    struct sdei_counter *counter = SDEI_CONTAINER_OF(cells, struct sdei_counter, cells);
+    struct sdei_cell *cell = (struct sdei_cell *)shard;
+
+    for (struct sdei_observer *each = atomic_load(&counter->observers); each; each = each->next)
+        if (each->ops->adopt)
+            each->ops->adopt(each, cell);
+    sdei_cell_trip(cell);
+}
+
+struct sdei_cell *
+sdei_counter_own_cell(struct sdei_counter *counter)
+{
+    static const struct sdei_shard_maker maker = {create_cell, adopt_cell};
+
+    return (struct sdei_cell *)sdei_shard_obtain(&counter->cells, &maker);
+}
+
+static void
+reconsider_limit(const struct sdei_counter *counter, struct sdei_cell *cell)
+{
+    uint64_t marker = SDEI_RECONSIDERING;
+    uint64_t lowest = SDEI_NO_LIMIT;
+
+    atomic_store(&cell->limit, marker);
+    for (struct sdei_observer *each = atomic_load(&counter->observers); each; each = each->next) {
+        uint64_t limit = each->ops->limit(each, cell);
+
+        lowest = limit < lowest ? limit : lowest;
+    }
+    atomic_compare_exchange_strong(&cell->limit, &marker,
+                                   lowest == SDEI_RECONSIDERING ? 0 : lowest);
+}
+
+static void
+notify_observers(const struct sdei_counter *counter, const struct sdei_step *step)
+{
+    int saved_errno = errno;
+    uint64_t lowest = SDEI_NO_LIMIT;
+
+    for (struct sdei_observer *each = atomic_load(&counter->observers); each; each = each->next) {
+        uint64_t limit = each->ops->step(each, step);
+
+        lowest = limit < lowest ? limit : lowest;
+    }
+    errno = saved_errno;
+    if (!step->cell)
+        return;
+    /* Too low a limit is always safe. Keep it if the next increment must come back anyway. */
+    if (lowest > sdei_cell_value(step->cell) + 1 || SDEI_LOAD(&step->cell->limit) > lowest)
+        reconsider_limit(counter, step->cell);
+}
+
+int
+sdei_counter_reached_limit(struct sdei_event *event, int64_t amount, void *address,
+                           struct sdei_cell *cell)
+{
+    const struct sdei_source *source = sdei_event_find_source(event, &sdei_counter_kind);
+
+    notify_observers((const struct sdei_counter *)source,
+                     &(struct sdei_step){cell, amount, address});
+    return SDE_OK;
+}
+
+int
+sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void *address)
+{
+    if (!atomic_load(&event->is_enabled))
+        return SDE_OK;
+
+    struct sdei_counter *counter = (void *)sdei_event_source_if(event, &sdei_counter_kind);
+
+    if (!counter)
+        return sdei_report("papi_sde_inc_counter", event->name,
+                           SDEI_INVALID("not a created counter"));
+
+    struct sdei_cell *cell = sdei_counter_own_cell(counter);
+
+    if (!cell)
+        atomic_fetch_add(&counter->spill, (uint64_t)amount);
+    if (!cell || sdei_cell_add(cell, (uint64_t)amount))
+        notify_observers(counter, &(struct sdei_step){cell, amount, address});
+    return SDE_OK;
+}
+
+void
+sdei_counter_add_unobserved(struct sdei_counter *counter, uint64_t amount)
+{
+    struct sdei_cell *cell = (struct sdei_cell *)sdei_shard_find(counter->cells.slot);
+
+    if (SDEI_UNLIKELY(!cell))
+        cell = sdei_counter_own_cell(counter);
+    if (cell)
+        sdei_cell_add(cell, amount);
+    else
+        atomic_fetch_add(&counter->spill, amount);
+}
+
+uint64_t
+sdei_counter_sum(const struct sdei_counter *counter)
+{
+    uint64_t sum = SDEI_LOAD(&counter->spill);
+
+    for (struct sdei_cell *cell = sdei_counter_first_cell(counter); cell;
+         cell = sdei_cell_next(cell))
+        sum += sdei_cell_value(cell) - SDEI_CELL_BIAS;
+    return sum;
+}
+
+static uint64_t
+total_of(const struct sdei_counter *counter)
+{
+    return sdei_counter_sum(counter) + SDEI_LOAD(&counter->written);
+}
+
+void
+sdei_counter_sample_at(const struct sdei_counter *counter, uint64_t sum, struct sdei_sample *sample)
+{
+    sample->total_at_reset = atomic_load(&counter->total_at_reset);
+    sample->total.bits = sum + SDEI_LOAD(&counter->written);
+    sample->level.bits = sample->total.bits - atomic_load(&counter->total_at_level_zero);
+}
+
+/* The floors are read before the cells, so a reset in between cannot give a negative value. */
+static bool
+sample_counter(struct sdei_source *source, enum sdei_sampling sampling, struct sdei_sample *sample)
+{
+    const struct sdei_counter *counter = (const struct sdei_counter *)source;
+
+    (void)sampling;
+    sdei_counter_sample_at(counter, 0, sample);
+
+    uint64_t sum = sdei_counter_sum(counter);
+
+    sample->total.bits += sum;
+    sample->level.bits += sum;
+    return true;
+}
+
+void
+sdei_counter_reset(struct sdei_event *event, struct sdei_counter *counter)
+{
+    uint64_t total = total_of(counter);
+
+    atomic_store(&counter->total_at_level_zero, total);
+    atomic_store(&counter->total_at_reset, total);
+    atomic_fetch_add(&event->resets, 1);
+}
+
+static struct sdei_status
+write_counter(struct sdei_source *source, uint64_t bits)
+{
+    struct sdei_counter *counter = (struct sdei_counter *)source;
+    uint64_t level = total_of(counter) - atomic_load(&counter->total_at_level_zero);
+
+    atomic_fetch_add(&counter->written, bits - level);
+    return SDEI_OK;
+}
+
+static void
+init_counter(struct sdei_source *source)
+{
+    sdei_shards_init(&((struct sdei_counter *)source)->cells);
+}
+
+static bool
+open_counter(struct sdei_event *event, struct sdei_source *source, const void *details,
+             bool is_revival)
+{
+    struct sdei_counter *counter = (struct sdei_counter *)source;
+    uint64_t total = total_of(counter);
+
+    (void)event, (void)details;
+    atomic_store(&counter->total_at_level_zero, total);
+    if (!is_revival)
+        atomic_store(&counter->total_at_reset, total);
+    return is_revival;
+}
+
+static void
+enable_counter(struct sdei_event *event, struct sdei_source *source, bool is_enabled)
+{
+    atomic_store(&event->counter_slot,
+                 is_enabled ? ((struct sdei_counter *)source)->cells.slot : 0);
+}
+
+const struct sdei_kind sdei_counter_kind = {
+    .size = sizeof(struct sdei_counter),
+    .init = init_counter,
+    .open = open_counter,
+    .enable = enable_counter,
+    .sample = sample_counter,
+    .write = write_counter,
+};

@@ -1,0 +1,43 @@
+#include "kinds/event.h"
+
+#include "base/memory.h"
+
+_Atomic uint64_t sdei_clock;
+
+struct sdei_source *
+sdei_event_obtain_source(struct sdei_event *event, const struct sdei_kind *kind)
+{
+    struct sdei_source *source = sdei_event_find_source(event, kind);
+
+    if (source)
+        return source;
+    source = sdei_keep(kind->size);
+    if (!source)
+        return NULL;
+    source->kind = kind;
+    if (kind->init)
+        kind->init(source);
+    SDEI_PUSH(&event->sources, source);
+    return source;
+}
+
+bool
+sdei_event_is_real(const struct sdei_event *event)
+{
+    const struct sdei_source *source = atomic_load(&event->source);
+
+    return source && source->kind->is_real && source->kind->is_real(source);
+}
+
+struct sdei_status
+sdei_event_write(struct sdei_event *event, uint64_t bits)
+{
+    if (!sdei_event_is_live(event))
+        return SDEI_OK;
+
+    struct sdei_source *source = atomic_load(&event->source);
+
+    if (!source->kind->write || !(atomic_load(&event->mode) & PAPI_SDE_RW))
+        return SDEI_INVALID("the event is read-only");
+    return source->kind->write(source, bits);
+}

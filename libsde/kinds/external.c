@@ -1,0 +1,202 @@
+#include "kinds/external.h"
+
+struct external {
+    struct sdei_source source;
+    struct sdei_gate gate;
+
+    /* Written under the registry lock while the gate is closed and empty; read inside it. */
+    papi_sde_fptr_t callback;
+    void *address;
+
+    _Atomic uint64_t last;  /* the latest level, stored by whoever saw it */
+    _Atomic uint64_t carry; /* total minus level: what earlier registrations counted */
+    _Atomic int type;
+    _Atomic bool has_value;
+};
+
+static bool
+type_is_real(int type)
+{
+    return type == PAPI_SDE_double || type == PAPI_SDE_float;
+}
+
+/* Users write their variables with plain stores, and a stale value is fine. Each load is whole. */
+__attribute__((no_sanitize("thread"))) struct sdei_value
+sdei_load_typed(const void *address, int type)
+{
+    switch (type) {
+    case PAPI_SDE_int:
+        return sdei_integer(*(const volatile int *)address);
+    case PAPI_SDE_double:
+        return sdei_real(*(const volatile double *)address);
+    case PAPI_SDE_float:
+        return sdei_real(*(const volatile float *)address);
+    default:
+        return sdei_integer(*(const volatile long long *)address);
+    }
+}
+
+static struct sdei_value
+fetch(const struct external *external, int type)
+{
+    if (!external->callback)
+        return sdei_load_typed(external->address, type);
+
+    union {
+        long long as_long_long;
+        int as_int;
+        double as_double;
+        float as_float;
+    } result = {external->callback(external->address)};
+
+    atomic_signal_fence(memory_order_seq_cst); /* the union is read through another type */
+    return sdei_load_typed(&result, type);
+}
+
+static bool
+sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct sdei_sample *sample)
+{
+    struct external *external = (struct external *)source;
+    bool may_fetch = sampling == SDEI_CALL_CALLBACKS || source->kind == &sdei_variable_kind;
+    struct sdei_pass pass;
+    bool is_inside = may_fetch && sdei_gate_enter(&external->gate, &pass);
+    int type = atomic_load(&external->type);
+    struct sdei_value carry =
+        sdei_value_from_bits(atomic_load(&external->carry), type_is_real(type));
+
+    if (is_inside) {
+        sample->level = fetch(external, type);
+        SDEI_STORE(&external->last, sample->level.bits);
+        sdei_gate_leave(&pass);
+    } else {
+        sample->level = sdei_value_from_bits(SDEI_LOAD(&external->last), carry.is_real);
+    }
+    sample->total = sdei_value_add(sample->level, carry);
+    sample->is_32_bits = type == PAPI_SDE_int;
+    return atomic_load(&external->has_value);
+}
+
+static struct sdei_status
+write_variable(struct sdei_source *source, uint64_t bits)
+{
+    struct external *external = (struct external *)source;
+    struct sdei_value value = {.bits = bits};
+    struct sdei_pass pass;
+
+    if (!sdei_gate_enter(&external->gate, &pass))
+        return SDEI_OK;
+    switch (atomic_load(&external->type)) {
+    case PAPI_SDE_int:
+        *(volatile int *)external->address = (int)value.integer;
+        break;
+    case PAPI_SDE_double:
+        *(volatile double *)external->address = value.real;
+        break;
+    case PAPI_SDE_float:
+        *(volatile float *)external->address = (float)value.real;
+        break;
+    default:
+        *(volatile long long *)external->address = value.integer;
+    }
+    sdei_gate_leave(&pass);
+    return SDEI_OK;
+}
+
+/* Where a revived event starts from. A callback cannot be asked here, as its owner may hold a lock
+ * that it takes: the same callback is taken to carry on, and another to start at 0. */
+static struct sdei_value
+level_at_revival(const struct external *external, const struct sdei_external_details *details)
+{
+    bool is_same = details->callback == external->callback && details->address == external->address;
+
+    if (!details->callback)
+        return sdei_load_typed(details->address, details->type);
+    return sdei_value_from_bits(is_same ? SDEI_LOAD(&external->last) : 0,
+                                type_is_real(details->type));
+}
+
+static bool
+open_external(struct sdei_event *event, struct sdei_source *source, const void *new_details,
+              bool is_revival)
+{
+    const struct sdei_external_details *details = new_details;
+    struct external *external = (struct external *)source;
+    bool has_value = source->kind == &sdei_callback_kind ? !!details->callback : !!details->address;
+    bool carries_on = is_revival && has_value && atomic_load(&external->has_value) &&
+                      details->type == atomic_load(&external->type);
+    struct sdei_value level = {0}, carry = {0};
+
+    (void)event;
+    if (carries_on) {
+        struct sdei_sample before;
+
+        sample_external(source, SDEI_SKIP_CALLBACKS, &before);
+        level = level_at_revival(external, details);
+        carry = sdei_value_subtract(before.total, level);
+    }
+    external->callback = details->callback;
+    external->address = details->address;
+    SDEI_STORE(&external->last, level.bits);
+    SDEI_STORE(&external->carry, carry.bits);
+    SDEI_STORE(&external->type, details->type);
+    SDEI_STORE(&external->has_value, has_value);
+    if (has_value)
+        sdei_gate_open(&external->gate);
+    return carries_on;
+}
+
+static void
+freeze_variable(struct sdei_event *event, struct sdei_source *source)
+{
+    struct sdei_sample sample;
+
+    (void)event;
+    sample_external(source, SDEI_SKIP_CALLBACKS, &sample);
+}
+
+static void
+close_external(struct sdei_event *event, struct sdei_source *source)
+{
+    (void)event;
+    sdei_gate_close(&((struct external *)source)->gate);
+}
+
+static bool
+external_points_into(const struct sdei_source *source, struct sdei_range range)
+{
+    const struct external *external = (const struct external *)source;
+
+    return sdei_range_holds(range, (uintptr_t)external->callback) ||
+           sdei_range_holds(range, (uintptr_t)external->address);
+}
+
+static const struct sdei_gate *
+gate_of(const struct sdei_source *source)
+{
+    return &((const struct external *)source)->gate;
+}
+
+int
+sdei_external_type(const struct sdei_source *source)
+{
+    return atomic_load(&((const struct external *)source)->type);
+}
+
+static bool
+external_is_real(const struct sdei_source *source)
+{
+    return type_is_real(sdei_external_type(source));
+}
+
+#define EXTERNAL_OPERATIONS                                                                        \
+    .size = sizeof(struct external), .open = open_external, .close = close_external,               \
+    .points_into = external_points_into, .gate = gate_of, .sample = sample_external,               \
+    .is_real = external_is_real
+
+const struct sdei_kind sdei_variable_kind = {
+    EXTERNAL_OPERATIONS,
+    .freeze = freeze_variable,
+    .write = write_variable,
+};
+
+const struct sdei_kind sdei_callback_kind = {EXTERNAL_OPERATIONS};

@@ -1,0 +1,19 @@
+/* Registered variables and callbacks: numbers that live in the user's memory and code. */
+#pragma once
+
+#include "kinds/event.h"
+
+/* The details of both kinds. A variable has no callback. With neither, there is no value. */
+struct sdei_external_details {
+    int type; /* PAPI_SDE_long_long and so on */
+    papi_sde_fptr_t callback;
+    void *address; /* of the variable, or the callback's argument */
+};
+
+extern const struct sdei_kind sdei_variable_kind;
+extern const struct sdei_kind sdei_callback_kind;
+
+int sdei_external_type(const struct sdei_source *source);
+
+/* The value of one of the four types at `address`, which must be aligned for it. */
+struct sdei_value sdei_load_typed(const void *address, int type);

@@ -1,0 +1,69 @@
+# Each layer uses only those above it in this list.
+sde_sources = files(
+  'base/gate.c',
+  'base/lock.c',
+  'base/memory.c',
+  'base/settings.c',
+  'base/status.c',
+
+  'thread/shards.c',
+
+  'kinds/compare.c',
+  'kinds/counter.c',
+  'kinds/event.c',
+  'kinds/external.c',
+
+  'registry/catalog.c',
+  'registry/define.c',
+  'registry/library.c',
+  'registry/listener.c',
+  'registry/names.c',
+  'registry/remove.c',
+  'registry/request.c',
+
+  'observe/calls.c',
+  'observe/gauge.c',
+  'observe/poll.c',
+  'observe/share.c',
+
+  'papi/caller.c',
+  'papi/interrupt.c',
+  'papi/libpapi.c',
+  'papi/overflow.c',
+  'papi/producer.c',
+  'papi/profile.c',
+  'papi/slot.c',
+  'papi/tool_names.c',
+  'papi/tool_values.c',
+
+  'api/overflow.c',
+)
+
+if not cc.has_header('xxhash.h')
+  error('xxhash.h is missing: install libxxhash-dev (Debian) or xxhash-devel (Fedora)')
+endif
+
+sde_internal_include = include_directories('.')
+sde_system_deps = [threads, dl]
+sde_c_args = strict_c_args + ['-funwind-tables']
+if get_option('portable') or get_option('b_sanitize').contains('thread')
+  sde_c_args += '-DSDEI_PORTABLE'
+endif
+
+sde_map = meson.current_source_dir() / 'libsde.map'
+libsde = shared_library(
+  'sde',
+  sde_sources,
+  version: '1.0.0',
+  c_args: sde_c_args,
+  gnu_symbol_visibility: 'hidden',
+  include_directories: [public_include, sde_internal_include],
+  dependencies: sde_system_deps,
+  # nodelete: thread-exit and fork handlers outlive a dlclose.
+  # static-libgcc: the unwinder comes along, so only libc is needed at run time.
+  link_args: ['-Wl,--version-script=' + sde_map, '-Wl,-z,nodelete', '-static-libgcc'],
+  link_depends: sde_map,
+  install: true,
+)
+
+sde_dep = declare_dependency(link_with: libsde, include_directories: public_include)

@@ -1,0 +1,480 @@
+/* How the primary share counts other threads without slowing them.
+ *
+ * Its position is its owner's cell plus `foreign`, the other cells' increments collected so far.
+ * After each collection the distance to the next mark is split into an allowance per cell, such
+ * that some cell must reach its limit no later than the crossing increment. That thread collects
+ * again. The distance shrinks geometrically, so a threshold of T costs some log T collections.
+ *
+ * Collections take a try-lock, and never wait for it: the loser marks the ledger stale, which
+ * sends the primary's owner to the slow path. An increment in flight while its allowance shrinks
+ * is found by the next collection. Either way a crossing is late at worst, never lost. An owner
+ * finds its own crossings without the lock.
+ */
+#include "observe/share.h"
+
+#include "base/limits.h"
+#include "base/lock.h"
+#include "base/memory.h"
+#include "kinds/counter.h"
+#include "observe/calls.h"
+#include "observe/marks.h"
+
+/* All the shares of one counter. */
+struct ledger {
+    struct sdei_observer observer;
+    struct sdei_counter *counter;
+    _Atomic(struct sdei_share *) shares; /* pushed under the registry lock */
+    _Atomic uint32_t locked_in;          /* the fork epoch of the lock's holder, or 0 */
+    _Atomic bool is_stale;
+
+    /* Written under the lock, as are each cell's `collected`, `allowance_end` and `tag`. The tag
+     * counts the running shares that own the cell. */
+    _Atomic(struct sdei_share *) primary;
+    uint64_t spill_collected;
+};
+
+struct sdei_share {
+    struct sdei_share *next;
+    struct ledger *ledger;
+    const struct sdei_share_ops *ops;
+
+    /* Set when it is opened. */
+    _Atomic uint64_t owner; /* a thread's serial; 0 when closed */
+    _Atomic(void *) client;
+    _Atomic(struct sdei_cell *) cell;
+
+    /* Written under the ledger's lock. */
+    _Atomic bool is_running;
+    _Atomic uint64_t period;
+    _Atomic uint64_t foreign;
+    uint64_t rank; /* the earliest armed is the lowest */
+    uint64_t distance_at_pause;
+
+    /* Any thread. */
+    _Atomic uint64_t next_mark;
+    _Atomic uint64_t owed;
+    _Atomic uint64_t excess;     /* calls beyond one increment's cap, yet to be dropped */
+    _Atomic uint64_t paying_for; /* the owner's serial while it makes calls */
+};
+
+static bool
+try_lock(struct ledger *ledger)
+{
+    uint32_t epoch = SDEI_LOAD(&sdei_fork_epoch);
+
+    sdei_busy_begin();
+    if (atomic_load(&ledger->locked_in) != epoch &&
+        atomic_exchange(&ledger->locked_in, epoch) != epoch)
+        return true;
+    sdei_busy_end();
+    return false;
+}
+
+static void
+lock(struct ledger *ledger)
+{
+    for (unsigned attempt = 0; !try_lock(ledger); attempt++)
+        sdei_back_off(attempt);
+}
+
+static void
+unlock(struct ledger *ledger)
+{
+    atomic_store(&ledger->locked_in, 0);
+    sdei_busy_end();
+}
+
+/* Takes up to `most` owed calls, leaving at least `floor`. */
+static uint64_t
+take_owed(struct sdei_share *share, uint64_t most, uint64_t floor)
+{
+    uint64_t owed = atomic_load(&share->owed);
+    uint64_t taken;
+
+    do {
+        if (owed <= floor)
+            return 0;
+        taken = owed - floor < most ? owed - floor : most;
+    } while (!atomic_compare_exchange_weak(&share->owed, &owed, owed - taken));
+    sdei_calls_add(SDEI_CALLS_OWED, -(int64_t)taken);
+    return taken;
+}
+
+static void
+drop_owed(struct sdei_share *share, uint64_t most, uint64_t floor)
+{
+    uint64_t dropped = take_owed(share, most, floor);
+
+    if (dropped)
+        sdei_calls_add(SDEI_CALLS_DROPPED, (int64_t)dropped);
+}
+
+static void
+drop_excess(struct sdei_share *share)
+{
+    if (atomic_load(&share->excess))
+        drop_owed(share, atomic_exchange(&share->excess, 0), SDEI_MAX_CALLS_PER_STEP);
+}
+
+void
+sdei_share_owe(struct sdei_share *share, uint64_t calls)
+{
+    if (!calls)
+        return;
+    sdei_calls_add(SDEI_CALLS_OWED, (int64_t)calls);
+    atomic_fetch_add(&share->owed, calls);
+    drop_excess(share);
+    sdei_cell_trip(atomic_load(&share->cell));
+    if (atomic_load(&share->owner) != sdei_thread_serial())
+        share->ops->owed_elsewhere(atomic_load(&share->client));
+}
+
+static void
+advance(struct sdei_share *share, uint64_t own_value)
+{
+    uint64_t position = own_value + atomic_load(&share->foreign);
+
+    sdei_share_owe(share,
+                   sdei_marks_advance(&share->next_mark, position, atomic_load(&share->period)));
+}
+
+static bool
+is_charged_to(const struct sdei_share *primary, const struct sdei_cell *cell)
+{
+    return primary && (cell == atomic_load(&primary->cell) || !atomic_load(&cell->shard.tag));
+}
+
+/* What a collection saw. */
+struct census {
+    struct sdei_cell *first;
+    uint64_t sum;
+    uint64_t cells;  /* charged to the primary */
+    uint64_t active; /* those of them that moved; their allowance is left at 0 */
+};
+
+static struct census
+collect(struct ledger *ledger)
+{
+    struct sdei_share *primary = atomic_load(&ledger->primary);
+    uint64_t spill = atomic_load(&ledger->counter->spill);
+    uint64_t foreign = spill - ledger->spill_collected;
+    struct census census = {.first = sdei_counter_first_cell(ledger->counter), .sum = spill};
+
+    ledger->spill_collected = spill;
+    for (struct sdei_cell *cell = census.first; cell; cell = sdei_cell_next(cell)) {
+        uint64_t value = sdei_cell_value(cell);
+
+        if (!atomic_load(&cell->shard.tag))
+            foreign += value - cell->collected;
+        if (is_charged_to(primary, cell)) {
+            census.cells++;
+            census.active += value != cell->collected;
+        }
+        if (value != cell->collected)
+            atomic_store(&cell->allowance_end, 0);
+        cell->collected = value;
+        census.sum += value - SDEI_CELL_BIAS;
+    }
+    if (primary) {
+        atomic_fetch_add(&primary->foreign, foreign);
+        advance(primary, atomic_load(&primary->cell)->collected);
+    }
+    return census;
+}
+
+/* Half the distance goes to all cells alike, and the rest to those that moved. */
+static void
+grant_allowances(struct ledger *ledger, const struct census *census)
+{
+    struct sdei_share *primary = atomic_load(&ledger->primary);
+    uint64_t position = atomic_load(&primary->cell)->collected + atomic_load(&primary->foreign);
+    uint64_t distance = sdei_marks_distance(atomic_load(&primary->next_mark), position);
+    uint64_t slack = distance ? distance - 1 : 0;
+    uint64_t base = slack / (census->active ? 2 : 1) / (census->cells ? census->cells : 1);
+    uint64_t bonus = census->active ? (slack - base * census->cells) / census->active : 0;
+    uint64_t bonuses_left = census->active;
+
+    for (struct sdei_cell *cell = census->first; cell; cell = sdei_cell_next(cell)) {
+        if (!is_charged_to(primary, cell))
+            continue;
+
+        bool has_bonus = bonuses_left && atomic_load(&cell->allowance_end) == 0;
+        uint64_t end = sdei_limit_after(cell->collected, 1 + base + (has_bonus ? bonus : 0));
+
+        bonuses_left -= has_bonus;
+        atomic_store(&cell->allowance_end, end);
+        sdei_cell_trip_above(cell, end);
+        if (sdei_cell_value(cell) >= end)
+            atomic_store(&ledger->is_stale, true);
+    }
+}
+
+static void
+rebalance(struct ledger *ledger)
+{
+    if (try_lock(ledger)) {
+        atomic_store(&ledger->is_stale, false);
+
+        struct census census = collect(ledger);
+
+        if (atomic_load(&ledger->primary))
+            grant_allowances(ledger, &census);
+        unlock(ledger);
+    } else if (!atomic_load(&ledger->is_stale)) {
+        atomic_store(&ledger->is_stale, true);
+    }
+
+    struct sdei_share *primary = atomic_load(&ledger->primary);
+
+    if (primary && atomic_load(&ledger->is_stale))
+        sdei_cell_trip(atomic_load(&primary->cell));
+}
+
+static struct sdei_share *
+running_share_of(const struct ledger *ledger, const struct sdei_cell *cell)
+{
+    if (!cell || !atomic_load(&cell->shard.tag))
+        return NULL;
+    for (struct sdei_share *share = atomic_load(&ledger->shares); share; share = share->next)
+        if (atomic_load(&share->is_running) && atomic_load(&share->cell) == cell)
+            return share;
+    return NULL;
+}
+
+static uint64_t
+pay(struct sdei_share *share, uint64_t most, void *address)
+{
+    uint64_t self = sdei_thread_serial();
+    bool was_running = atomic_load(&share->is_running);
+    uint64_t paid = 0;
+
+    if (sdei_is_busy() || !atomic_load(&share->owed) || atomic_load(&share->owner) != self ||
+        atomic_exchange(&share->paying_for, self) == self)
+        return 0;
+    /* A call may pause or close the share. */
+    while (paid < most && atomic_load(&share->owner) == self &&
+           atomic_load(&share->is_running) == was_running && take_owed(share, 1, 0)) {
+        sdei_calls_add(SDEI_CALLS_MADE, 1);
+        share->ops->call(atomic_load(&share->client), address);
+        paid++;
+    }
+    atomic_compare_exchange_strong(&share->paying_for, &self, 0);
+    return paid;
+}
+
+static uint64_t
+limit_for(struct sdei_observer *observer, struct sdei_cell *cell)
+{
+    struct ledger *ledger = (struct ledger *)observer;
+    struct sdei_share *primary = atomic_load(&ledger->primary);
+    struct sdei_share *own = running_share_of(ledger, cell);
+
+    if (!own)
+        return primary ? atomic_load(&cell->allowance_end) : SDEI_NO_LIMIT;
+    if (atomic_load(&own->owed))
+        return 0;
+    if (own == primary)
+        return atomic_load(&ledger->is_stale) ? 0 : atomic_load(&cell->allowance_end);
+
+    uint64_t value = sdei_cell_value(cell);
+
+    return sdei_limit_after(value, sdei_marks_distance(atomic_load(&own->next_mark),
+                                                       value + atomic_load(&own->foreign)));
+}
+
+/* How many calls beyond the cap the step may have earned. */
+static uint64_t
+excess_of(int64_t amount, uint64_t period)
+{
+    uint64_t most = amount > SDEI_MAX_CALLS_PER_STEP ? ((uint64_t)amount - 1) / period + 1 : 0;
+
+    return most > SDEI_MAX_CALLS_PER_STEP ? most - SDEI_MAX_CALLS_PER_STEP : 0;
+}
+
+static uint64_t
+hear_step(struct sdei_observer *observer, const struct sdei_step *step)
+{
+    struct ledger *ledger = (struct ledger *)observer;
+    struct sdei_share *primary = atomic_load(&ledger->primary);
+    struct sdei_cell *cell = step->cell;
+    struct sdei_share *own = running_share_of(ledger, cell);
+    struct sdei_share *charged = own ? own : primary;
+
+    if (!charged)
+        return SDEI_NO_LIMIT;
+
+    uint64_t excess = excess_of(step->amount, atomic_load(&charged->period));
+
+    if (excess)
+        atomic_fetch_add(&charged->excess, excess);
+    if (charged == primary &&
+        (!cell || sdei_cell_value(cell) >= atomic_load(&cell->allowance_end) ||
+         (own && atomic_load(&ledger->is_stale))))
+        rebalance(ledger);
+    if (own)
+        advance(own, sdei_cell_value(cell));
+    /* If the step is still to be collected, the collector drops the excess. */
+    if (excess && (own || !atomic_load(&ledger->is_stale)))
+        drop_excess(charged);
+    if (own)
+        pay(own, SDEI_MAX_CALLS_PER_STEP, step->address);
+    return cell ? limit_for(observer, cell) : SDEI_NO_LIMIT;
+}
+
+static struct ledger *
+obtain_ledger(struct sdei_event *event)
+{
+    static const struct sdei_observer_ops ops = {.step = hear_step, .limit = limit_for};
+    struct sdei_counter *counter = (void *)sdei_event_obtain_source(event, &sdei_counter_kind);
+
+    if (!counter)
+        return NULL;
+    for (struct sdei_observer *each = atomic_load(&counter->observers); each; each = each->next)
+        if (each->ops == &ops)
+            return (struct ledger *)each;
+
+    struct ledger *ledger = sdei_keep_lines(sizeof *ledger);
+
+    if (ledger) {
+        ledger->observer.ops = &ops;
+        ledger->counter = counter;
+        SDEI_PUSH(&counter->observers, &ledger->observer);
+    }
+    return ledger;
+}
+
+static struct sdei_share *
+obtain_closed_share(struct ledger *ledger, const struct sdei_share_ops *ops)
+{
+    struct sdei_share *share = atomic_load(&ledger->shares);
+
+    while (share && (atomic_load(&share->owner) || share->ops != ops))
+        share = share->next;
+    if (!share && (share = sdei_keep_lines(sizeof *share))) {
+        share->ledger = ledger;
+        share->ops = ops;
+        SDEI_PUSH(&ledger->shares, share);
+    }
+    return share;
+}
+
+struct sdei_status
+sdei_share_open(struct sdei_event *event, const struct sdei_share_ops *ops, void *client,
+                struct sdei_share **share)
+{
+    static uint64_t last_rank; /* guarded by the registry lock */
+
+    sdei_lock(SDEI_LOCK_REGISTRY);
+
+    struct ledger *ledger = obtain_ledger(event);
+    struct sdei_cell *cell = ledger ? sdei_counter_own_cell(ledger->counter) : NULL;
+
+    *share = cell ? obtain_closed_share(ledger, ops) : NULL;
+    if (*share) {
+        (*share)->rank = ++last_rank;
+        atomic_store(&(*share)->client, client);
+        atomic_store(&(*share)->cell, cell);
+        atomic_store(&(*share)->owner, sdei_thread_serial());
+    }
+    sdei_unlock(SDEI_LOCK_REGISTRY);
+    return *share ? SDEI_OK : SDEI_NO_MEMORY;
+}
+
+void
+sdei_share_set_period(struct sdei_share *share, uint64_t period)
+{
+    lock(share->ledger);
+    atomic_store(&share->period, period);
+    share->distance_at_pause = period;
+    unlock(share->ledger);
+    drop_owed(share, UINT64_MAX, 0);
+}
+
+/* Every cell's allowance is void afterwards, so each thread collects at its next increment. */
+static void
+elect_primary(struct ledger *ledger)
+{
+    struct sdei_share *earliest = NULL;
+
+    for (struct sdei_share *share = atomic_load(&ledger->shares); share; share = share->next)
+        if (atomic_load(&share->is_running) && (!earliest || share->rank < earliest->rank))
+            earliest = share;
+    atomic_store(&ledger->primary, earliest);
+    for (struct sdei_cell *cell = sdei_counter_first_cell(ledger->counter); cell;
+         cell = sdei_cell_next(cell)) {
+        atomic_store(&cell->allowance_end, 0);
+        sdei_cell_trip(cell);
+    }
+}
+
+static uint64_t
+set_running(struct sdei_share *share, bool is_running)
+{
+    struct ledger *ledger = share->ledger;
+    struct sdei_cell *cell = atomic_load(&share->cell);
+
+    lock(ledger);
+
+    uint64_t sum = collect(ledger).sum;
+    uint64_t position = cell->collected + atomic_load(&share->foreign);
+
+    if (atomic_load(&share->is_running) != is_running) {
+        if (is_running) {
+            atomic_store(&share->next_mark, position + share->distance_at_pause);
+            atomic_fetch_add(&cell->shard.tag, 1);
+        } else {
+            advance(share, cell->collected);
+            share->distance_at_pause = atomic_load(&share->next_mark) - position;
+            atomic_fetch_sub(&cell->shard.tag, 1);
+        }
+        atomic_store(&share->is_running, is_running);
+        elect_primary(ledger);
+    }
+    unlock(ledger);
+    return sum;
+}
+
+uint64_t
+sdei_share_resume(struct sdei_share *share)
+{
+    return set_running(share, true);
+}
+
+uint64_t
+sdei_share_pause(struct sdei_share *share)
+{
+    return set_running(share, false);
+}
+
+void
+sdei_share_close(struct sdei_share *share)
+{
+    sdei_share_pause(share);
+    drop_owed(share, UINT64_MAX, 0);
+    atomic_store(&share->owner, 0);
+}
+
+bool
+sdei_share_is_running(const struct sdei_share *share)
+{
+    return atomic_load(&share->is_running);
+}
+
+void
+sdei_share_collect(struct sdei_share *share)
+{
+    if (share == atomic_load(&share->ledger->primary))
+        rebalance(share->ledger);
+}
+
+uint64_t
+sdei_share_owed(const struct sdei_share *share)
+{
+    return atomic_load(&share->owed);
+}
+
+uint64_t
+sdei_share_pay(struct sdei_share *share)
+{
+    return pay(share, atomic_load(&share->owed), NULL);
+}

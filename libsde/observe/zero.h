@@ -1,0 +1,44 @@
+/* The point from which one reader measures one DELTA event. */
+#pragma once
+
+#include "kinds/event.h"
+
+/* Written by whoever resets the reader. Atomic because other threads and signal handlers may read
+ * meanwhile; they then get the value from before or from after. */
+struct sdei_zero {
+    _Atomic uint64_t bits;
+    _Atomic uint32_t resets;
+    _Atomic bool is_real;
+};
+
+static inline void
+sdei_zero_set(struct sdei_zero *zero, struct sdei_value total, uint32_t resets)
+{
+    SDEI_STORE(&zero->bits, total.bits);
+    SDEI_STORE(&zero->is_real, total.is_real);
+    SDEI_STORE(&zero->resets, resets);
+}
+
+static inline struct sdei_value
+sdei_zero_total(const struct sdei_zero *zero)
+{
+    return sdei_value_from_bits(SDEI_LOAD(&zero->bits), SDEI_LOAD(&zero->is_real));
+}
+
+static inline void
+sdei_zero_copy(struct sdei_zero *to, const struct sdei_zero *from)
+{
+    sdei_zero_set(to, sdei_zero_total(from), SDEI_LOAD(&from->resets));
+}
+
+/* How far the sample is past the zero. */
+static inline struct sdei_value
+sdei_zero_measure(const struct sdei_zero *zero, const struct sdei_sample *sample)
+{
+    bool was_discarded = SDEI_LOAD(&zero->resets) != sample->resets;
+    struct sdei_value from =
+        was_discarded ? sdei_value_from_bits(sample->total_at_reset, false) : sdei_zero_total(zero);
+    struct sdei_value change = sdei_value_subtract(sample->total, from);
+
+    return sample->is_32_bits && !change.is_real ? sdei_integer((int32_t)change.integer) : change;
+}

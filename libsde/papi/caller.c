@@ -1,0 +1,159 @@
+/* Unwinding takes microseconds, so each path through libpapi is unwound once and remembered as
+ * the stack slots that hold its return addresses. A return address fixes the size of the frame it
+ * returns to, and so where the next slot is: if they all match again, the path is the same.
+ */
+#include "papi/caller.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <unwind.h>
+
+#include "base/compiler.h"
+
+enum {
+    MAX_DEPTH = 4, /* frames from the component up to the public function */
+    MAX_PATHS = 32,
+    MAX_INTERRUPTED_FRAMES = 24,
+};
+
+struct path {
+    enum sdei_papi_call call;
+    size_t depth;
+    uintptr_t addresses[MAX_DEPTH];
+    size_t slots[MAX_DEPTH]; /* in words above our frame; the first address needs none */
+};
+
+/* A thread claims an entry, fills it in, and publishes it by storing the key. */
+static struct {
+    _Atomic uintptr_t key; /* the first return address */
+    struct path path;
+} known_paths[MAX_PATHS];
+static _Atomic size_t paths_claimed;
+
+struct walk {
+    const uintptr_t *frame;
+    const uintptr_t *callee_top; /* the end of the frame that was visited last */
+    struct path path;
+    bool is_complete;
+    bool has_all_slots;
+};
+
+/* x86 keeps the return address at the top of a frame; other CPUs somewhere within it. */
+__attribute__((no_sanitize("address", "thread"))) static const uintptr_t *
+find_slot(const uintptr_t *bottom, const uintptr_t *top, uintptr_t address)
+{
+    const uintptr_t *found = NULL;
+
+    if (top[-1] == address)
+        return top - 1;
+    for (const uintptr_t *word = bottom; word < top; word++) {
+        if (*word == address && found)
+            return NULL;
+        if (*word == address)
+            found = word;
+    }
+    return found;
+}
+
+static _Unwind_Reason_Code
+visit_frame(struct _Unwind_Context *context, void *argument)
+{
+    struct walk *walk = argument;
+    struct path *path = &walk->path;
+    uintptr_t address = _Unwind_GetIP(context);
+    const uintptr_t *top = (const uintptr_t *)_Unwind_GetCFA(context);
+    enum sdei_papi_call call = sdei_libpapi_call_at(_Unwind_GetRegionStart(context));
+
+    if (path->depth == 0 && address != path->addresses[0])
+        return _URC_NO_REASON; /* still in our own frames */
+    if (call == SDEI_PAPI_UNKNOWN)
+        return _URC_END_OF_STACK;
+    if (path->depth > 0) {
+        const uintptr_t *slot = find_slot(walk->callee_top, top, address);
+
+        walk->has_all_slots &= slot != NULL;
+        path->slots[path->depth] = slot ? (size_t)(slot - walk->frame) : 0;
+    }
+    path->addresses[path->depth++] = address;
+    walk->callee_top = top;
+
+    /* PAPI_accum calls PAPI_reset, so look one frame further. */
+    bool was_in_reset = path->call == SDEI_PAPI_RESET;
+
+    if (!was_in_reset || call == SDEI_PAPI_ACCUM)
+        path->call = call;
+    walk->is_complete = was_in_reset || path->depth == MAX_DEPTH ||
+                        (call != SDEI_PAPI_NONE && call != SDEI_PAPI_RESET);
+    return walk->is_complete ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+SDEI_NOINLINE static enum sdei_papi_call
+unwind(const uintptr_t *frame, uintptr_t return_address)
+{
+    struct walk walk = {.frame = frame, .path.addresses = {return_address}, .has_all_slots = true};
+
+    _Unwind_Backtrace(visit_frame, &walk);
+    if (!walk.is_complete)
+        return walk.path.call == SDEI_PAPI_RESET ? SDEI_PAPI_RESET : SDEI_PAPI_UNKNOWN;
+    /* A path that reached no public function may have left libpapi, for frames of varying size. */
+    if (walk.has_all_slots && walk.path.call != SDEI_PAPI_NONE &&
+        atomic_load(&paths_claimed) < MAX_PATHS) {
+        size_t index = atomic_fetch_add(&paths_claimed, 1);
+
+        if (index < MAX_PATHS) {
+            known_paths[index].path = walk.path;
+            atomic_store(&known_paths[index].key, return_address);
+        }
+    }
+    return walk.path.call;
+}
+
+__attribute__((no_sanitize("address", "thread"))) static inline bool
+is_on_path(const struct path *path, const uintptr_t *frame)
+{
+    for (size_t i = 1; i < path->depth; i++) {
+        uintptr_t address = frame[path->slots[i]];
+
+        /* Whoever calls PAPI_reset, it is a plain reset, unless that is PAPI_accum. */
+        if (address != path->addresses[i])
+            return path->call == SDEI_PAPI_RESET && i == path->depth - 1 &&
+                   !sdei_libpapi_may_be_in_accum(address);
+    }
+    return true;
+}
+
+enum sdei_papi_call
+sdei_papi_caller(const void *frame, const void *return_address)
+{
+    size_t count = atomic_load(&paths_claimed);
+
+    for (size_t i = 0; i < count && i < MAX_PATHS; i++)
+        if (atomic_load(&known_paths[i].key) == (uintptr_t)return_address &&
+            is_on_path(&known_paths[i].path, frame))
+            return known_paths[i].path.call;
+    return unwind(frame, (uintptr_t)return_address);
+}
+
+struct search {
+    unsigned frames;
+    bool has_found_call;
+};
+
+static _Unwind_Reason_Code
+look_for_call(struct _Unwind_Context *context, void *argument)
+{
+    struct search *search = argument;
+
+    search->has_found_call = sdei_libpapi_call_at(_Unwind_GetRegionStart(context)) > SDEI_PAPI_NONE;
+    return search->has_found_call || ++search->frames == MAX_INTERRUPTED_FRAMES ? _URC_END_OF_STACK
+                                                                                : _URC_NO_REASON;
+}
+
+bool
+sdei_papi_call_is_interrupted(void)
+{
+    struct search search = {0};
+
+    _Unwind_Backtrace(look_for_call, &search);
+    return search.has_found_call;
+}

@@ -1,0 +1,14 @@
+/* libpapi sends the same "reset" for a start, a reset and an accum, and the same "read" for a
+ * read, an accum and a stop. The call stack is the only thing that tells them apart. */
+#pragma once
+
+#include "papi/libpapi.h"
+
+/* Use directly inside an sde_ti_ function. Signal-safe. */
+#define SDEI_PAPI_CALLER() sdei_papi_caller(__builtin_frame_address(0), __builtin_return_address(0))
+
+enum sdei_papi_call sdei_papi_caller(const void *frame, const void *return_address);
+
+/* For a signal handler: whether it has interrupted a libpapi call that may hold a lock, or be
+ * between the read and the reset of an accum. */
+bool sdei_papi_call_is_interrupted(void);

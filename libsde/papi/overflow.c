@@ -1,0 +1,351 @@
+#include "papi/overflow.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/limits.h"
+#include "base/lock.h"
+#include "base/memory.h"
+#include "base/settings.h"
+#include "kinds/counter.h"
+#include "observe/calls.h"
+#include "observe/poll.h"
+#include "observe/share.h"
+#include "papi/caller.h"
+#include "papi/interrupt.h"
+#include "papi/profile.h"
+#include "thread/shards.h"
+
+/* Arms are recycled but never freed, so signal handlers and other threads may walk the list.
+ * The plain fields belong to the owner, and to whoever stops its set. */
+struct arm {
+    struct sdei_poll poll; /* for when the event is not a created counter */
+    struct arm *next;
+    bool is_claimed;        /* guarded by the arms' lock */
+    _Atomic uint64_t owner; /* a thread's serial, set once the rest is */
+    _Atomic(struct sdei_event *) event;
+    _Atomic pid_t owner_id;
+    _Atomic bool signals_always;
+    _Atomic bool is_signalled; /* keeps real-time signals from piling up */
+    struct sdei_share *share;
+    unsigned times_armed;
+    bool is_profile, has_timer;
+
+    /* libpapi calls the handler when `latest` passes a deadline at most one threshold ahead, and
+     * uses it for nothing else. So a number that rises by more fires it exactly when we choose. */
+    uint64_t latest, stride;
+};
+
+/* What the calls being made on this thread came from. */
+struct origin {
+    void *address;
+    ucontext_t *context;
+};
+
+static _Atomic(struct arm *) arms; /* pushed under the arms' lock */
+static SDEI_TLS bool has_armed;
+static SDEI_TLS const struct origin *current_origin;
+
+static struct arm *
+find_arm(uint64_t owner, const struct sdei_event *event)
+{
+    struct arm *arm = atomic_load(&arms);
+
+    while (arm && !(atomic_load(&arm->owner) == owner && atomic_load(&arm->event) == event))
+        arm = arm->next;
+    return arm;
+}
+
+/* This thread's first arm after `previous`, or its very first if that is NULL. */
+static struct arm *
+next_own_arm(const struct arm *previous)
+{
+    struct arm *arm = previous ? previous->next : atomic_load(&arms);
+
+    while (arm && atomic_load(&arm->owner) != sdei_thread_serial())
+        arm = arm->next;
+    return arm;
+}
+
+static void
+call_handler(void *client, void *address)
+{
+    struct arm *arm = client;
+    const struct origin *outer = current_origin;
+    struct origin origin = {address, outer ? outer->context : NULL};
+    uint32_t id = atomic_load(&arm->event)->id;
+
+    arm->latest += arm->stride;
+    current_origin = &origin;
+    if (arm->is_profile)
+        sdei_profile_sample(id, (long long)arm->latest, address, origin.context);
+    else
+        sdei_libpapi_check_overflow(id, (long long)arm->latest);
+    current_origin = outer;
+}
+
+void *
+sdei_overflow_origin(void)
+{
+    return current_origin ? current_origin->address : NULL;
+}
+
+static void pay_in_signal_handler(ucontext_t *context);
+
+static void
+signal_owner(struct arm *arm)
+{
+    if (atomic_load(&arm->owner) != sdei_thread_serial() &&
+        !atomic_exchange(&arm->is_signalled, true))
+        sdei_interrupt_send(atomic_load(&arm->owner_id), pay_in_signal_handler);
+}
+
+static void
+hear_of_debt(void *client)
+{
+    struct arm *arm = client;
+
+    if (atomic_load(&arm->signals_always))
+        signal_owner(arm);
+}
+
+/* Signalling at every tick also retries a signal that came at a bad time. */
+static void
+hear_of_poll(struct sdei_poll *poll, uint64_t crossed)
+{
+    struct arm *arm = (struct arm *)poll;
+    bool is_counter = sdei_event_source_if(poll->gauge.event, &sdei_counter_kind);
+
+    if (crossed > SDEI_MAX_CALLS_PER_STEP) {
+        sdei_calls_add(SDEI_CALLS_DROPPED, (int64_t)(crossed - SDEI_MAX_CALLS_PER_STEP));
+        crossed = SDEI_MAX_CALLS_PER_STEP;
+    }
+    sdei_share_owe(arm->share, crossed);
+    if (is_counter && !poll->wants_every_tick)
+        return;
+    if (is_counter)
+        sdei_share_collect(arm->share);
+    if (sdei_share_owed(arm->share))
+        signal_owner(arm);
+}
+
+static uint64_t
+pay_running_arms(void)
+{
+    uint64_t calls = 0;
+
+    for (struct arm *arm = next_own_arm(NULL); arm; arm = next_own_arm(arm))
+        if (sdei_share_is_running(arm->share))
+            calls += sdei_share_pay(arm->share);
+    return calls;
+}
+
+static void
+pay_in_signal_handler(ucontext_t *context)
+{
+    const struct origin *outer = current_origin;
+
+    for (struct arm *arm = next_own_arm(NULL); arm; arm = next_own_arm(arm))
+        atomic_store(&arm->is_signalled, false);
+    if (outer || sdei_is_busy() || sdei_papi_call_is_interrupted())
+        return;
+    current_origin = &(struct origin){.context = context};
+    pay_running_arms();
+    current_origin = outer;
+}
+
+uint64_t
+sdei_overflow_pay_owed(void)
+{
+    if (!has_armed || sdei_is_busy())
+        return 0;
+    for (struct arm *arm = next_own_arm(NULL); arm; arm = next_own_arm(arm)) {
+        sdei_share_collect(arm->share);
+        sdei_poll_look(&arm->poll);
+    }
+    return pay_running_arms();
+}
+
+static void
+release_claim(struct arm *arm)
+{
+    sdei_lock(SDEI_LOCK_ARMS);
+    arm->is_claimed = false;
+    sdei_unlock(SDEI_LOCK_ARMS);
+}
+
+static void
+close_arm(struct arm *arm)
+{
+    if (!atomic_exchange(&arm->owner, 0))
+        return;
+    sdei_poll_abandon(&arm->poll);
+    sdei_share_close(arm->share);
+    release_claim(arm);
+}
+
+static struct arm *
+claim_arm(void)
+{
+    sdei_lock(SDEI_LOCK_ARMS);
+
+    struct arm *arm = atomic_load(&arms);
+
+    while (arm && arm->is_claimed)
+        arm = arm->next;
+    if (!arm && (arm = sdei_keep(sizeof *arm))) {
+        arm->poll.report = hear_of_poll;
+        SDEI_PUSH(&arms, arm);
+    }
+    if (arm)
+        arm->is_claimed = true;
+    sdei_unlock(SDEI_LOCK_ARMS);
+    return arm;
+}
+
+static struct arm *
+open_arm(struct sdei_event *event)
+{
+    static const struct sdei_share_ops ops = {call_handler, hear_of_debt};
+    struct arm *arm = claim_arm();
+
+    if (!arm)
+        return NULL;
+    if (sdei_share_open(event, &ops, arm, &arm->share).code != SDE_OK) {
+        release_claim(arm);
+        return NULL;
+    }
+    arm->times_armed = 0;
+    arm->latest = arm->stride = 0;
+    arm->has_timer = false;
+    atomic_store(&arm->is_signalled, false);
+    atomic_store(&arm->event, event);
+    atomic_store(&arm->owner_id, gettid());
+    atomic_store(&arm->owner, sdei_thread_serial());
+    has_armed = true;
+    return arm;
+}
+
+static int
+disarm(struct arm *arm)
+{
+    bool had_timer = arm->has_timer;
+
+    arm->has_timer = false;
+    if (--arm->times_armed == 0)
+        close_arm(arm);
+    return had_timer;
+}
+
+int
+sdei_overflow_arm(struct sdei_event *event, int threshold, bool is_profile)
+{
+    struct arm *arm = find_arm(sdei_thread_serial(), event);
+    struct sdei_status status = sdei_poll_check_armable(event);
+
+    if (threshold == 0)
+        return arm ? disarm(arm) : SDE_OK;
+    if (threshold < 0)
+        status = SDEI_INVALID("the threshold is negative");
+    if (status.code == SDE_OK && !arm && !(arm = open_arm(event)))
+        status = SDEI_NO_MEMORY;
+    if (status.code != SDE_OK)
+        return sdei_report("PAPI_overflow", event->name, status);
+
+    uint64_t period = (uint64_t)threshold;
+    bool needs_timer = is_profile && sdei_profile_needs_timer();
+
+    sdei_poll_abandon(&arm->poll);
+    sdei_share_pause(arm->share);
+    sdei_share_set_period(arm->share, period);
+    arm->poll.period = arm->poll.distance = period;
+    arm->stride = period >= arm->stride ? period + 1 : arm->stride;
+    arm->times_armed++;
+    arm->is_profile = is_profile;
+    arm->has_timer |= needs_timer;
+    atomic_store(&arm->signals_always, sdei_setting_is_on("SDE_OVERFLOW_SIGNAL"));
+    return needs_timer;
+}
+
+bool
+sdei_overflow_is_in_use(void)
+{
+    return has_armed;
+}
+
+bool
+sdei_overflow_has_timer(void)
+{
+    struct arm *arm = has_armed ? next_own_arm(NULL) : NULL;
+
+    while (arm && !arm->has_timer)
+        arm = next_own_arm(arm);
+    return arm;
+}
+
+void
+sdei_overflow_start(struct sdei_slot *slot)
+{
+    struct sdei_event *event = slot->gauge.event;
+    struct arm *arm = find_arm(sdei_thread_serial(), event);
+
+    if (!arm || sdei_share_is_running(arm->share))
+        return;
+    if (arm->is_profile)
+        sdei_profile_silence_timer();
+    sdei_gauge_reset_at(&slot->gauge, sdei_share_resume(arm->share));
+    sdei_report("PAPI_start", event->name,
+                sdei_poll_start(&arm->poll, event, atomic_load(&arm->signals_always)));
+}
+
+bool
+sdei_overflow_stop(struct sdei_slot *slot, struct sdei_value *value)
+{
+    uint64_t starter = atomic_load(&slot->starter);
+    struct arm *arm = starter ? find_arm(starter, slot->gauge.event) : NULL;
+
+    if (!arm || !sdei_share_is_running(arm->share))
+        return false;
+    sdei_busy_begin();
+    sdei_poll_stop(&arm->poll);
+
+    bool has_value = sdei_gauge_read_at(&slot->gauge, sdei_share_pause(arm->share), value);
+
+    sdei_busy_end();
+    if (!sdei_libpapi_locks())
+        sdei_share_pay(arm->share);
+    return has_value;
+}
+
+void
+sdei_overflow_disarm_all(void)
+{
+    for (struct arm *arm = atomic_load(&arms); arm; arm = arm->next)
+        close_arm(arm);
+}
+
+static void
+disarm_exiting_thread(void)
+{
+    for (struct arm *arm = next_own_arm(NULL); arm; arm = next_own_arm(arm))
+        close_arm(arm);
+}
+
+static void
+disarm_lost_threads(void)
+{
+    for (struct arm *arm = atomic_load(&arms); arm; arm = arm->next) {
+        if (atomic_load(&arm->owner) != sdei_thread_serial())
+            close_arm(arm);
+        atomic_store(&arm->owner_id, gettid());
+        atomic_store(&arm->is_signalled, false);
+    }
+    sdei_polls_resume_in_child();
+}
+
+SDEI_START_FRONTS static void
+follow_threads(void)
+{
+    sdei_thread_on_exit(disarm_exiting_thread);
+    pthread_atfork(NULL, NULL, disarm_lost_threads);
+}

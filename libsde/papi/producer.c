@@ -1,0 +1,150 @@
+/* PAPI's producer API: libraries, counters, variables and callbacks. */
+#include <sde_lib.h>
+
+#include "base/lock.h"
+#include "kinds/counter.h"
+#include "kinds/external.h"
+#include "papi/producer.h"
+#include "registry/remove.h"
+
+int
+sdei_producer_define(const char *function, papi_handle_t library, const char *name,
+                     const struct sdei_definition *definition, void **handle)
+{
+    struct sdei_event *event = NULL;
+    struct sdei_status status = SDEI_OK;
+
+    if (sdei_library_is_running(library))
+        status = definition->mode & ~(PAPI_SDE_RW | PAPI_SDE_INSTANT)
+                     ? SDEI_INVALID("unknown mode")
+                     : sdei_define(library, name, definition, &event);
+    if (handle && status.code == SDE_OK)
+        *handle = event;
+    return sdei_report(function, name, status);
+}
+
+papi_handle_t
+papi_sde_init(const char *library_name)
+{
+    struct sdei_library *library;
+
+    sdei_report(__func__, library_name, sdei_library_open(library_name, &library));
+    return library;
+}
+
+int
+papi_sde_shutdown(papi_handle_t library)
+{
+    if (library)
+        sdei_shut_down(library);
+    return SDE_OK;
+}
+
+int
+papi_sde_enable(papi_handle_t library)
+{
+    sdei_library_enable(library, true);
+    return SDE_OK;
+}
+
+int
+papi_sde_disable(papi_handle_t library)
+{
+    sdei_library_enable(library, false);
+    return SDE_OK;
+}
+
+static int
+register_external(const char *function, papi_handle_t library, const char *name, int mode,
+                  const struct sdei_kind *kind, const struct sdei_external_details *details)
+{
+    if (!sdei_library_is_running(library))
+        return SDE_OK;
+    if (details->type < PAPI_SDE_long_long || details->type > PAPI_SDE_float)
+        return sdei_report(function, name, SDEI_INVALID("unknown type"));
+    return sdei_producer_define(
+        function, library, name,
+        &(struct sdei_definition){.kind = kind, .mode = mode, .details = details}, NULL);
+}
+
+int
+papi_sde_register_counter(papi_handle_t library, const char *name, int mode, int type,
+                          void *variable)
+{
+    return register_external(__func__, library, name, mode, &sdei_variable_kind,
+                             &(struct sdei_external_details){type, NULL, variable});
+}
+
+int
+papi_sde_register_counter_cb(papi_handle_t library, const char *name, int mode, int type,
+                             papi_sde_fptr_t callback, void *argument)
+{
+    return register_external(__func__, library, name, mode, &sdei_callback_kind,
+                             &(struct sdei_external_details){type, callback, argument});
+}
+
+int
+papi_sde_unregister_counter(papi_handle_t library, const char *name)
+{
+    if (!sdei_library_is_running(library))
+        return SDE_OK;
+    return sdei_report(__func__, name, sdei_unregister(library, name));
+}
+
+int
+papi_sde_describe_counter(papi_handle_t library, const char *name, const char *description)
+{
+    struct sdei_event *event;
+
+    if (!sdei_library_is_running(library))
+        return SDE_OK;
+
+    struct sdei_status status = sdei_library_find(library, name, &event);
+
+    if (event)
+        status = sdei_define_text(&event->description, description);
+    return sdei_report(__func__, name, status);
+}
+
+void *
+papi_sde_get_counter_handle(papi_handle_t library, const char *name)
+{
+    struct sdei_event *event = NULL;
+
+    if (sdei_library_is_running(library))
+        sdei_report(__func__, name, sdei_library_find(library, name, &event));
+    return event;
+}
+
+int
+papi_sde_create_counter(papi_handle_t library, const char *name, int mode, void **counter)
+{
+    return sdei_producer_define(__func__, library, name,
+                                &(struct sdei_definition){.kind = &sdei_counter_kind, .mode = mode},
+                                counter);
+}
+
+/* Aligned so that the whole fast path lies in one cache line. */
+__attribute__((aligned(SDEI_CACHE_LINE))) int
+papi_sde_inc_counter(void *counter, long long int amount)
+{
+    return SDEI_UNLIKELY(!counter) ? SDE_OK : sdei_counter_add(counter, amount);
+}
+
+int
+papi_sde_reset_counter(void *counter)
+{
+    struct sdei_event *event = counter;
+
+    if (!event || !sdei_event_is_live(event))
+        return SDE_OK;
+
+    struct sdei_source *source = sdei_event_source_if(event, &sdei_counter_kind);
+
+    if (!source)
+        return sdei_report(__func__, event->name, SDEI_INVALID("not a created counter"));
+    sdei_lock(SDEI_LOCK_REGISTRY);
+    sdei_counter_reset(event, (struct sdei_counter *)source);
+    sdei_unlock(SDEI_LOCK_REGISTRY);
+    return SDE_OK;
+}

@@ -1,0 +1,32 @@
+/* A slot is one event's place in one running event set.
+ *
+ * libpapi never says which set it means. A start claims a slot for the calling thread, which runs
+ * at most one set; the first read binds the slot to the address that the value goes to, which is
+ * the set's own; and a stop frees it. Slots are recycled but never freed. Everything but start
+ * and stop is signal-safe.
+ */
+#pragma once
+
+#include "observe/gauge.h"
+#include "papi/libpapi.h"
+
+struct sdei_slot {
+    struct sdei_slot *next;
+    _Atomic bool is_claimed;       /* whoever sets it may write the rest */
+    _Atomic uint64_t starter;      /* a thread's serial while the set runs, else 0 */
+    _Atomic uint64_t start_order;  /* later starts are higher */
+    _Atomic(long long *) output;   /* NULL until the first read */
+    _Atomic uint64_t last_reader;  /* a thread's serial */
+    _Atomic uint64_t accumulating; /* the thread between an accum's read and its reset */
+    struct sdei_gauge gauge;
+};
+
+/* Each returns NULL if there is no such slot, or no memory for one. */
+struct sdei_slot *sdei_slot_start(struct sdei_event *event);
+struct sdei_slot *sdei_slot_started_by(const struct sdei_event *event, uint64_t thread);
+struct sdei_slot *sdei_slot_to_read(const struct sdei_event *event, long long *output,
+                                    enum sdei_papi_call call);
+struct sdei_slot *sdei_slot_to_reset(const struct sdei_event *event, enum sdei_papi_call call);
+
+void sdei_slot_stop(struct sdei_slot *slot);
+void sdei_slots_stop_all(const struct sdei_event *event);

@@ -1,0 +1,60 @@
+/* The tool interface: naming and enumerating events. */
+#include "base/settings.h"
+#include "observe/gauge.h"
+#include "papi/caller.h"
+#include "papi/tool.h"
+#include "registry/catalog.h"
+#include "registry/request.h"
+
+int
+sde_ti_name_to_code(const char *name, uint32_t *id)
+{
+    struct sdei_event *event = NULL;
+
+    sdei_libpapi_bind(__builtin_return_address(0));
+
+    struct sdei_status status =
+        id ? sdei_request(name, true, &event) : SDEI_INVALID("there is nowhere to put the code");
+
+    if (status.code != SDE_OK)
+        return sdei_report("PAPI_event_name_to_code", name, status);
+    *id = event->id;
+    return SDE_OK;
+}
+
+/* libpapi's enumeration takes id 0 on trust, and fails unless the last id has a name. So id 0 is
+ * a self-counter, which never goes, and the count ends at the last live event. */
+int
+sde_ti_get_num_reg_events(void)
+{
+    uint32_t count = sdei_catalog_count();
+
+    sdei_libpapi_bind(__builtin_return_address(0));
+    while (count > 0 && !sdei_event_is_live(sdei_catalog_get(count - 1)))
+        count--;
+    return (int)count;
+}
+
+/* Enumeration skips what is not live, but a set that holds such an event can still name it. */
+char *
+sde_ti_get_event_name(int id)
+{
+    struct sdei_event *event = sdei_catalog_get((uint32_t)id);
+
+    if (!event || (!sdei_event_is_live(event) && SDEI_PAPI_CALLER() == SDEI_PAPI_ENUMERATE))
+        return NULL;
+    return event->name;
+}
+
+char *
+sde_ti_get_event_description(int id)
+{
+    struct sdei_event *event = sdei_catalog_get((uint32_t)id);
+
+    if (!event)
+        return NULL;
+
+    const char *description = atomic_load(&event->description);
+
+    return description ? (char *)description : event->name;
+}

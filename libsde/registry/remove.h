@@ -1,0 +1,12 @@
+/* Removing events, and keeping what their readers still need. When a removal returns, no other
+ * thread is using the variables or callbacks that it removed. */
+#pragma once
+
+#include "registry/library.h"
+
+struct sdei_status sdei_unregister(struct sdei_library *library, const char *name);
+void sdei_shut_down(struct sdei_library *library);
+
+/* Between these two calls, the event keeps its last value if it is removed. */
+void sdei_event_add_reader(struct sdei_event *event);
+void sdei_event_drop_reader(struct sdei_event *event);

@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# What the scripts share. They source it, and then work from the top of the checkout.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+
+# shellcheck disable=SC2034 # the scripts use it
+build_packages=(gcc libc6-dev meson ninja-build pkg-config libxxhash-dev libpapi-dev)
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+    local package missing=() as_root=()
+
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian: make sure that you have the equivalents of: $*" >&2
+        return
+    fi
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    echo "Installing${as_root[*]:+ through sudo}: ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+    local output
+
+    output=$("$@" 2>&1) || {
+        printf '%s\n' "$output" >&2
+        return 1
+    }
+}
+
+# build DIRECTORY [MESON OPTION]...
+build() {
+    local directory=$1 again=()
+
+    shift
+    [[ ! -e $directory/build.ninja ]] || again=(--reconfigure)
+    echo "Building in $directory" >&2
+    quietly meson setup "${again[@]}" "$directory" "$@"
+    quietly ninja -C "$directory"
+}

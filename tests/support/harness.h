@@ -1,0 +1,56 @@
+/* Declares Check tests that register themselves. Each runs in a process of its own, with the
+ * library "L" initialised. */
+#pragma once
+
+#include <check.h>
+#include <pthread.h>
+#include <sde.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+void harness_add(const TTest *test, int repeats);
+
+/* The body of a TEST_EACH sees its case number as _i. */
+#define TEST_EACH(name, repeats)                                                                   \
+    static const TTest *name;                                                                      \
+    __attribute__((constructor)) static void add_##name(void)                                      \
+    {                                                                                              \
+        harness_add(name, repeats);                                                                \
+    }                                                                                              \
+    START_TEST(name)
+#define TEST(name) TEST_EACH(name, 1)
+
+#define EQ(got, want) ck_assert_int_eq(got, want)
+#define OK(call) EQ(call, 0)
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* For hot loops and signal handlers: Check writes to a file at every assertion, passed or not. */
+#define REQUIRE(condition) ((condition) ? (void)0 : harness_abort(__FILE__, __LINE__, #condition))
+_Noreturn void harness_abort(const char *file, int line, const char *condition);
+
+extern papi_handle_t library;
+
+void *new_counter(const char *name);
+void export_variable(const char *name, int mode, volatile long long *variable);
+void bump(void *counter, long long times);
+
+pthread_t spawn(void *(*body)(void *), void *argument);
+void join(pthread_t thread);
+
+/* Increments on that many new threads at once, and waits for them. */
+void bump_on_threads(void *counter, long long times_each, int threads);
+
+/* Returns once the value has reached `wanted`. The test's time limit ends a wait that fails. */
+void await(const atomic_llong *value, long long wanted);
+
+/* Runs `body` in a forked child, and returns its wait status. */
+int in_child(void (*body)(void));
+
+int count_threads(void);
+uint64_t next_random(uint64_t *state);
+
+/* What is written to stderr between these two. The text lasts until the next capture. */
+void capture_stderr(void);
+const char *captured_stderr(void);

@@ -1,0 +1,30 @@
+/* Event sets of real libpapi, on events of the library "L". The first use initialises PAPI. */
+#pragma once
+
+#include <papi.h>
+
+#include "harness.h"
+
+extern atomic_llong calls;
+void count_call(int set, void *address, long long vector, void *context);
+
+void init_papi(void);
+void init_papi_threads(void);
+
+/* A name that starts with "@" is given in full, as in "@Other::event". */
+int code_of(const char *name);
+int set_of(const char *name);
+int started(const char *name);
+void arm(int set, const char *name, int threshold, PAPI_overflow_handler_t handler);
+int armed(const char *name, int threshold, PAPI_overflow_handler_t handler);
+
+/* The first value of a set: by a read, by an accum, and by a stop. */
+long long value_of(int set);
+long long accum_of(int set);
+long long stop(int set);
+
+/* Starts a set of the one event, and stops it. */
+long long read_once(const char *name);
+
+double as_double(long long bits);
+void *as_pointer(long long bits);
