@@ -1,5 +1,6 @@
 # Each layer uses only those above it in this list.
 sde_sources = files(
+  'base/budget.c',
   'base/gate.c',
   'base/lock.c',
   'base/memory.c',
@@ -12,6 +13,13 @@ sde_sources = files(
   'kinds/counter.c',
   'kinds/event.c',
   'kinds/external.c',
+  'kinds/group.c',
+  'kinds/multiset.c',
+  'kinds/radix.c',
+  'kinds/recorder.c',
+  'kinds/set.c',
+  'kinds/sorted.c',
+  'kinds/tape.c',
 
   'registry/catalog.c',
   'registry/define.c',
@@ -20,17 +28,23 @@ sde_sources = files(
   'registry/names.c',
   'registry/remove.c',
   'registry/request.c',
+  'registry/unload.c',
 
   'observe/calls.c',
   'observe/gauge.c',
+  'observe/member_zeros.c',
   'observe/poll.c',
+  'observe/self.c',
   'observe/share.c',
 
   'papi/caller.c',
+  'papi/collections.c',
   'papi/interrupt.c',
   'papi/libpapi.c',
+  'papi/linking.c',
   'papi/overflow.c',
   'papi/producer.c',
+  'papi/producer_collections.c',
   'papi/profile.c',
   'papi/slot.c',
   'papi/tool_names.c',
@@ -51,13 +65,20 @@ if get_option('portable') or get_option('b_sanitize').contains('thread')
 endif
 
 sde_map = meson.current_source_dir() / 'libsde.map'
-libsde = shared_library(
+libsde_static = static_library(
   'sde',
   sde_sources,
-  version: '1.0.0',
+  pic: true,
   c_args: sde_c_args,
   gnu_symbol_visibility: 'hidden',
   include_directories: [public_include, sde_internal_include],
+  dependencies: sde_system_deps,
+  install: true,
+)
+libsde = shared_library(
+  'sde',
+  objects: libsde_static.extract_all_objects(recursive: false),
+  version: '1.0.0',
   dependencies: sde_system_deps,
   # nodelete: thread-exit and fork handlers outlive a dlclose.
   # static-libgcc: the unwinder comes along, so only libc is needed at run time.

@@ -214,6 +214,7 @@ enable_counter(struct sdei_event *event, struct sdei_source *source, bool is_ena
 
 const struct sdei_kind sdei_counter_kind = {
     .size = sizeof(struct sdei_counter),
+    .is_plain_number = true,
     .init = init_counter,
     .open = open_counter,
     .enable = enable_counter,

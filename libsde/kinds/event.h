@@ -23,10 +23,8 @@ enum sdei_state {
 };
 
 struct sdei_event {
-    /* The shard slots of a live, enabled counter, and of a recorder or histogram; otherwise 0.
-     * The first is part of the inline increment's layout. */
+    /* The shard slot of a live, enabled counter, else 0. Part of the inline increment's layout. */
     _Atomic uint32_t counter_slot;
-    _Atomic uint32_t series_slot;
 
     uint32_t id;              /* constant */
     _Atomic uint32_t readers; /* any thread adds and subtracts */
@@ -92,11 +90,14 @@ struct sdei_definition {
     const void *details; /* of the type that the kind's header names */
     const struct sdei_modifier *modifiers;
     size_t modifier_count;
+    uintptr_t uses[2]; /* addresses of the user's that the event will touch, or 0 */
 };
 
 /* What one kind of event does. All but `size` and `open` are optional. */
 struct sdei_kind {
     size_t size;
+    bool is_plain_number;   /* cheap and lock-free to read, so it may be grouped and armed */
+    bool is_always_instant; /* so a reset need not sample it */
 
     /* These run under the registry lock, and cannot fail. */
     void (*init)(struct sdei_source *source);

@@ -14,12 +14,6 @@ struct external {
     _Atomic bool has_value;
 };
 
-static bool
-type_is_real(int type)
-{
-    return type == PAPI_SDE_double || type == PAPI_SDE_float;
-}
-
 /* Users write their variables with plain stores, and a stale value is fine. Each load is whole. */
 __attribute__((no_sanitize("thread"))) struct sdei_value
 sdei_load_typed(const void *address, int type)
@@ -62,7 +56,7 @@ sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct 
     bool is_inside = may_fetch && sdei_gate_enter(&external->gate, &pass);
     int type = atomic_load(&external->type);
     struct sdei_value carry =
-        sdei_value_from_bits(atomic_load(&external->carry), type_is_real(type));
+        sdei_value_from_bits(atomic_load(&external->carry), sdei_type_is_real(type));
 
     if (is_inside) {
         sample->level = fetch(external, type);
@@ -112,7 +106,7 @@ level_at_revival(const struct external *external, const struct sdei_external_det
     if (!details->callback)
         return sdei_load_typed(details->address, details->type);
     return sdei_value_from_bits(is_same ? SDEI_LOAD(&external->last) : 0,
-                                type_is_real(details->type));
+                                sdei_type_is_real(details->type));
 }
 
 static bool
@@ -185,13 +179,13 @@ sdei_external_type(const struct sdei_source *source)
 static bool
 external_is_real(const struct sdei_source *source)
 {
-    return type_is_real(sdei_external_type(source));
+    return sdei_type_is_real(sdei_external_type(source));
 }
 
 #define EXTERNAL_OPERATIONS                                                                        \
-    .size = sizeof(struct external), .open = open_external, .close = close_external,               \
-    .points_into = external_points_into, .gate = gate_of, .sample = sample_external,               \
-    .is_real = external_is_real
+    .size = sizeof(struct external), .is_plain_number = true, .open = open_external,               \
+    .close = close_external, .points_into = external_points_into, .gate = gate_of,                 \
+    .sample = sample_external, .is_real = external_is_real
 
 const struct sdei_kind sdei_variable_kind = {
     EXTERNAL_OPERATIONS,

@@ -17,3 +17,9 @@ int sdei_external_type(const struct sdei_source *source);
 
 /* The value of one of the four types at `address`, which must be aligned for it. */
 struct sdei_value sdei_load_typed(const void *address, int type);
+
+static inline bool
+sdei_type_is_real(int type)
+{
+    return type == PAPI_SDE_double || type == PAPI_SDE_float;
+}

@@ -1,6 +1,7 @@
 #include "observe/gauge.h"
 
 #include "kinds/counter.h"
+#include "kinds/recorder.h"
 #include "registry/remove.h"
 
 void
@@ -16,6 +17,7 @@ sdei_gauge_open(struct sdei_gauge *gauge, struct sdei_event *event, enum sdei_sa
 void
 sdei_gauge_close(struct sdei_gauge *gauge)
 {
+    sdei_member_zeros_clear(&gauge->members);
     sdei_event_drop_reader(gauge->event);
 }
 
@@ -30,10 +32,14 @@ bool
 sdei_gauge_read(struct sdei_gauge *gauge, struct sdei_value *value)
 {
     struct sdei_sample sample;
+    struct sdei_source *group;
 
-    if (!sdei_event_sample(gauge->event, gauge->sampling, &sample))
+    if (sdei_event_sample(gauge->event, gauge->sampling, &sample))
+        *value = value_of(gauge, &sample);
+    else if ((group = sdei_event_source_if(gauge->event, &sdei_group_kind)))
+        *value = sdei_member_zeros_read(&gauge->members, group, gauge->sampling);
+    else
         return false;
-    *value = value_of(gauge, &sample);
     return true;
 }
 
@@ -41,26 +47,40 @@ bool
 sdei_gauge_hold(struct sdei_gauge *gauge, struct sdei_value *value)
 {
     struct sdei_sample sample;
-    bool has_value = sdei_event_sample(gauge->event, gauge->sampling, &sample);
+    struct sdei_source *group;
+
+    sdei_member_zeros_begin(&gauge->members);
+
+    bool is_sampled = sdei_event_sample(gauge->event, gauge->sampling, &sample);
 
     sdei_zero_set(&gauge->held, sample.total, sample.resets);
-    if (has_value)
+    if (is_sampled)
         *value = value_of(gauge, &sample);
-    return has_value;
+    else if ((group = sdei_event_source_if(gauge->event, &sdei_group_kind)))
+        *value = sdei_member_zeros_hold(&gauge->members, group, gauge->sampling);
+    else
+        return false;
+    return true;
 }
 
 void
 sdei_gauge_commit(struct sdei_gauge *gauge)
 {
     sdei_zero_copy(&gauge->zero, &gauge->held);
+    sdei_member_zeros_commit(&gauge->members);
 }
 
 struct sdei_status
 sdei_gauge_reset(struct sdei_gauge *gauge)
 {
+    const struct sdei_source *source = atomic_load(&gauge->event->source);
     struct sdei_value discarded;
 
+    if (source && source->kind->is_always_instant)
+        return SDEI_OK;
     sdei_gauge_hold(gauge, &discarded);
+    if (gauge->members.is_short_of_memory)
+        return SDEI_NO_MEMORY;
     sdei_gauge_commit(gauge);
     return SDEI_OK;
 }
@@ -109,11 +129,13 @@ sdei_gauge_is_numeric(const struct sdei_event *event)
 {
     const struct sdei_source *source = atomic_load(&event->source);
 
-    return source && source->kind->sample;
+    return source && (source->kind->is_plain_number || sdei_quantile_is_numeric(event));
 }
 
 bool
-sdei_gauge_has_instant_part(const struct sdei_event *event)
+sdei_gauge_is_plain_integer(const struct sdei_event *event)
 {
-    return sdei_event_is_instant(event);
+    const struct sdei_source *source = atomic_load(&event->source);
+
+    return source && source->kind->is_plain_number && !sdei_event_is_real(event);
 }

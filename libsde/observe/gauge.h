@@ -5,13 +5,14 @@
  */
 #pragma once
 
-#include "observe/zero.h"
+#include "observe/member_zeros.h"
 
 struct sdei_gauge {
     struct sdei_event *event;
     enum sdei_sampling sampling;
     struct sdei_zero zero;
     struct sdei_zero held; /* what the last sdei_gauge_hold() saw */
+    struct sdei_member_zeros members;
 };
 
 /* The zero starts at the event's very beginning. */
@@ -38,4 +39,4 @@ bool sdei_gauge_read_at(const struct sdei_gauge *gauge, uint64_t sum, struct sde
 /* What a gauge of the event would show now. */
 bool sdei_gauge_is_live(const struct sdei_event *event);
 bool sdei_gauge_is_numeric(const struct sdei_event *event);
-bool sdei_gauge_has_instant_part(const struct sdei_event *event);
+bool sdei_gauge_is_plain_integer(const struct sdei_event *event);

@@ -21,7 +21,7 @@ sdei_poll_check_armable(const struct sdei_event *event)
 {
     if (!sdei_gauge_is_live(event))
         return SDEI_OK;
-    if (!sdei_gauge_is_numeric(event) || sdei_event_is_real(event))
+    if (!sdei_gauge_is_plain_integer(event))
         return SDEI_INVALID("only integer events can have a threshold");
     return SDEI_OK;
 }
@@ -180,8 +180,7 @@ sdei_poll_start(struct sdei_poll *poll, struct sdei_event *event, bool wants_eve
         sdei_gauge_close(&poll->gauge);
         return status;
     }
-    if (sdei_gauge_has_instant_part(event))
-        measure(poll, &position);
+    measure(poll, &position);
     atomic_store(&poll->next_mark, position + poll->distance);
     poll->wants_every_tick = wants_every_tick;
     sdei_gate_open(&poll->gate);

@@ -4,8 +4,12 @@
 #include "base/lock.h"
 #include "kinds/counter.h"
 #include "kinds/external.h"
+#include "papi/linking.h"
 #include "papi/producer.h"
 #include "registry/remove.h"
+
+/* Every user calls papi_sde_init(), so a static link takes linking.c in with this file. */
+__attribute__((used)) static void (*const linker_anchor)(void) = sdei_papi_start;
 
 int
 sdei_producer_define(const char *function, papi_handle_t library, const char *name,
@@ -62,9 +66,13 @@ register_external(const char *function, papi_handle_t library, const char *name,
         return SDE_OK;
     if (details->type < PAPI_SDE_long_long || details->type > PAPI_SDE_float)
         return sdei_report(function, name, SDEI_INVALID("unknown type"));
-    return sdei_producer_define(
-        function, library, name,
-        &(struct sdei_definition){.kind = kind, .mode = mode, .details = details}, NULL);
+    return sdei_producer_define(function, library, name,
+                                &(struct sdei_definition){.kind = kind,
+                                                          .mode = mode,
+                                                          .details = details,
+                                                          .uses = {(uintptr_t)details->callback,
+                                                                   (uintptr_t)details->address}},
+                                NULL);
 }
 
 int

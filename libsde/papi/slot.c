@@ -41,6 +41,8 @@ sdei_slot_start(struct sdei_event *event)
     atomic_store(&slot->output, NULL);
     atomic_store(&slot->last_reader, 0);
     atomic_store(&slot->accumulating, 0);
+    atomic_store(&slot->due_count, -1);
+    atomic_store(&slot->stopped_count_output, NULL);
     atomic_store(&slot->start_order, atomic_fetch_add(&starts, 1));
     atomic_store(&slot->starter, self);
     return slot;

@@ -18,6 +18,8 @@ struct sdei_slot {
     _Atomic(long long *) output;   /* NULL until the first read */
     _Atomic uint64_t last_reader;  /* a thread's serial */
     _Atomic uint64_t accumulating; /* the thread between an accum's read and its reset */
+    _Atomic int64_t due_count;     /* for a ":CNT", or -1: see collections.c */
+    _Atomic(long long *) stopped_count_output; /* for a recorder: likewise */
     struct sdei_gauge gauge;
 };
 

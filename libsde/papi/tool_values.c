@@ -1,6 +1,7 @@
 /* The tool interface: reading, resetting and arming events. */
 #include "base/lock.h"
 #include "papi/caller.h"
+#include "papi/collections.h"
 #include "papi/overflow.h"
 #include "papi/profile.h"
 #include "papi/tool.h"
@@ -65,7 +66,10 @@ sde_ti_read_counter(uint32_t id, long long *output)
     bool has_final = is_stopping && sdei_overflow_stop(slot, &final);
 
     sdei_busy_begin(); /* a callback may increment, and libpapi may hold its lock */
-    *output = has_final ? final.integer : read_number(event, slot, call);
+    if (SDEI_UNLIKELY(sdei_collection_is(event)))
+        sdei_collection_read(event, slot, call, output);
+    else
+        *output = has_final ? final.integer : read_number(event, slot, call);
     if (is_stopping)
         sdei_slot_stop(slot);
     sdei_busy_end();
@@ -84,6 +88,7 @@ start_or_reset(struct sdei_event *event, enum sdei_papi_call call)
 
     struct sdei_status status = sdei_gauge_reset(&slot->gauge);
 
+    sdei_collection_reset(event);
     if (call != SDEI_PAPI_RESET && sdei_overflow_has_timer())
         sdei_overflow_start(slot);
     return status;

@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "registry/listener.h"
+#include "registry/unload.h"
 
 static struct sdei_status
 prepare(const struct sdei_full_name *name, const struct sdei_kind *kind, struct sdei_event **event)
@@ -60,6 +61,8 @@ sdei_define_begin(const struct sdei_full_name *name, const struct sdei_definitio
 
         status = prepare_modifier(*event, &definition->modifiers[i], &modifier);
     }
+    for (size_t i = 0; i < SDEI_COUNT_OF(definition->uses) && status.code == SDE_OK; i++)
+        status = sdei_unload_watch(definition->uses[i]);
     return status;
 }
 

@@ -6,7 +6,7 @@
 enum sdei_notice {
     SDEI_ADDED,         /* it was registered or revived */
     SDEI_REMOVING,      /* it is about to be unregistered */
-    SDEI_SHUTTING_DOWN, /* its library is about to shut down, or be unloaded */
+    SDEI_SHUTTING_DOWN, /* its library is about to shut down */
 };
 
 /* Listeners stay listed for ever, and hear notices while their gate is open. */

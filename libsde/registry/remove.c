@@ -1,18 +1,19 @@
 #include "registry/remove.h"
 
 #include "base/lock.h"
+#include "kinds/group.h"
 #include "registry/listener.h"
 
+/* The caller of the first four functions holds the registry lock. */
 static bool
 is_being_read(const struct sdei_event *event)
 {
     for (const struct sdei_event *each = event; each; each = sdei_event_next_in_family(event, each))
-        if (atomic_load(&each->readers) > 0)
+        if (atomic_load(&each->readers) > 0 || sdei_groups_are_read(each))
             return true;
     return false;
 }
 
-/* The caller of the next three holds the registry lock. */
 static void
 release_if_unread(struct sdei_event *event)
 {
@@ -40,6 +41,7 @@ retire(struct sdei_event *event)
         return;
     atomic_store(&event->state, SDEI_REMOVED);
     sdei_library_refresh_enabling(event);
+    sdei_groups_forget_member(event);
     if (source->kind->close)
         source->kind->close(event, source);
     release_if_unread(event);
@@ -69,6 +71,8 @@ remove_with_modifiers(struct sdei_event *event, enum sdei_notice notice)
     freeze(event);
     for (each = event; each; each = sdei_event_next_in_family(event, each))
         retire(each);
+    if (was_live)
+        release_if_unread(event); /* its modifiers may have kept it, through their groups */
     sdei_unlock(SDEI_LOCK_REGISTRY);
     wait_for_users(event);
     return was_live;
@@ -117,6 +121,24 @@ sdei_shut_down(struct sdei_library *library)
     for_each_event(library, retire);
     sdei_unlock(SDEI_LOCK_REGISTRY);
     for_each_event(library, wait_for_users);
+}
+
+void
+sdei_remove_all_within(struct sdei_range range)
+{
+    for (uint32_t id = 0; id < sdei_catalog_count(); id++) {
+        struct sdei_event *event = sdei_catalog_get(id);
+
+        sdei_lock(SDEI_LOCK_REGISTRY);
+
+        const struct sdei_source *source = atomic_load(&event->source);
+        bool is_within = sdei_event_is_live(event) && source->kind->points_into &&
+                         source->kind->points_into(source, range);
+
+        sdei_unlock(SDEI_LOCK_REGISTRY);
+        if (is_within)
+            remove_with_modifiers(event, SDEI_REMOVING);
+    }
 }
 
 void

@@ -7,6 +7,9 @@
 struct sdei_status sdei_unregister(struct sdei_library *library, const char *name);
 void sdei_shut_down(struct sdei_library *library);
 
+/* Removes the events whose variable, callback or comparator lies in the range. */
+void sdei_remove_all_within(struct sdei_range range);
+
 /* Between these two calls, the event keeps its last value if it is removed. */
 void sdei_event_add_reader(struct sdei_event *event);
 void sdei_event_drop_reader(struct sdei_event *event);

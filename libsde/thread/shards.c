@@ -110,12 +110,9 @@ take_shard(struct sdei_shards *shards, const struct sdei_shard_maker *maker)
 {
     struct sdei_shard *shard;
 
-    for (shard = atomic_load(&shards->first); shard; shard = shard->next) {
-        uint32_t held_as = atomic_load(&shard->held_as);
-
-        if (!held_as && atomic_compare_exchange_strong(&shard->held_as, &held_as, shards->slot))
+    for (shard = atomic_load(&shards->first); shard; shard = shard->next)
+        if (sdei_shard_borrow(shards, shard))
             return shard;
-    }
     shard = maker->create();
     if (shard) {
         atomic_init(&shard->held_as, shards->slot);
@@ -172,7 +169,7 @@ release_holder(struct holder *holder)
     while ((shard = atomic_load(&holder->held))) {
         atomic_load(&holder->directory)->shards[atomic_load(&shard->held_as)] = NULL;
         atomic_store(&holder->held, shard->next_held);
-        atomic_store(&shard->held_as, 0);
+        sdei_shard_give_back(shard);
     }
     atomic_store(&holder->is_taken, false);
 }

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -59,6 +60,21 @@ sdei_shard_find(uint32_t slot)
  * alone, and is signal-safe if the maker is. */
 struct sdei_shard *sdei_shard_obtain(struct sdei_shards *shards,
                                      const struct sdei_shard_maker *maker);
+
+/* Keeps every thread off a shard that none holds, until it is given back. */
+static inline bool
+sdei_shard_borrow(const struct sdei_shards *shards, struct sdei_shard *shard)
+{
+    uint32_t held_as = atomic_load(&shard->held_as);
+
+    return !held_as && atomic_compare_exchange_strong(&shard->held_as, &held_as, shards->slot);
+}
+
+static inline void
+sdei_shard_give_back(struct sdei_shard *shard)
+{
+    atomic_store(&shard->held_as, 0);
+}
 
 /* Names this thread. Never 0 and never reused; a fork's child keeps its parent's. Signal-safe. */
 uint64_t sdei_thread_serial(void);

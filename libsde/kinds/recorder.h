@@ -1,0 +1,64 @@
+/* Recorders: a tape per thread, and a sorted copy once quantiles are read. Their ":CNT" and
+ * quantiles are modifier events, of kinds of their own. */
+#pragma once
+
+#include "base/lock.h"
+#include "kinds/event.h"
+#include "kinds/sorted.h"
+#include "kinds/tape.h"
+
+struct sdei_recorder_details {
+    size_t element_size;
+    int (*compare)(const void *, const void *);
+};
+
+struct sdei_recorder {
+    struct sdei_source source;
+    struct sdei_shards tapes;
+    _Atomic size_t element_size;
+    _Atomic int type; /* as in `sorted`, for those who take no lock */
+
+    /* Guarded by the recorder's lock, which recording never takes. */
+    struct sdei_sorted sorted;
+    bool may_compare;
+};
+
+extern const struct sdei_kind sdei_recorder_kind;
+extern const struct sdei_kind sdei_record_count_kind;
+extern const struct sdei_kind sdei_quantile_kind;
+
+struct sdei_definition sdei_recorder_definition(const struct sdei_recorder_details *details);
+
+struct sdei_status sdei_recorder_append_slowly(struct sdei_event *event, size_t size,
+                                               const void *element);
+
+/* Returns false if it takes sdei_recorder_append_slowly() to decide. */
+static inline bool
+sdei_recorder_append(const struct sdei_event *event, size_t size, const void *element)
+{
+    const struct sdei_recorder *recorder = (void *)sdei_event_source_if(event, &sdei_recorder_kind);
+
+    if (SDEI_UNLIKELY(!recorder || !element || !SDEI_LOAD(&event->is_enabled) ||
+                      size != SDEI_LOAD(&recorder->element_size)))
+        return false;
+
+    struct sdei_tape *tape = (struct sdei_tape *)sdei_shard_find(recorder->tapes.slot);
+
+    sdei_busy_begin(); /* a handler that one of our signals runs might record too */
+
+    bool is_appended = tape && sdei_tape_append(tape, element, size);
+
+    sdei_busy_end();
+    return is_appended;
+}
+
+void sdei_recorder_reset(struct sdei_event *event);
+
+/* These two return memory for the caller to free, or NULL if there is none to be had.
+ * The second also gives NULL for an empty recorder. */
+void *sdei_recorder_copy(struct sdei_event *event, uint64_t *count);
+void *sdei_quantile_copy(struct sdei_event *event);
+
+/* The type that the built-in comparator of a recorder or quantile implies, or SDEI_NOT_BUILT_IN. */
+int sdei_recorder_type(const struct sdei_event *event);
+bool sdei_quantile_is_numeric(const struct sdei_event *event);

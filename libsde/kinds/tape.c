@@ -1,0 +1,121 @@
+#include "kinds/tape.h"
+
+#include "base/budget.h"
+#include "base/memory.h"
+
+enum {
+    SMALLEST_CHUNK_BYTES = 64,
+    LARGEST_CHUNK_BYTES = 1 << 20,
+};
+
+static struct sdei_shard *
+create_tape(void)
+{
+    return sdei_keep(sizeof(struct sdei_tape));
+}
+
+const struct sdei_shard_maker sdei_tape_maker = {.create = create_tape};
+
+uint64_t
+sdei_tape_length(const struct sdei_tape *tape)
+{
+    uint64_t discarded = atomic_load(&tape->discarded); /* first, so the result is not negative */
+
+    return atomic_load(&tape->appended) - discarded;
+}
+
+static size_t
+bytes_for(size_t capacity, size_t element_size)
+{
+    return sizeof(struct sdei_chunk) + capacity * element_size;
+}
+
+/* Each chunk is half the tape's length, which keeps memory well within twice the data. */
+struct sdei_status
+sdei_tape_extend(struct sdei_tape *tape, size_t element_size)
+{
+    size_t bytes = sdei_tape_length(tape) / 2 * element_size;
+
+    bytes = bytes < SMALLEST_CHUNK_BYTES ? SMALLEST_CHUNK_BYTES : bytes;
+    bytes = bytes > LARGEST_CHUNK_BYTES ? LARGEST_CHUNK_BYTES : bytes;
+
+    size_t capacity = bytes > element_size ? bytes / element_size : 1;
+    void *memory;
+    struct sdei_status status = sdei_budget_alloc(bytes_for(capacity, element_size), &memory);
+    struct sdei_chunk *chunk = memory, *tail = atomic_load(&tape->tail);
+
+    if (!chunk)
+        return status;
+    atomic_init(&chunk->next, NULL);
+    chunk->first = atomic_load(&tape->appended);
+    chunk->capacity = capacity;
+    chunk->element_size = element_size;
+    atomic_store(tail ? &tail->next : &tape->head, chunk);
+    atomic_store(&tape->tail, chunk);
+    return SDEI_OK;
+}
+
+void
+sdei_tape_copy(const struct sdei_tape *tape, uint64_t start, uint64_t end, size_t element_size,
+               unsigned char *output)
+{
+    const struct sdei_chunk *chunk = atomic_load(&tape->head);
+    const struct sdei_chunk *tail = atomic_load(&tape->tail);
+
+    if (tail && tail->first <= start)
+        chunk = tail;
+    while (start < end) {
+        const struct sdei_chunk *next = atomic_load(&chunk->next);
+        uint64_t stop = next && next->first < end ? next->first : end;
+
+        if (start < stop) {
+            size_t bytes = (stop - start) * element_size;
+
+            /* The sizes differ only if a record raced with the recorder's revival. */
+            if (chunk->element_size == element_size)
+                memcpy(output, chunk->data + (start - chunk->first) * element_size, bytes);
+            else
+                memset(output, 0, bytes);
+            output += bytes;
+            start = stop;
+        }
+        chunk = next;
+    }
+}
+
+static void
+free_chunk(struct sdei_chunk *chunk)
+{
+    sdei_budget_free(chunk, bytes_for(chunk->capacity, chunk->element_size));
+}
+
+/* Frees the chunks that are wholly discarded, apart from the last. */
+static void
+free_spent_chunks(struct sdei_tape *tape)
+{
+    const struct sdei_chunk *tail = atomic_load(&tape->tail);
+    struct sdei_chunk *chunk, *next;
+
+    while (tail && (chunk = atomic_load(&tape->head)) != tail &&
+           (next = atomic_load(&chunk->next))->first <= atomic_load(&tape->discarded)) {
+        atomic_store(&tape->head, next);
+        free_chunk(chunk);
+    }
+}
+
+void
+sdei_tape_discard(struct sdei_tape *tape, const struct sdei_shards *shards)
+{
+    bool is_own = sdei_shard_find(shards->slot) == &tape->shard;
+    bool is_borrowed = !is_own && sdei_shard_borrow(shards, &tape->shard);
+
+    tape->sorted = atomic_load(&tape->appended);
+    atomic_store(&tape->discarded, tape->sorted);
+    free_spent_chunks(tape);
+    if ((is_own || is_borrowed) && atomic_load(&tape->tail)) { /* nobody can be writing */
+        atomic_store(&tape->head, NULL);
+        free_chunk(atomic_exchange(&tape->tail, NULL));
+    }
+    if (is_borrowed)
+        sdei_shard_give_back(&tape->shard);
+}

@@ -1,0 +1,168 @@
+#include "observe/member_zeros.h"
+
+#include "base/memory.h"
+
+enum {
+    FIRST_CAPACITY = 32,
+};
+
+struct entry {
+    _Atomic(const struct sdei_event *) event;
+    _Atomic bool has_zero;
+    struct sdei_zero zero, held;
+    uint64_t round;
+    struct sdei_value held_value; /* a member that is met twice must count the same both times */
+};
+
+/* Mapped, so that it can grow in a signal handler. Older ones stay, for reads in progress. */
+struct sdei_zero_table {
+    struct sdei_zero_table *older;
+    size_t capacity, count;
+    struct entry entries[];
+};
+
+static size_t
+bytes_for(size_t capacity)
+{
+    return sizeof(struct sdei_zero_table) + capacity * sizeof(struct entry);
+}
+
+/* The event's entry, or the empty one where it belongs. */
+static struct entry *
+probe(struct sdei_zero_table *table, const struct sdei_event *event)
+{
+    for (size_t i = (event->id * UINT64_C(0x9e3779b97f4a7c15)) >> 32;; i++) {
+        struct entry *entry = &table->entries[i & (table->capacity - 1)];
+        const struct sdei_event *owner = atomic_load(&entry->event);
+
+        if (!owner || owner == event)
+            return entry;
+    }
+}
+
+static struct sdei_zero_table *
+grow(struct sdei_member_zeros *zeros, struct sdei_zero_table *older)
+{
+    size_t capacity = older ? older->capacity * 2 : FIRST_CAPACITY;
+    struct sdei_zero_table *table = sdei_map(bytes_for(capacity));
+
+    if (!table)
+        return NULL;
+    table->older = older;
+    table->capacity = capacity;
+    table->count = older ? older->count : 0;
+    for (size_t i = 0; older && i < older->capacity; i++)
+        if (atomic_load(&older->entries[i].event))
+            *probe(table, atomic_load(&older->entries[i].event)) = older->entries[i];
+    atomic_store(&zeros->table, table);
+    return table;
+}
+
+static struct entry *
+obtain_entry(struct sdei_member_zeros *zeros, const struct sdei_event *event)
+{
+    struct sdei_zero_table *table = atomic_load(&zeros->table);
+    struct entry *entry = table ? probe(table, event) : NULL;
+
+    if (entry && atomic_load(&entry->event))
+        return entry;
+    if ((!table || table->count >= table->capacity / 4 * 3) && !(table = grow(zeros, table)))
+        return NULL;
+    entry = probe(table, event);
+    atomic_store(&entry->event, event);
+    table->count++;
+    return entry;
+}
+
+/* A member with no zero came after the last reset. If it is new altogether, all that it holds was
+ * counted since. Otherwise the best that is known is its value on joining. */
+static struct sdei_value
+read_leaf(void *reader, const struct sdei_leaf *leaf)
+{
+    struct sdei_member_zeros *zeros = reader;
+    struct sdei_zero_table *table = atomic_load(&zeros->table);
+
+    if (leaf->is_instant)
+        return leaf->sample.level;
+
+    const struct entry *entry = table ? probe(table, leaf->event) : NULL;
+
+    if (entry && atomic_load(&entry->has_zero) && atomic_load(&entry->event) == leaf->event)
+        return sdei_zero_measure(&entry->zero, &leaf->sample);
+    if (leaf->registered_at > atomic_load(&zeros->since))
+        return leaf->sample.level;
+    return sdei_zero_measure(&leaf->at_joining, &leaf->sample);
+}
+
+static struct sdei_value
+hold_leaf(void *reader, const struct sdei_leaf *leaf)
+{
+    struct sdei_member_zeros *zeros = reader;
+
+    if (leaf->is_instant)
+        return leaf->sample.level;
+
+    struct entry *entry = obtain_entry(zeros, leaf->event);
+
+    if (!entry) { /* its counts wait for a later round */
+        zeros->is_short_of_memory = true;
+        return sdei_value_from_bits(0, leaf->sample.level.is_real);
+    }
+    if (entry->round != zeros->round) {
+        entry->round = zeros->round;
+        entry->held_value = read_leaf(zeros, leaf);
+        sdei_zero_set(&entry->held, leaf->sample.total, leaf->sample.resets);
+    }
+    return entry->held_value;
+}
+
+struct sdei_value
+sdei_member_zeros_read(struct sdei_member_zeros *zeros, struct sdei_source *group,
+                       enum sdei_sampling sampling)
+{
+    return sdei_group_fold(group, sampling, read_leaf, zeros);
+}
+
+void
+sdei_member_zeros_begin(struct sdei_member_zeros *zeros)
+{
+    zeros->round++;
+    zeros->held_since = SDEI_LOAD(&sdei_clock);
+    zeros->is_short_of_memory = false;
+}
+
+struct sdei_value
+sdei_member_zeros_hold(struct sdei_member_zeros *zeros, struct sdei_source *group,
+                       enum sdei_sampling sampling)
+{
+    return sdei_group_fold(group, sampling, hold_leaf, zeros);
+}
+
+void
+sdei_member_zeros_commit(struct sdei_member_zeros *zeros)
+{
+    struct sdei_zero_table *table = atomic_load(&zeros->table);
+
+    for (size_t i = 0; table && i < table->capacity; i++) {
+        struct entry *entry = &table->entries[i];
+        bool was_held = entry->round == zeros->round;
+
+        if (was_held)
+            sdei_zero_copy(&entry->zero, &entry->held);
+        /* Pairs with the load in read_leaf(), which then sees the zero. */
+        atomic_store_explicit(&entry->has_zero, was_held, memory_order_release);
+    }
+    if (!zeros->is_short_of_memory)
+        SDEI_STORE(&zeros->since, zeros->held_since);
+}
+
+void
+sdei_member_zeros_clear(struct sdei_member_zeros *zeros)
+{
+    for (struct sdei_zero_table *table = atomic_exchange(&zeros->table, NULL), *older; table;
+         table = older) {
+        older = table->older;
+        sdei_unmap(table, bytes_for(table->capacity));
+    }
+    SDEI_STORE(&zeros->since, 0);
+}

@@ -1,0 +1,24 @@
+/* One reader's zeros for the members of a group. Its rules are those of gauge.h. */
+#pragma once
+
+#include "kinds/group.h"
+
+struct sdei_member_zeros {
+    _Atomic(struct sdei_zero_table *) table;
+    _Atomic uint64_t since; /* sdei_clock at the last commit's hold */
+    uint64_t held_since;
+    uint64_t round; /* of holding */
+    bool is_short_of_memory;
+};
+
+struct sdei_value sdei_member_zeros_read(struct sdei_member_zeros *zeros, struct sdei_source *group,
+                                         enum sdei_sampling sampling);
+
+/* Starts a round. A group's members are then held by sdei_member_zeros_hold(). */
+void sdei_member_zeros_begin(struct sdei_member_zeros *zeros);
+struct sdei_value sdei_member_zeros_hold(struct sdei_member_zeros *zeros, struct sdei_source *group,
+                                         enum sdei_sampling sampling);
+void sdei_member_zeros_commit(struct sdei_member_zeros *zeros);
+
+/* Leaves the struct ready to use again. */
+void sdei_member_zeros_clear(struct sdei_member_zeros *zeros);

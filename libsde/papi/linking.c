@@ -1,0 +1,41 @@
+#include "papi/linking.h"
+
+#include <dlfcn.h>
+
+#include "base/compiler.h"
+#include "observe/self.h"
+#include "papi/tool.h"
+
+/* libpapi.a has these as common symbols, and skips its dlsym if all are set. */
+#define DEFINE_POINTER(function) __typeof__(function) *function##_ptr = function
+
+DEFINE_POINTER(sde_ti_name_to_code);
+DEFINE_POINTER(sde_ti_get_num_reg_events);
+DEFINE_POINTER(sde_ti_get_event_name);
+DEFINE_POINTER(sde_ti_get_event_description);
+DEFINE_POINTER(sde_ti_read_counter);
+DEFINE_POINTER(sde_ti_reset_counter);
+DEFINE_POINTER(sde_ti_write_counter);
+DEFINE_POINTER(sde_ti_set_counter_overflow);
+DEFINE_POINTER(sde_ti_is_counter_set_to_overflow);
+DEFINE_POINTER(sde_ti_is_simple_counter);
+DEFINE_POINTER(sde_ti_shutdown);
+
+/* libpapi looks only in the global scope, where an RTLD_LOCAL load does not put us. NODELETE is
+ * for a plugin that holds libsde.a, whose thread-exit and fork handlers must stay mapped. */
+static void
+join_global_scope(void)
+{
+    Dl_info file;
+
+    if (dladdr((void *)join_global_scope, &file) &&
+        !dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL | RTLD_NODELETE))
+        dlerror(); /* we are part of the program: leave it no error to find */
+}
+
+SDEI_START_FRONTS void
+sdei_papi_start(void)
+{
+    sdei_self_register();
+    join_global_scope();
+}

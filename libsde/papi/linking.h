@@ -1,0 +1,5 @@
+/* Making sure that libpapi finds us, however either of us is linked. */
+#pragma once
+
+/* Runs at load. */
+void sdei_papi_start(void);

@@ -1,0 +1,122 @@
+/* PAPI's producer API: groups, recorders and counting sets. */
+#include <sde_lib.h>
+
+#include "kinds/group.h"
+#include "kinds/recorder.h"
+#include "kinds/set.h"
+#include "papi/producer.h"
+
+static struct sdei_status
+add_to_group(struct sdei_library *library, struct sdei_event *member, const char *group_name,
+             uint32_t operation)
+{
+    struct sdei_definition definition = {.kind = &sdei_group_kind, .details = &operation};
+    struct sdei_full_name full_name;
+    struct sdei_event *group;
+    struct sdei_status status = sdei_library_qualify(library, group_name, &full_name);
+
+    if (status.code != SDE_OK)
+        return status;
+    status = sdei_define_begin(&full_name, &definition, &group);
+
+    bool can_add = status.code == SDE_OK && sdei_event_is_live(member); /* it may just have gone */
+
+    if (can_add)
+        status = sdei_group_prepare_member(group, member, operation);
+    can_add &= status.code == SDE_OK;
+
+    bool is_new = can_add && !sdei_event_is_live(group);
+
+    if (is_new)
+        sdei_define_commit(library, group, &definition);
+    if (can_add)
+        sdei_group_add_member(group, member);
+    sdei_unlock(SDEI_LOCK_REGISTRY);
+    if (is_new)
+        sdei_define_announce(group);
+    return status;
+}
+
+int
+papi_sde_add_counter_to_group(papi_handle_t library, const char *name, const char *group_name,
+                              uint32_t operation)
+{
+    struct sdei_event *member;
+
+    if (!sdei_library_is_running(library))
+        return SDE_OK;
+    if (operation > PAPI_SDE_MIN)
+        return sdei_report(__func__, name, SDEI_INVALID("unknown operation"));
+
+    struct sdei_status status = sdei_library_find(library, name, &member);
+
+    if (member)
+        status = add_to_group(library, member, group_name, operation);
+    return sdei_report(__func__, name, status);
+}
+
+int
+papi_sde_create_recorder(papi_handle_t library, const char *name, size_t size,
+                         int (*compare)(const void *, const void *), void **recorder)
+{
+    struct sdei_recorder_details details = {size, compare};
+    struct sdei_definition definition = sdei_recorder_definition(&details);
+
+    if (sdei_library_is_running(library) && (size == 0 || size > SDEI_MAX_ELEMENT))
+        return sdei_report(__func__, name, SDEI_INVALID("elements have from 1 byte to 16 MiB"));
+    return sdei_producer_define(__func__, library, name, &definition, recorder);
+}
+
+int
+papi_sde_record(void *recorder, size_t size, const void *element)
+{
+    struct sdei_event *event = recorder;
+
+    if (SDEI_UNLIKELY(event && !sdei_recorder_append(event, size, element)))
+        return sdei_report(__func__, event->name,
+                           sdei_recorder_append_slowly(event, size, element));
+    return SDE_OK;
+}
+
+int
+papi_sde_reset_recorder(void *recorder)
+{
+    struct sdei_event *event = recorder;
+
+    if (!event || !sdei_event_is_live(event))
+        return SDE_OK;
+    if (!sdei_event_source_if(event, &sdei_recorder_kind))
+        return sdei_report(__func__, event->name, SDEI_INVALID("not a recorder"));
+    sdei_recorder_reset(event);
+    return SDE_OK;
+}
+
+int
+papi_sde_create_counting_set(papi_handle_t library, const char *name, void **set)
+{
+    return sdei_producer_define(
+        __func__, library, name,
+        &(struct sdei_definition){.kind = &sdei_set_kind, .mode = PAPI_SDE_INSTANT}, set);
+}
+
+int
+papi_sde_counting_set_insert(void *set, size_t size, size_t key_size, const void *element,
+                             uint32_t type_id)
+{
+    struct sdei_event *event = set;
+
+    if (!event)
+        return SDE_OK;
+    return sdei_report(__func__, event->name,
+                       sdei_set_insert(event, size, key_size, element, type_id));
+}
+
+int
+papi_sde_counting_set_remove(void *set, size_t key_size, const void *element, uint32_t type_id)
+{
+    struct sdei_event *event = set;
+
+    if (!event)
+        return SDE_OK;
+    return sdei_report(__func__, event->name, sdei_set_remove(event, key_size, element, type_id));
+}
