@@ -13,17 +13,25 @@ papi_sets_dep = declare_dependency(
   dependencies: [harness_dep, papi],
 )
 
-foreach name : ['counters', 'overflow']
+foreach name : ['counters', 'overflow', 'groups', 'recorders', 'sets', 'polled', 'lifetimes', 'producers']
   test(name, executable(name, 'library' / name + '.c', dependencies: [sde_dep, papi_sets_dep]),
        suite: 'library', timeout: 300)
 endforeach
 
+subdir('linking')
+
+sanitizers = get_option('b_sanitize')
 program_env = {
+  'TEST_CFLAGS': (sanitizers == 'none' ? '' : '-fsanitize=' + sanitizers) +
+                 (get_option('b_coverage') ? ' --coverage' : ''),
   'PYTHONDONTWRITEBYTECODE': '1',
+  'TEST_LIBSDE': libsde.full_path(),
+  'TEST_LIBSDE_STATIC': libsde_static.full_path(),
+  'TEST_WORDFREQ': wordfreq.full_path(),
   'TEST_OVERFLOW_DRIVER': drivers['overflow'].full_path(),
   'TEST_ACCUM_DRIVER': drivers['accum'].full_path(),
 }
-foreach name : ['drivers']
+foreach name : ['drivers', 'linking']
   test(name, python, args: files('programs/test_@0@.py'.format(name)), env: program_env,
        suite: 'programs', timeout: 600)
 endforeach

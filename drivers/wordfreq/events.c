@@ -15,15 +15,33 @@ register_through(const papi_sde_fptr_struct_t *sde)
     sde->describe_counter(library, "collisions", "Probes that met another word's bucket.");
     sde->create_counter(library, "resizes", PAPI_SDE_DELTA, &wordfreq_events.resizes);
     sde->describe_counter(library, "resizes", "Times that a table doubled its buckets.");
+
+    sde->add_counter_to_group(library, "words", "probes", PAPI_SDE_SUM);
+    sde->add_counter_to_group(library, "collisions", "probes", PAPI_SDE_SUM);
+    sde->describe_counter(library, "probes", "A probe for each word, plus the collisions.");
+
+    sde->create_recorder(library, "word_length", sizeof(long long), papi_sde_compare_long_long,
+                         &wordfreq_events.word_length);
+    sde->describe_counter(library, "word_length", "Length in bytes of each word new to a table.");
+    sde->create_counting_set(library, "initials", &wordfreq_events.initials);
+    sde->describe_counter(library, "initials", "First byte of each word new to a table.");
     return library;
+}
+
+/* For listing tools. We never call it ourselves: every instrumented library has this name. */
+papi_handle_t
+papi_sde_hook_list_events(papi_sde_fptr_struct_t *sde)
+{
+    return register_through(sde);
 }
 
 static void
 register_with_libsde(void)
 {
-    register_through(&(papi_sde_fptr_struct_t){.init = papi_sde_init,
-                                               .create_counter = papi_sde_create_counter,
-                                               .describe_counter = papi_sde_describe_counter});
+    papi_sde_fptr_struct_t sde;
+
+    POPULATE_SDE_FPTR_STRUCT(sde);
+    register_through(&sde);
 }
 
 void

@@ -6,6 +6,7 @@
 /* Set once by wordfreq_register_events(), and only read afterwards. */
 struct wordfreq_events {
     void *words, *collisions, *resizes;
+    void *word_length, *initials;
 };
 
 extern __attribute__((visibility("hidden"))) struct wordfreq_events wordfreq_events;

@@ -104,6 +104,10 @@ add_entry(struct wordfreq *table, struct bucket entry)
     struct bucket *bucket = has_room ? find_bucket(table, entry.word, entry.hash) : NULL;
 
     if (bucket && !bucket->word) {
+        long long length = (long long)strlen(entry.word);
+
+        papi_sde_record(wordfreq_events.word_length, sizeof length, &length);
+        papi_sde_counting_set_insert(wordfreq_events.initials, 1, 1, entry.word, 0);
         *bucket = entry;
         table->distinct++;
         return true;

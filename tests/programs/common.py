@@ -12,6 +12,12 @@ def built(name):
     return os.environ["TEST_" + name.upper().replace("-", "_")]
 
 
+# A sanitized libsde needs the same flags in whatever links it.
+CFLAGS = os.environ.get("TEST_CFLAGS", "").split()
+LIBDIR = pathlib.Path(built("libsde")).parent
+STOCK_LIBSDE = subprocess.check_output(["cc", "-print-file-name=libsde.so.1"], text=True).strip()
+
+
 class ProgramTest(unittest.TestCase):
     maxDiff = None
 
@@ -24,6 +30,11 @@ class ProgramTest(unittest.TestCase):
         path = self.dir / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
+
+    def compile(self, output, *arguments, compiler="cc"):
+        self.run_program(compiler, "-O1", "-g", *CFLAGS, "-I", SOURCE / "include", *arguments,
+                         "-o", output)
+        return self.dir / output
 
     def run_program(self, *command, status=0, env=None, **options):
         options.setdefault("cwd", self.dir)

@@ -5,21 +5,31 @@
 #include <check.h>
 #include <pthread.h>
 #include <sde.h>
-#include <stdatomic.h>
+
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef __cplusplus
+extern "C++" {
+#include <atomic>
+}
+using std::atomic_llong;
+#else
+#include <stdatomic.h>
+#endif
 
 void harness_add(const TTest *test, int repeats);
 
 /* The body of a TEST_EACH sees its case number as _i. */
 #define TEST_EACH(name, repeats)                                                                   \
-    static const TTest *name;                                                                      \
+    static void name(int);                                                                         \
     __attribute__((constructor)) static void add_##name(void)                                      \
     {                                                                                              \
-        harness_add(name, repeats);                                                                \
+        static const TTest test = {#name, name, __FILE__, __LINE__};                               \
+        harness_add(&test, repeats);                                                               \
     }                                                                                              \
-    START_TEST(name)
+    static void name(int _i __attribute__((unused)))
 #define TEST(name) TEST_EACH(name, 1)
 
 #define EQ(got, want) ck_assert_int_eq(got, want)
@@ -28,7 +38,7 @@ void harness_add(const TTest *test, int repeats);
 
 /* For hot loops and signal handlers: Check writes to a file at every assertion, passed or not. */
 #define REQUIRE(condition) ((condition) ? (void)0 : harness_abort(__FILE__, __LINE__, #condition))
-_Noreturn void harness_abort(const char *file, int line, const char *condition);
+__attribute__((noreturn)) void harness_abort(const char *file, int line, const char *condition);
 
 extern papi_handle_t library;
 

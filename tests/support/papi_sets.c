@@ -127,3 +127,19 @@ as_pointer(long long bits)
 {
     return (void *)(intptr_t)bits;
 }
+
+long long
+free_set_list(long long list, long long *distinct)
+{
+    long long total = 0, nodes = 0;
+
+    for (cset_list_object_t *node = as_pointer(list), *next; node; node = next, nodes++) {
+        total += node->count;
+        next = node->next;
+        free(node->ptr);
+        free(node);
+    }
+    if (distinct)
+        *distinct = nodes;
+    return total;
+}

@@ -28,3 +28,6 @@ long long read_once(const char *name);
 
 double as_double(long long bits);
 void *as_pointer(long long bits);
+
+/* Frees the list that a counting set read as, and returns the sum of its counts. */
+long long free_set_list(long long list, long long *distinct);

@@ -1,0 +1,193 @@
+/* PAPI_overflow and PAPI_profil on variables, callbacks and groups. */
+#include <unistd.h>
+
+#include "papi_sets.h"
+
+static atomic_llong variable;
+static pthread_mutex_t owners_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static long long
+read_under_lock(void *unused)
+{
+    (void)unused;
+    pthread_mutex_lock(&owners_lock);
+
+    long long value = variable;
+
+    pthread_mutex_unlock(&owners_lock);
+    return value;
+}
+
+/* Registers "e" as a variable, a callback or a group. */
+static void
+export_as(int kind)
+{
+    if (kind == 1)
+        OK(papi_sde_register_counter_cb(library, "e", PAPI_SDE_DELTA, PAPI_SDE_long_long,
+                                        read_under_lock, NULL));
+    else
+        export_variable(kind ? "member" : "e", PAPI_SDE_DELTA, (long long *)&variable);
+    if (kind == 2)
+        OK(papi_sde_add_counter_to_group(library, "member", "e", PAPI_SDE_SUM));
+}
+
+/* Crosses a threshold of 1000 ten times, and waits for each call. */
+static void *
+climb(void *unused)
+{
+    for (long long due = calls + 2, end = calls + 10; due <= end; due += 2) {
+        pthread_mutex_lock(&owners_lock);
+        variable += 2000;
+        pthread_mutex_unlock(&owners_lock);
+        await(&calls, due);
+    }
+    return unused;
+}
+
+static void
+read_and_count(int set, void *address, long long vector, void *context)
+{
+    char name[PAPI_MAX_STR_LEN];
+    int code, one = 1;
+
+    REQUIRE(PAPI_list_events(set, &code, &one) == PAPI_OK);
+    REQUIRE(PAPI_event_code_to_name(code, name) == PAPI_OK);
+    count_call(set, address, vector, context);
+}
+
+TEST_EACH(one_call_per_threshold_with_workers_and_restarts, 6)
+{
+    if (_i / 3)
+        init_papi_threads();
+    variable = 777;
+    export_as(_i % 3);
+
+    int set = armed("e", 1000, read_and_count);
+
+    climb(NULL);
+    EQ(stop(set), 10000);
+    variable += 5500;
+    OK(PAPI_start(set));
+    join(spawn(climb, NULL));
+    EQ(stop(set), 10000);
+    EQ(calls, 20);
+}
+
+TEST_EACH(registration_may_come_after_the_start, 3)
+{
+    int set = armed("e", 1000, count_call);
+
+    export_as(_i);
+    climb(NULL);
+    EQ(stop(set), 10000);
+    EQ(calls, 10);
+}
+
+TEST(a_stop_makes_the_calls_that_polling_has_not_and_ends_the_thread)
+{
+    export_as(0);
+
+    int set = armed("e", 1000, count_call), threads = count_threads();
+
+    variable += 3999;
+    stop(set);
+    EQ(calls, 3);
+    while (count_threads() >= threads)
+        usleep(1000);
+    OK(PAPI_start(set));
+    variable += 1;
+    stop(set);
+    EQ(calls, 4);
+}
+
+TEST(a_thread_that_keeps_reading_under_libpapis_lock_does_not_hang)
+{
+    init_papi_threads();
+    export_as(0);
+
+    int set = armed("e", 10, read_and_count);
+    long long sum = 0;
+
+    while (calls < 2000) {
+        variable++;
+        sum += accum_of(set);
+    }
+    sde_overflow_drain();
+    EQ(sum + stop(set), variable);
+    EQ(calls, variable / 10);
+}
+
+static void
+climb_in_child(void)
+{
+    climb(NULL);
+}
+
+TEST(polling_goes_on_in_a_forked_child)
+{
+    export_as(0);
+
+    int set = armed("e", 1000, count_call);
+
+    OK(in_child(climb_in_child));
+    stop(set);
+    EQ(calls, 0);
+}
+
+TEST(reals_recorders_and_sets_cannot_be_armed)
+{
+    static const char *const names[] = {"d", "g", "r", "r:MED", "s"};
+    static double real;
+
+    OK(papi_sde_register_counter(library, "d", PAPI_SDE_DELTA, PAPI_SDE_double, &real));
+    OK(papi_sde_add_counter_to_group(library, "d", "g", PAPI_SDE_SUM));
+    OK(papi_sde_create_recorder(library, "r", sizeof(int), papi_sde_compare_int, NULL));
+    OK(papi_sde_create_counting_set(library, "s", NULL));
+    for (int i = 0; i < COUNT_OF(names); i++)
+        EQ(PAPI_overflow(set_of(names[i]), code_of(names[i]), 10, 0, count_call), PAPI_EINVAL);
+}
+
+static volatile unsigned short bucket;
+
+/* Offset 0 with scale 2 sends every sample to the one bucket. */
+static int
+profiled(const char *name)
+{
+    int set = set_of(name);
+
+    OK(PAPI_profil((void *)&bucket, sizeof bucket, 0, 2, set, code_of(name), 1000,
+                   PAPI_PROFIL_POSIX));
+    return set;
+}
+
+static void *
+climb_for_profile(void *unused)
+{
+    variable += 7000;
+    return unused;
+}
+
+TEST(papi_profil_gets_a_sample_per_threshold)
+{
+    export_as(0);
+
+    int set = profiled("e");
+
+    for (int run = 1; run <= 2; run++) {
+        OK(PAPI_start(set));
+        join(spawn(climb_for_profile, NULL));
+        while (bucket < 7 * run)
+            usleep(1000);
+        EQ(stop(set), 7000);
+        EQ(bucket, 7 * run);
+    }
+    OK(PAPI_cleanup_eventset(set));
+
+    void *counter = new_counter("c");
+
+    set = profiled("c");
+    OK(PAPI_start(set));
+    bump(counter, 5000);
+    EQ(bucket, 19);
+    EQ(stop(set), 5000);
+}

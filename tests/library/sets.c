@@ -1,0 +1,133 @@
+/* Counting sets, read through PAPI. */
+#include "papi_sets.h"
+
+static void *set;
+static int reader;
+static long long distinct;
+static atomic_llong done;
+
+static void
+start_reading(void)
+{
+    OK(papi_sde_create_counting_set(library, "s", &set));
+    reader = started("s");
+}
+
+static long long
+total(void)
+{
+    return free_set_list(value_of(reader), &distinct);
+}
+
+static void
+insert(long long key)
+{
+    REQUIRE(papi_sde_counting_set_insert(set, sizeof key, sizeof key, &key, 0) == SDE_OK);
+}
+
+TEST(elements_match_on_type_and_key_and_the_first_is_kept)
+{
+    const int first[4] = {7, 1, 2, 3}, twin[4] = {7, 4, 5, 6};
+
+    start_reading();
+    OK(papi_sde_counting_set_insert(set, sizeof first, sizeof(int), first, 5));
+    OK(papi_sde_counting_set_insert(set, sizeof twin, sizeof(int), twin, 5));
+    OK(papi_sde_counting_set_remove(set, sizeof(int), twin, 6));
+
+    long long list = value_of(reader);
+    const cset_list_object_t *node = as_pointer(list);
+
+    EQ(node->type_id, 5);
+    EQ(node->type_size, sizeof first);
+    ck_assert_mem_eq(node->ptr, first, sizeof first);
+    EQ(free_set_list(list, &distinct), 2);
+    EQ(distinct, 1);
+    OK(papi_sde_counting_set_remove(set, sizeof(int), twin, 5));
+    EQ(total(), 1);
+}
+
+TEST(keys_have_any_length_and_alignment)
+{
+    char bytes[400];
+
+    memset(bytes, 'x', sizeof bytes);
+    start_reading();
+    for (size_t length = 0; length < 300; length++)
+        for (size_t offset = 0; offset < 3; offset++)
+            OK(papi_sde_counting_set_insert(set, length, length, bytes + offset, 0));
+    EQ(total(), 900);
+    EQ(distinct, 300);
+}
+
+TEST(random_inserts_and_removals_match_a_table)
+{
+    static int counts[20000];
+    uint64_t seed = 3;
+
+    start_reading();
+    for (int step = 0; step < 600000; step++) {
+        long long key = (long long)(next_random(&seed) % COUNT_OF(counts));
+
+        if (next_random(&seed) % 100 < (step < 200000 ? 60 : 2)) {
+            insert(key);
+            counts[key]++;
+        } else {
+            REQUIRE(papi_sde_counting_set_remove(set, sizeof key, &key, 0) == SDE_OK);
+            counts[key] -= counts[key] > 0;
+        }
+    }
+
+    long long list = value_of(reader), expected = 0;
+
+    for (const cset_list_object_t *node = as_pointer(list); node; node = node->next)
+        REQUIRE((int)node->count == counts[*(long long *)node->ptr]);
+    for (int key = 0; key < COUNT_OF(counts); key++)
+        expected += counts[key];
+    EQ(free_set_list(list, NULL), expected);
+}
+
+TEST(start_and_reset_empty_the_set)
+{
+    OK(papi_sde_create_counting_set(library, "s", &set));
+    insert(1);
+    start_reading();
+    insert(2);
+    EQ(total(), 1);
+    OK(PAPI_reset(reader));
+    EQ(total(), 0);
+}
+
+static void *
+insert_many(void *unused)
+{
+    for (long long i = 0; i < 200000; i++)
+        insert(i % 100);
+    done++;
+    return unused;
+}
+
+TEST(accum_beside_writers_loses_no_insertion)
+{
+    start_reading();
+
+    pthread_t first = spawn(insert_many, NULL), second = spawn(insert_many, NULL);
+    long long sum = 0;
+
+    while (done < 2)
+        sum += free_set_list(accum_of(reader), NULL);
+    join(first);
+    join(second);
+    EQ(sum + total(), 400000);
+}
+
+TEST(bad_elements_are_refused)
+{
+    start_reading();
+    EQ(papi_sde_counting_set_insert(set, 4, 8, &distinct, 0), SDE_EINVAL);
+    EQ(papi_sde_counting_set_insert(set, 8, 8, NULL, 0), SDE_EINVAL);
+    EQ(papi_sde_counting_set_remove(set, 8, NULL, 0), SDE_EINVAL);
+    EQ(papi_sde_counting_set_insert(new_counter("c"), 8, 8, &distinct, 0), SDE_EINVAL);
+    OK(papi_sde_counting_set_insert(NULL, 8, 8, &distinct, 0));
+    OK(papi_sde_counting_set_remove(NULL, 8, &distinct, 0));
+    EQ(total(), 0);
+}
