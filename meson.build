@@ -25,3 +25,4 @@ endif
 papi = dependency('papi')
 subdir('drivers')
 subdir('tests')
+subdir('docs/examples')

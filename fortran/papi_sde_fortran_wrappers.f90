@@ -220,7 +220,7 @@ contains
     type(c_ptr), intent(in) :: handle, param
     character(len=*), intent(in) :: event_name
     integer(c_int), intent(in) :: cntr_mode, cntr_type
-    type(c_funptr), intent(in) :: func_ptr
+    type(c_funptr), value :: func_ptr
     integer, intent(out), optional :: error
 
     call set_error(error, papi_sde_register_counter_cb(handle, c_text(event_name), cntr_mode, &
@@ -285,7 +285,7 @@ contains
     type(c_ptr), intent(in) :: handle
     character(len=*), intent(in) :: event_name
     integer(c_size_t), intent(in) :: typesize
-    type(c_funptr), intent(in) :: cmpr_func_ptr
+    type(c_funptr), value :: cmpr_func_ptr
     type(c_ptr), intent(inout) :: recorder_handle
     integer, intent(out), optional :: error
 

@@ -1,7 +1,19 @@
-/* libsde's own additions to PAPI's API. */
+/* libsde's typed API: discover, read and watch events with no PAPI. Producers register events
+ * with sde_lib.h, and find histograms, units and the inline increment here.
+ *
+ * Rules for every function:
+ *  - Any thread may call. A signal handler may call only those marked signal-safe.
+ *  - An int result is SDE_OK or a negative SDE_E code. A failure changes nothing.
+ *  - An event's name is "Library::event", with or without "sde:::" in front. The suffix ":INT",
+ *    ":MILLI", ":MICRO" or ":NANO" reads a numeric event scaled and rounded to an integer.
+ *  - Arguments are copied. Events, and the strings that describe them, are never freed.
+ *  - Handlers and callbacks run with no lock of libsde's held. They must return normally.
+ */
 #ifndef SDE_H
 #define SDE_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "sde_lib.h"
@@ -11,11 +23,183 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Runs the PAPI overflow calls that other threads' increments have left owed to this thread, and
- * returns how many. After PAPI_thread_init, call it before PAPI_stop. */
+/* ---- Errors ---- */
+
+/* What a result code means. Signal-safe. */
+const char *sde_strerror(int code);
+
+/* Why this thread's last sde_reader_open() or sde_watch_open() failed, with the nearest name if
+ * one was unknown. The text lasts until the thread's next such failure, or its exit. */
+const char *sde_last_error(void);
+
+/* ---- Discovery. All but the glob are signal-safe. ---- */
+
+struct sde_event;
+
+enum sde_kind {
+    SDE_KIND_COUNTER,
+    SDE_KIND_VARIABLE,
+    SDE_KIND_CALLBACK,
+    SDE_KIND_GROUP,
+    SDE_KIND_RECORDER,
+    SDE_KIND_SET,
+    SDE_KIND_HISTOGRAM,
+    SDE_KIND_MODIFIER /* a figure about its parent, such as "name:CNT" */
+};
+
+enum sde_type {
+    SDE_TYPE_NONE, /* not a number, or not registered yet */
+    SDE_TYPE_INTEGER,
+    SDE_TYPE_REAL
+};
+
+/* The next registered event whose name matches `glob`, as in a shell; NULL after the last.
+ * Start with a `previous` of NULL. A NULL glob matches all. */
+const struct sde_event *sde_event_next(const struct sde_event *previous, const char *glob);
+
+/* The description and unit are "" if none was set. The mode holds PAPI_SDE_RW and
+ * PAPI_SDE_INSTANT. Only a modifier has a parent. */
+const char *sde_event_name(const struct sde_event *event);
+const char *sde_event_description(const struct sde_event *event);
+const char *sde_event_unit(const struct sde_event *event);
+enum sde_kind sde_event_kind(const struct sde_event *event);
+enum sde_type sde_event_type(const struct sde_event *event);
+int sde_event_mode(const struct sde_event *event);
+const struct sde_event *sde_event_parent(const struct sde_event *event);
+
+/* ---- Readers ---- */
+
+struct sde_reader;
+
+/* Both fields are filled in, whichever the type: `integer` is rounded, and `real` converted. */
+struct sde_value {
+    enum sde_type type;
+    int64_t integer;
+    double real;
+};
+
+/* Flags of readers and watches. */
+#define SDE_WAIT 0x1u /* accept names that are not registered yet */
+#define SDE_FROM_BEGINNING                                                                         \
+    0x2u                      /* readers: DELTA events count from their creation, not from now     \
+                               */
+#define SDE_NO_CALLBACKS 0x4u /* readers: take a callback's last value instead of calling it */
+#define SDE_PER_THREAD 0x8u   /* watches: count each thread on its own */
+
+/* Opens a reader with a zero of its own, which the caller closes. An unknown name is SDE_ENOEVNT,
+ * and a recorder, set or histogram SDE_EINVAL: name one of its modifiers. */
+int sde_reader_open(struct sde_reader **reader, const char *const *names, size_t count,
+                    unsigned flags);
+
+/* NULL is a no-op. */
+void sde_reader_close(struct sde_reader *reader);
+
+/* Fills in one value for each name. Any number of threads may read at once, but reset and take
+ * are for one at a time. All three are signal-safe, if the events' callbacks are and none is a
+ * recorder's quantile. */
+int sde_reader_read(struct sde_reader *reader, struct sde_value *values);
+int sde_reader_reset(struct sde_reader *reader);
+
+/* Reads and resets, losing nothing that other threads count meanwhile. */
+int sde_reader_take(struct sde_reader *reader, struct sde_value *values);
+
+/* ---- Watches ---- */
+
+struct sde_watch;
+
+#define SDE_WATCH_MAX_EVENTS 64
+
+struct sde_threshold {
+    const char *name;
+    int64_t every;
+};
+
+/* Bit i of `vector` stands for the watch's event i, which crossed `crossings` thresholds.
+ * For a created counter the handler runs inside the increment that crossed, whose return address
+ * is `address`. Other events are polled: it then runs on a background thread, with NULL. */
+typedef void sde_watch_handler(struct sde_watch *watch, uint64_t vector, uint64_t crossings,
+                               void *address, void *user);
+
+/* Sets thresholds on integer events, counted from now; the caller closes the watch. They apply to
+ * the exact process-wide total, which costs each increment an atomic operation, unless
+ * SDE_PER_THREAD is given. The handler may run before this returns. */
+int sde_watch_open(struct sde_watch **watch, const struct sde_threshold *thresholds, size_t count,
+                   unsigned flags, sde_watch_handler *handler, void *user);
+
+/* When this returns, the handler is not running on another thread and will not run again.
+ * Handlers may close their own watch, even several at once: the first does the waiting.
+ * NULL is a no-op. */
+void sde_watch_close(struct sde_watch *watch);
+
+/* Stores up to `capacity` of the indices in a vector, and returns their number. Signal-safe. */
+size_t sde_watch_indices(const struct sde_watch *watch, uint64_t vector, size_t *indices,
+                         size_t capacity);
+
+/* The name of the event at an index, or NULL. Signal-safe. */
+const char *sde_watch_name(const struct sde_watch *watch, size_t index);
+
+/* ---- For PAPI's overflow handlers ---- */
+
+/* Runs the calls that other threads' increments have left owed to this thread, and returns how
+ * many. After PAPI_thread_init, call it before PAPI_stop. */
 int64_t sde_overflow_drain(void);
 
+/* Inside a handler: the return address of the increment that it runs in, or NULL if it runs in
+ * none. Signal-safe. */
+void *sde_overflow_address(void);
+
+/* ---- For producers. The rules of sde_lib.h apply. ---- */
+
+int sde_set_unit(papi_handle_t library, const char *name, const char *unit);
+
+struct sde_histogram;
+
+/* Creates a histogram of fixed size, with the events "name:CNT", ":SUM", ":MIN", ":MAX", ":MEAN",
+ * ":P50", ":P90", ":P99" and ":P999". Percentiles are within 1%. `histogram` may be NULL. */
+int sde_histogram_create(papi_handle_t library, const char *name, struct sde_histogram **histogram);
+
+/* A negative value is SDE_EINVAL. Lock-free and signal-safe. */
+int sde_histogram_record(struct sde_histogram *histogram, int64_t value);
+
+/* papi_sde_inc_counter(), without the call. Just as exact, armable and signal-safe. */
+static inline void sde_counter_add(void *counter, int64_t amount);
+
+/* ---- Private: layout version 1 of the inline increment. A library that no longer offers it
+ * keeps these symbols with an empty table, and every increment then makes the call. ---- */
+
+struct sde_inline_v1_cell {
+    void *reserved[3];
+    uint64_t value, limit;
+};
+
+extern __thread void *const *sde_inline_v1_table __attribute__((tls_model("initial-exec")));
+void sde_inline_v1_reached_limit(void *counter, int64_t amount, struct sde_inline_v1_cell *cell);
+
 #pragma GCC visibility pop
+
+static inline __attribute__((always_inline)) void
+sde_counter_add(void *counter, int64_t amount)
+{
+#if defined(__x86_64__) && defined(__LP64__)
+    /* The table's first word is its size, and a counter's first field its place in the table. */
+    void *const *table = sde_inline_v1_table;
+    uintptr_t slot = counter ? __atomic_load_n((const uint32_t *)counter, __ATOMIC_RELAXED) : 0;
+    void *found = __builtin_expect(slot < (uintptr_t)table[0], 1) ? table[1 + slot] : NULL;
+    struct sde_inline_v1_cell *cell = (struct sde_inline_v1_cell *)found;
+
+    if (__builtin_expect(cell != NULL, 1)) {
+        __asm__ volatile("addq %1, %0" : "+m"(cell->value) : "er"(amount) : "cc");
+        if (__builtin_expect(cell->value < __atomic_load_n(&cell->limit, __ATOMIC_RELAXED), 1))
+            return;
+        sde_inline_v1_reached_limit(counter, amount, cell);
+    } else
+#endif
+    {
+        papi_sde_inc_counter(counter, amount);
+    }
+    __asm__ volatile(""); /* no tail call, so that the return address is the increment's */
+}
+
 #ifdef __cplusplus
 }
 #endif

@@ -4,6 +4,7 @@ sde_sources = files(
   'base/gate.c',
   'base/lock.c',
   'base/memory.c',
+  'base/nearest.c',
   'base/settings.c',
   'base/status.c',
 
@@ -14,12 +15,14 @@ sde_sources = files(
   'kinds/event.c',
   'kinds/external.c',
   'kinds/group.c',
+  'kinds/histogram.c',
   'kinds/multiset.c',
   'kinds/radix.c',
   'kinds/recorder.c',
   'kinds/set.c',
   'kinds/sorted.c',
   'kinds/tape.c',
+  'kinds/view.c',
 
   'registry/catalog.c',
   'registry/define.c',
@@ -36,6 +39,7 @@ sde_sources = files(
   'observe/poll.c',
   'observe/self.c',
   'observe/share.c',
+  'observe/trigger.c',
 
   'papi/caller.c',
   'papi/collections.c',
@@ -50,7 +54,12 @@ sde_sources = files(
   'papi/tool_names.c',
   'papi/tool_values.c',
 
+  'api/discovery.c',
+  'api/errors.c',
   'api/overflow.c',
+  'api/producer.c',
+  'api/reader.c',
+  'api/watch.c',
 )
 
 if not cc.has_header('xxhash.h')

@@ -1,4 +1,5 @@
 check = dependency('check')
+math = cc.find_library('m')
 python = find_program('python3')
 
 harness_dep = declare_dependency(
@@ -13,8 +14,15 @@ papi_sets_dep = declare_dependency(
   dependencies: [harness_dep, papi],
 )
 
-foreach name : ['counters', 'overflow', 'groups', 'recorders', 'sets', 'polled', 'lifetimes', 'producers']
+foreach name : ['counters', 'overflow', 'groups', 'recorders', 'sets', 'polled', 'lifetimes', 'producers',
+                'typed_papi']
   test(name, executable(name, 'library' / name + '.c', dependencies: [sde_dep, papi_sets_dep]),
+       suite: 'library', timeout: 300)
+endforeach
+
+# These link no libpapi.
+foreach name : ['readers', 'watches', 'histograms', 'assertions']
+  test(name, executable(name, 'library' / name + '.c', dependencies: [sde_dep, harness_dep, math]),
        suite: 'library', timeout: 300)
 endforeach
 
@@ -31,7 +39,7 @@ program_env = {
   'TEST_OVERFLOW_DRIVER': drivers['overflow'].full_path(),
   'TEST_ACCUM_DRIVER': drivers['accum'].full_path(),
 }
-foreach name : ['drivers', 'linking']
+foreach name : ['drivers', 'linking', 'examples']
   test(name, python, args: files('programs/test_@0@.py'.format(name)), env: program_env,
        suite: 'programs', timeout: 600)
 endforeach

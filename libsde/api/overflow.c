@@ -8,3 +8,9 @@ sde_overflow_drain(void)
 {
     return (int64_t)sdei_overflow_pay_owed();
 }
+
+void *
+sde_overflow_address(void)
+{
+    return sdei_overflow_origin();
+}

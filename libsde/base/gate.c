@@ -62,6 +62,16 @@ sdei_gate_leave(struct sdei_pass *pass)
         atomic_fetch_sub(&pass->gate->word, 1);
 }
 
+struct sdei_pass *
+sdei_gate_own_pass(const struct sdei_gate *gate)
+{
+    struct sdei_pass *pass = SDEI_LOAD(&innermost_pass);
+
+    while (pass && pass->gate != gate)
+        pass = pass->outer;
+    return pass;
+}
+
 bool
 sdei_gate_is_draining(const struct sdei_gate *gate)
 {

@@ -31,6 +31,9 @@ bool sdei_gate_is_open(const struct sdei_gate *gate);
 bool sdei_gate_enter(struct sdei_gate *gate, struct sdei_pass *pass);
 void sdei_gate_leave(struct sdei_pass *pass);
 
+/* This thread's innermost pass through the gate, or NULL. */
+struct sdei_pass *sdei_gate_own_pass(const struct sdei_gate *gate);
+
 /* Whether another thread is still inside a closed gate. The caller's own passes do not count,
  * so a callback may remove itself. */
 bool sdei_gate_is_draining(const struct sdei_gate *gate);

@@ -6,10 +6,6 @@
 
 #include "thread/shards.h"
 
-#if defined(__x86_64__) && !defined(SDEI_PORTABLE)
-#define SDEI_HAS_SINGLE_ADD 1
-#endif
-
 /* Values start here and compare unsigned. So a limit of 0 catches every increment, negative ones
  * too, and no single step from a likely value wraps past a limit. */
 #define SDEI_CELL_BIAS (UINT64_C(1) << 62)
@@ -54,8 +50,7 @@ static inline bool
 sdei_cell_add(struct sdei_cell *cell, uint64_t amount)
 {
 #ifdef SDEI_HAS_SINGLE_ADD
-    /* One instruction, which a signal cannot split. It needs no lock prefix. */
-    __asm__ volatile("addq %1, %0" : "+m"(cell->value) : "er"(amount) : "cc");
+    sdei_own_add(&cell->value, amount);
 #else
     if (SDEI_UNLIKELY(SDEI_LOAD(&cell->is_adding))) {
         atomic_fetch_add_explicit(&cell->nested, amount, memory_order_relaxed);

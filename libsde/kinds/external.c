@@ -12,6 +12,7 @@ struct external {
     _Atomic uint64_t carry; /* total minus level: what earlier registrations counted */
     _Atomic int type;
     _Atomic bool has_value;
+    _Atomic bool may_have_restarted; /* a revived callback, until its first sample clears this */
 };
 
 /* Users write their variables with plain stores, and a stale value is fine. Each load is whole. */
@@ -47,6 +48,20 @@ fetch(const struct external *external, int type)
     return sdei_load_typed(&result, type);
 }
 
+/* A level below the last one means that it started again from 0. Returns the carry. */
+static struct sdei_value
+allow_for_restart(struct external *external, struct sdei_value level)
+{
+    struct sdei_value last = sdei_value_from_bits(SDEI_LOAD(&external->last), level.is_real);
+    struct sdei_value carry = sdei_value_from_bits(atomic_load(&external->carry), level.is_real);
+
+    if (atomic_exchange(&external->may_have_restarted, false) && sdei_value_is_less(level, last)) {
+        carry = sdei_value_add(carry, last);
+        atomic_store(&external->carry, carry.bits);
+    }
+    return carry;
+}
+
 static bool
 sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct sdei_sample *sample)
 {
@@ -60,6 +75,8 @@ sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct 
 
     if (is_inside) {
         sample->level = fetch(external, type);
+        if (SDEI_UNLIKELY(SDEI_LOAD(&external->may_have_restarted)))
+            carry = allow_for_restart(external, sample->level);
         SDEI_STORE(&external->last, sample->level.bits);
         sdei_gate_leave(&pass);
     } else {
@@ -97,7 +114,8 @@ write_variable(struct sdei_source *source, uint64_t bits)
 }
 
 /* Where a revived event starts from. A callback cannot be asked here, as its owner may hold a lock
- * that it takes: the same callback is taken to carry on, and another to start at 0. */
+ * that it takes: the same callback carries on unless it then reads lower, and another is taken to
+ * start at 0. */
 static struct sdei_value
 level_at_revival(const struct external *external, const struct sdei_external_details *details)
 {
@@ -134,6 +152,7 @@ open_external(struct sdei_event *event, struct sdei_source *source, const void *
     SDEI_STORE(&external->carry, carry.bits);
     SDEI_STORE(&external->type, details->type);
     SDEI_STORE(&external->has_value, has_value);
+    SDEI_STORE(&external->may_have_restarted, carries_on && details->callback);
     if (has_value)
         sdei_gate_open(&external->gate);
     return carries_on;

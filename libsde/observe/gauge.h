@@ -13,6 +13,11 @@ struct sdei_gauge {
     struct sdei_zero zero;
     struct sdei_zero held; /* what the last sdei_gauge_hold() saw */
     struct sdei_member_zeros members;
+
+    /* If the event was a view at opening. What rounding left over goes into the next value. */
+    const struct sdei_view *view;
+    _Atomic double remainder;
+    double held_remainder;
 };
 
 /* The zero starts at the event's very beginning. */
@@ -29,14 +34,10 @@ bool sdei_gauge_read(struct sdei_gauge *gauge, struct sdei_value *value);
 /* A lossless read-and-reset in two steps: a read, and later a move of the zero to exactly what
  * that read saw. */
 bool sdei_gauge_hold(struct sdei_gauge *gauge, struct sdei_value *value);
+struct sdei_status sdei_gauge_hold_for_reset(struct sdei_gauge *gauge);
 void sdei_gauge_commit(struct sdei_gauge *gauge);
 
 /* Reset and read as of a given sum of a created counter, so that they agree with a threshold that
  * saw the same sum. They return false if the event is of another kind. */
 bool sdei_gauge_reset_at(struct sdei_gauge *gauge, uint64_t sum);
 bool sdei_gauge_read_at(const struct sdei_gauge *gauge, uint64_t sum, struct sdei_value *value);
-
-/* What a gauge of the event would show now. */
-bool sdei_gauge_is_live(const struct sdei_event *event);
-bool sdei_gauge_is_numeric(const struct sdei_event *event);
-bool sdei_gauge_is_plain_integer(const struct sdei_event *event);

@@ -99,6 +99,7 @@ hold_leaf(void *reader, const struct sdei_leaf *leaf)
 {
     struct sdei_member_zeros *zeros = reader;
 
+    zeros->met_instant |= leaf->is_instant;
     if (leaf->is_instant)
         return leaf->sample.level;
 
@@ -128,7 +129,7 @@ sdei_member_zeros_begin(struct sdei_member_zeros *zeros)
 {
     zeros->round++;
     zeros->held_since = SDEI_LOAD(&sdei_clock);
-    zeros->is_short_of_memory = false;
+    zeros->is_short_of_memory = zeros->met_instant = false;
 }
 
 struct sdei_value
@@ -164,5 +165,6 @@ sdei_member_zeros_clear(struct sdei_member_zeros *zeros)
         older = table->older;
         sdei_unmap(table, bytes_for(table->capacity));
     }
-    SDEI_STORE(&zeros->since, 0);
+    zeros->held_since = 0;
+    zeros->is_short_of_memory = false;
 }

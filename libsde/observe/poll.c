@@ -6,6 +6,7 @@
 
 #include "base/lock.h"
 #include "kinds/counter.h"
+#include "kinds/numeric.h"
 #include "observe/marks.h"
 #include "registry/listener.h"
 
@@ -19,9 +20,9 @@ static uint32_t thread_epoch; /* the fork epoch that has the thread, or 0; under
 struct sdei_status
 sdei_poll_check_armable(const struct sdei_event *event)
 {
-    if (!sdei_gauge_is_live(event))
+    if (!sdei_event_is_live(sdei_view_subject(event)))
         return SDEI_OK;
-    if (!sdei_gauge_is_plain_integer(event))
+    if (!sdei_event_is_plain_number(event) || sdei_event_is_real(event))
         return SDEI_INVALID("only integer events can have a threshold");
     return SDEI_OK;
 }
@@ -38,7 +39,8 @@ measure(struct sdei_poll *poll, uint64_t *position)
 {
     struct sdei_value value;
 
-    if (is_counter(poll) || !sdei_gauge_read(&poll->gauge, &value) || value.is_real)
+    if (is_counter(poll) || !sdei_event_is_plain_number(poll->gauge.event) ||
+        !sdei_gauge_read(&poll->gauge, &value) || value.is_real)
         return false;
     *position = value.bits;
     return true;
@@ -68,6 +70,13 @@ sdei_poll_look(struct sdei_poll *poll)
 }
 
 static bool
+has_work(const struct sdei_poll *poll)
+{
+    return poll->wants_every_tick ||
+           (sdei_event_is_live(sdei_view_subject(poll->gauge.event)) && !is_counter(poll));
+}
+
+static bool
 needs_thread(struct sdei_poll *poll)
 {
     struct sdei_pass pass;
@@ -75,8 +84,7 @@ needs_thread(struct sdei_poll *poll)
     if (!sdei_gate_enter(&poll->gate, &pass))
         return false;
 
-    bool is_needed =
-        poll->wants_every_tick || (sdei_gauge_is_live(poll->gauge.event) && !is_counter(poll));
+    bool is_needed = has_work(poll);
 
     sdei_gate_leave(&pass);
     return is_needed;
@@ -166,35 +174,41 @@ enlist(struct sdei_poll *poll)
 }
 
 struct sdei_status
-sdei_poll_start(struct sdei_poll *poll, struct sdei_event *event, bool wants_every_tick)
+sdei_poll_prepare(struct sdei_poll *poll, struct sdei_event *event, bool wants_every_tick)
 {
     uint64_t position = 0;
 
     if (!poll->is_listed)
         enlist(poll);
     sdei_gauge_open(&poll->gauge, event, SDEI_CALL_CALLBACKS);
+    poll->wants_every_tick = wants_every_tick;
 
     struct sdei_status status = sdei_gauge_reset(&poll->gauge);
 
+    if (status.code == SDE_OK && has_work(poll))
+        status = ensure_thread();
     if (status.code != SDE_OK) {
         sdei_gauge_close(&poll->gauge);
         return status;
     }
     measure(poll, &position);
     atomic_store(&poll->next_mark, position + poll->distance);
-    poll->wants_every_tick = wants_every_tick;
+    atomic_store(&poll->is_prepared, true);
+    return SDEI_OK;
+}
+
+void
+sdei_poll_launch(struct sdei_poll *poll)
+{
     sdei_gate_open(&poll->gate);
-    if (needs_thread(poll))
-        status = ensure_thread();
-    if (status.code != SDE_OK)
-        sdei_poll_abandon(poll);
-    return status;
+    if (needs_thread(poll)) /* the thread may have found nothing to do, and left */
+        sdei_report("polling", NULL, ensure_thread());
 }
 
 static void
 finish(struct sdei_poll *poll, bool takes_last_look)
 {
-    if (!sdei_gate_is_open(&poll->gate))
+    if (!atomic_exchange(&poll->is_prepared, false))
         return;
     sdei_gate_close(&poll->gate);
     sdei_gate_wait(&poll->gate);

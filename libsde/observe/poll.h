@@ -15,12 +15,13 @@ struct sdei_poll {
     uint64_t period;
     uint64_t distance; /* to the next mark; kept over a stop */
 
-    /* Set by start; read inside the gate. */
+    /* Set when it is prepared; read inside the gate. */
     struct sdei_gauge gauge;
     bool wants_every_tick;
     _Atomic uint64_t next_mark;
 
     struct sdei_gate gate;
+    _Atomic bool is_prepared; /* whoever clears it finishes the poll */
     bool is_listed;
     struct sdei_poll *next;
 };
@@ -28,9 +29,11 @@ struct sdei_poll {
 /* Whether a threshold on the event can work, now or once it is registered. */
 struct sdei_status sdei_poll_check_armable(const struct sdei_event *event);
 
-/* With `wants_every_tick`, it reports on schedule even if the event is a created counter. */
-struct sdei_status sdei_poll_start(struct sdei_poll *poll, struct sdei_event *event,
-                                   bool wants_every_tick);
+/* Fixes the starting point, and does all that can fail. With `wants_every_tick`, the poll will
+ * report on schedule even if the event is a created counter. */
+struct sdei_status sdei_poll_prepare(struct sdei_poll *poll, struct sdei_event *event,
+                                     bool wants_every_tick);
+void sdei_poll_launch(struct sdei_poll *poll);
 
 /* Both wait for a look in progress. Only the first takes a last look itself. */
 void sdei_poll_stop(struct sdei_poll *poll);

@@ -109,8 +109,10 @@ sdei_collection_read(struct sdei_event *event, struct sdei_slot *slot, enum sdei
         *output = (intptr_t)read_recorder(event, slot, output);
     else if (kind == &sdei_quantile_kind)
         *output = (intptr_t)sdei_quantile_copy(event);
-    else
+    else if (kind == &sdei_record_count_kind)
         *output = read_count(event, slot, call, output);
+    else /* a histogram, which is read by its modifiers */
+        *output = 0;
 }
 
 void

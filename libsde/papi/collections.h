@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kinds/recorder.h"
+#include "kinds/view.h"
 #include "papi/slot.h"
 
 static inline bool
@@ -9,7 +10,8 @@ sdei_collection_is(const struct sdei_event *event)
 {
     const struct sdei_source *source = atomic_load(&event->source);
 
-    return source && (!source->kind->is_plain_number || source->kind == &sdei_record_count_kind);
+    return source && (source->kind->is_plain_number ? source->kind == &sdei_record_count_kind
+                                                    : source->kind != &sdei_view_kind);
 }
 
 /* It never fails, as a failed read leaves a set running for ever: without memory it gives 0. */

@@ -294,8 +294,10 @@ sdei_overflow_start(struct sdei_slot *slot)
     if (arm->is_profile)
         sdei_profile_silence_timer();
     sdei_gauge_reset_at(&slot->gauge, sdei_share_resume(arm->share));
-    sdei_report("PAPI_start", event->name,
-                sdei_poll_start(&arm->poll, event, atomic_load(&arm->signals_always)));
+    if (sdei_report("PAPI_start", event->name,
+                    sdei_poll_prepare(&arm->poll, event, atomic_load(&arm->signals_always))) ==
+        SDE_OK)
+        sdei_poll_launch(&arm->poll);
 }
 
 bool

@@ -1,6 +1,5 @@
 /* The tool interface: naming and enumerating events. */
 #include "base/settings.h"
-#include "observe/gauge.h"
 #include "papi/caller.h"
 #include "papi/tool.h"
 #include "registry/catalog.h"
@@ -13,8 +12,8 @@ sde_ti_name_to_code(const char *name, uint32_t *id)
 
     sdei_libpapi_bind(__builtin_return_address(0));
 
-    struct sdei_status status =
-        id ? sdei_request(name, true, &event) : SDEI_INVALID("there is nowhere to put the code");
+    struct sdei_status status = id ? sdei_request(name, !sdei_setting_is_on("SDE_STRICT"), &event)
+                                   : SDEI_INVALID("there is nowhere to put the code");
 
     if (status.code != SDE_OK)
         return sdei_report("PAPI_event_name_to_code", name, status);

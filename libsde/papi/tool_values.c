@@ -1,5 +1,6 @@
 /* The tool interface: reading, resetting and arming events. */
 #include "base/lock.h"
+#include "kinds/histogram.h"
 #include "papi/caller.h"
 #include "papi/collections.h"
 #include "papi/overflow.h"
@@ -29,7 +30,7 @@ pay_before_first_read(const long long *output)
 static bool
 read_without_slot(struct sdei_event *event, struct sdei_value *value)
 {
-    struct sdei_gauge from_the_beginning = {.event = event};
+    struct sdei_gauge from_the_beginning = {.event = event, .view = sdei_view_of(event)};
 
     return sdei_gauge_read(&from_the_beginning, value);
 }
@@ -42,7 +43,12 @@ read_number(struct sdei_event *event, struct sdei_slot *slot, enum sdei_papi_cal
                      : call == SDEI_PAPI_ACCUM ? sdei_gauge_hold(&slot->gauge, &value)
                                                : sdei_gauge_read(&slot->gauge, &value);
 
-    return has_value ? value.integer : NO_VALUE;
+    if (SDEI_UNLIKELY(!has_value))
+        return NO_VALUE;
+    /* Reals go as their bits, but for a histogram's mean: its figures all read by value. */
+    return value.is_real && sdei_event_source_if(event, &sdei_histogram_figure_kind)
+               ? sdei_value_round(value)
+               : value.integer;
 }
 
 int

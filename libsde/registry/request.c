@@ -3,19 +3,54 @@
 #include <string.h>
 
 #include "base/lock.h"
+#include "kinds/numeric.h"
+#include "kinds/view.h"
 #include "registry/catalog.h"
 
 #define NO_SUCH_EVENT(cause) ((struct sdei_status){SDE_ENOEVNT, cause})
 
+static bool
+was_registered(const struct sdei_event *event)
+{
+    return event && atomic_load(&event->state) != SDEI_PLACEHOLDER;
+}
+
+static struct sdei_status
+resolve_plain(const char *name, size_t length, bool may_wait, struct sdei_event **event)
+{
+    *event = sdei_catalog_find(name, length);
+    if (was_registered(*event))
+        return SDEI_OK;
+    if (!may_wait)
+        return NO_SUCH_EVENT("no library has registered this event");
+
+    struct sdei_status status = sdei_catalog_intern(name, length, event);
+
+    if (status.code == SDE_OK)
+        atomic_store(&(*event)->was_requested, true);
+    return status;
+}
+
 static struct sdei_status
 resolve(const char *name, size_t length, bool may_wait, struct sdei_event **event)
 {
-    if (may_wait)
-        return sdei_catalog_intern(name, length, event);
-    *event = sdei_catalog_find(name, length);
-    if (!*event || atomic_load(&(*event)->state) == SDEI_PLACEHOLDER)
-        return NO_SUCH_EVENT("no library has registered this event");
-    return SDEI_OK;
+    size_t target_length = length;
+    int64_t scale = sdei_view_parse(name, &target_length);
+    struct sdei_event *target;
+
+    if (!scale || was_registered(sdei_catalog_find(name, length)))
+        return resolve_plain(name, length, may_wait, event);
+
+    struct sdei_status status = resolve_plain(name, target_length, may_wait, &target);
+
+    if (status.code != SDE_OK)
+        return status;
+    if (sdei_event_is_live(target) && !sdei_event_is_numeric(target))
+        return SDEI_INVALID("only a numeric event has an integer view");
+    status = sdei_catalog_intern(name, length, event);
+    if (status.code == SDE_OK && !sdei_view_of(*event))
+        status = sdei_view_create(*event, target, scale);
+    return status;
 }
 
 struct sdei_status
@@ -33,4 +68,15 @@ sdei_request(const char *name, bool may_wait, struct sdei_event **event)
     status = resolve(full_name.text, full_name.length, may_wait, event);
     sdei_unlock(SDEI_LOCK_REGISTRY);
     return status;
+}
+
+__attribute__((destructor)) static void
+report_unanswered_requests(void)
+{
+    for (uint32_t id = 0; _sde_be_verbose && id < sdei_catalog_count(); id++) {
+        const struct sdei_event *event = sdei_catalog_get(id);
+
+        if (atomic_load(&event->was_requested) && !was_registered(event))
+            sdei_log("exit", event->name, "was asked for, but never registered");
+    }
 }

@@ -27,6 +27,12 @@ static void (*exit_hook)(void); /* set at load */
 SDEI_TLS struct sdei_directory *sdei_directory = &empty_directory;
 static SDEI_TLS struct holder *own_holder;
 
+#ifdef SDEI_HAS_SINGLE_ADD
+/* The name by which the inline increment of sde.h reaches it. */
+SDEI_EXPORT extern _Thread_local struct sdei_directory *sde_inline_v1_table
+    __attribute__((alias("sdei_directory")));
+#endif
+
 void
 sdei_shards_init(struct sdei_shards *shards)
 {

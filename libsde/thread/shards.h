@@ -16,6 +16,10 @@
 
 #include "base/compiler.h"
 
+#if defined(__x86_64__) && defined(__LP64__) && !defined(SDEI_PORTABLE)
+#define SDEI_HAS_SINGLE_ADD 1
+#endif
+
 /* The first member of each kind's per-thread record. */
 struct sdei_shard {
     struct sdei_shard *next;      /* constant once listed */
@@ -60,6 +64,17 @@ sdei_shard_find(uint32_t slot)
  * alone, and is signal-safe if the maker is. */
 struct sdei_shard *sdei_shard_obtain(struct sdei_shards *shards,
                                      const struct sdei_shard_maker *maker);
+
+/* Adds to a word of one's own shard, in a way that a signal cannot split. */
+static inline void
+sdei_own_add(_Atomic uint64_t *word, uint64_t amount)
+{
+#ifdef SDEI_HAS_SINGLE_ADD
+    __asm__ volatile("addq %1, %0" : "+m"(*word) : "er"(amount) : "cc"); /* no lock prefix */
+#else
+    atomic_fetch_add_explicit(word, amount, memory_order_relaxed);
+#endif
+}
 
 /* Keeps every thread off a shard that none holds, until it is given back. */
 static inline bool

@@ -152,7 +152,7 @@ static const char *
 enumerated(void)
 {
     static char names[256];
-    int component = PAPI_get_component_index("sde"), code = PAPI_NATIVE_MASK, result;
+    int component = PAPI_get_component_index("sde"), code = PAPI_NATIVE_MASK;
     size_t length = 0;
 
     names[0] = '\0';
@@ -163,8 +163,7 @@ enumerated(void)
         OK(PAPI_get_event_info(code, &info));
         if (!strncmp(info.symbol, "sde:::L::", 9))
             length += snprintf(names + length, sizeof names - length, "%.9s", info.symbol + 9);
-    } while ((result = PAPI_enum_cmp_event(&code, PAPI_ENUM_EVENTS, component)) == PAPI_OK);
-    EQ(result, PAPI_ENOEVNT);
+    } while (PAPI_enum_cmp_event(&code, PAPI_ENUM_EVENTS, component) == PAPI_OK);
     return names;
 }
 

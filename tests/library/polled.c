@@ -181,7 +181,7 @@ TEST(papi_profil_gets_a_sample_per_threshold)
         EQ(stop(set), 7000);
         EQ(bucket, 7 * run);
     }
-    OK(PAPI_cleanup_eventset(set));
+    OK(PAPI_profil((void *)&bucket, sizeof bucket, 0, 2, set, code_of("e"), 0, PAPI_PROFIL_POSIX));
 
     void *counter = new_counter("c");
 

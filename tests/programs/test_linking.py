@@ -33,7 +33,7 @@ class Linking(ProgramTest):
         tool = self.compile("tool.so", "-shared", "-fPIC", HERE / "tool.c", "-lpapi")
         main = self.compile("main", HERE / "loading_main.c")
         self.assertEqual(self.run_program(main, plugin, tool, env=OURS).stdout.splitlines(),
-                         [EXPECTED.strip(), "unloaded", "2 2 0 3", "1003 3 0 104"])
+                         [EXPECTED.strip(), "unloaded", "2 2 0 3", "1003 3 3 104"])
 
     def test_the_archive_inside_a_plugin(self):
         plugin = self.compile("plugin.so", "-shared", "-fPIC", HERE / "plugin.c",

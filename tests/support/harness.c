@@ -52,6 +52,34 @@ bump(void *counter, long long times)
         papi_sde_inc_counter(counter, 1);
 }
 
+struct sde_reader *
+reader_of(const char *name, unsigned flags)
+{
+    struct sde_reader *reader = NULL;
+
+    REQUIRE(sde_reader_open(&reader, &name, 1, flags) == SDE_OK);
+    return reader;
+}
+
+long long
+integer_of(struct sde_reader *reader)
+{
+    struct sde_value value;
+
+    REQUIRE(sde_reader_read(reader, &value) == SDE_OK && value.type != SDE_TYPE_NONE);
+    return value.integer;
+}
+
+long long
+total_of(const char *name)
+{
+    struct sde_reader *reader = reader_of(name, SDE_FROM_BEGINNING);
+    long long total = integer_of(reader);
+
+    sde_reader_close(reader);
+    return total;
+}
+
 pthread_t
 spawn(void *(*body)(void *), void *argument)
 {

@@ -64,3 +64,10 @@ uint64_t next_random(uint64_t *state);
 /* What is written to stderr between these two. The text lasts until the next capture. */
 void capture_stderr(void);
 const char *captured_stderr(void);
+
+/* A reader of one event, and its value as an integer. */
+struct sde_reader *reader_of(const char *name, unsigned flags);
+long long integer_of(struct sde_reader *reader);
+
+/* The event's value, counted from its beginning. */
+long long total_of(const char *name);

@@ -1,0 +1,117 @@
+/* sde.h: readers. */
+#include <sde.h>
+
+#include "api/errors.h"
+#include "base/limits.h"
+#include "base/memory.h"
+#include "kinds/numeric.h"
+#include "observe/gauge.h"
+
+struct sde_reader {
+    size_t count;
+    struct sdei_gauge gauges[];
+};
+
+#define NULL_ARGUMENT SDEI_INVALID("an argument is NULL")
+
+static struct sdei_status
+add_gauge(struct sde_reader *reader, const char *name, unsigned flags)
+{
+    struct sdei_event *event;
+    struct sdei_status status = sdei_api_request(name, flags, &event);
+
+    if (status.code != SDE_OK)
+        return status;
+    if (sdei_event_is_live(event) && !sdei_event_is_numeric(event))
+        return SDEI_INVALID("not a number; a recorder or histogram is read by its modifiers, such "
+                            "as :CNT, and quantiles need a built-in comparator");
+
+    struct sdei_gauge *gauge = &reader->gauges[reader->count++];
+
+    sdei_gauge_open(gauge, event,
+                    flags & SDE_NO_CALLBACKS ? SDEI_SKIP_CALLBACKS : SDEI_CALL_CALLBACKS);
+    return flags & SDE_FROM_BEGINNING ? SDEI_OK : sdei_gauge_reset(gauge);
+}
+
+int
+sde_reader_open(struct sde_reader **result, const char *const *names, size_t count, unsigned flags)
+{
+    if (!result || (count && !names))
+        return sdei_api_fail(__func__, NULL, NULL_ARGUMENT);
+    if (flags & ~(SDE_WAIT | SDE_FROM_BEGINNING | SDE_NO_CALLBACKS))
+        return sdei_api_fail(__func__, NULL, SDEI_INVALID("unknown flag"));
+    if (count > SDEI_MAX_EVENTS)
+        return sdei_api_fail(__func__, NULL, SDEI_INVALID("more than 4194304 names"));
+
+    struct sde_reader *reader = sdei_alloc_zeroed(sizeof *reader + count * sizeof *reader->gauges);
+
+    if (!reader)
+        return sdei_api_fail(__func__, NULL, SDEI_NO_MEMORY);
+    for (size_t i = 0; i < count; i++) {
+        struct sdei_status status = add_gauge(reader, names[i], flags);
+
+        if (status.code != SDE_OK) {
+            sde_reader_close(reader);
+            return sdei_api_fail(__func__, names[i], status);
+        }
+    }
+    *result = reader;
+    return SDE_OK;
+}
+
+void
+sde_reader_close(struct sde_reader *reader)
+{
+    for (size_t i = 0; reader && i < reader->count; i++)
+        sdei_gauge_close(&reader->gauges[i]);
+    sdei_free(reader);
+}
+
+static struct sde_value
+public_value(bool has_value, const struct sdei_value *value)
+{
+    if (!has_value)
+        return (struct sde_value){SDE_TYPE_NONE, 0, 0};
+    return (struct sde_value){value->is_real ? SDE_TYPE_REAL : SDE_TYPE_INTEGER,
+                              sdei_value_round(*value), sdei_value_as_real(*value)};
+}
+
+int
+sde_reader_read(struct sde_reader *reader, struct sde_value *values)
+{
+    if (!reader || !values)
+        return sdei_report(__func__, NULL, NULL_ARGUMENT);
+    for (size_t i = 0; i < reader->count; i++) {
+        struct sdei_value value;
+
+        values[i] = public_value(sdei_gauge_read(&reader->gauges[i], &value), &value);
+    }
+    return SDE_OK;
+}
+
+int
+sde_reader_take(struct sde_reader *reader, struct sde_value *values)
+{
+    if (!reader || !values)
+        return sdei_report(__func__, NULL, NULL_ARGUMENT);
+    for (size_t i = 0; i < reader->count; i++) {
+        struct sdei_value value;
+
+        values[i] = public_value(sdei_gauge_hold(&reader->gauges[i], &value), &value);
+        sdei_gauge_commit(&reader->gauges[i]);
+    }
+    return SDE_OK;
+}
+
+/* In two passes, so that a failure moves no zero. */
+int
+sde_reader_reset(struct sde_reader *reader)
+{
+    struct sdei_status status = reader ? SDEI_OK : NULL_ARGUMENT;
+
+    for (size_t i = 0; status.code == SDE_OK && i < reader->count; i++)
+        status = sdei_gauge_hold_for_reset(&reader->gauges[i]);
+    for (size_t i = 0; status.code == SDE_OK && i < reader->count; i++)
+        sdei_gauge_commit(&reader->gauges[i]);
+    return sdei_report(__func__, NULL, status);
+}

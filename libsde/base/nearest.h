@@ -1,0 +1,13 @@
+/* Finding the name that a misspelt one was most likely meant to be. */
+#pragma once
+
+#include <stddef.h>
+
+/* Start with only `wanted` set, and offer each candidate. `name` stays NULL if there is none. */
+struct sdei_nearest {
+    const char *wanted;
+    const char *name;
+    size_t distance;
+};
+
+void sdei_nearest_offer(struct sdei_nearest *nearest, const char *candidate);

@@ -1,0 +1,263 @@
+/* Each power of two is cut into 64 buckets, and a bucket reads as its middle, so the error is at
+ * most 1/128. Values below 128 have a bucket each. */
+#include "kinds/histogram.h"
+
+#include "base/memory.h"
+#include "kinds/statistic.h"
+#include "thread/shards.h"
+
+enum {
+    ROW_BITS = 6,
+    ROW_SIZE = 1 << ROW_BITS,
+    ROWS = 64 - ROW_BITS,
+    HALF_BITS = 32,
+};
+
+/* A percentile's figure is its rank in thousandths. */
+enum figure {
+    COUNT = -1,
+    SUM = -2,
+    MINIMUM = -3,
+    MAXIMUM = -4,
+    MEAN = -5,
+};
+
+/* The holder writes, and anyone reads. Each field is exact by itself. */
+struct bins {
+    struct sdei_shard shard;
+    _Atomic uint64_t count;
+    _Atomic uint64_t low_sum, high_sum; /* of the values' halves: the mean outlasts a wrap */
+    _Atomic uint64_t inverted_minimum, maximum;
+    _Atomic uint64_t buckets[ROWS * ROW_SIZE];
+};
+
+_Static_assert(sizeof(struct bins) <= 32 * 1024, "the documented size");
+
+struct histogram {
+    struct sdei_source source;
+    struct sdei_shards bins;
+};
+
+static struct sdei_shard *
+create_bins(void)
+{
+    return sdei_keep_lines(sizeof(struct bins));
+}
+
+static size_t
+bucket_of(uint64_t value)
+{
+    unsigned shift = 63 - ROW_BITS - (unsigned)__builtin_clzll(value | ROW_SIZE);
+
+    return (size_t)shift * ROW_SIZE + (size_t)(value >> shift);
+}
+
+static uint64_t
+middle_of(size_t bucket)
+{
+    unsigned shift = bucket < ROW_SIZE ? 0 : (unsigned)(bucket / ROW_SIZE) - 1;
+
+    return ((uint64_t)(bucket - shift * ROW_SIZE) << shift) + ((UINT64_C(1) << shift) >> 1);
+}
+
+static void
+raise_to(_Atomic uint64_t *highest, uint64_t value)
+{
+    uint64_t seen = SDEI_LOAD(highest);
+
+    while (SDEI_UNLIKELY(value > seen) && !atomic_compare_exchange_weak(highest, &seen, value))
+        continue;
+}
+
+/* The count comes last, so that a reader who sees it on x86 sees the rest. Elsewhere a figure
+ * may briefly lag, which reading allows for. */
+static inline int
+add_value(struct bins *bins, uint64_t value)
+{
+    raise_to(&bins->maximum, value);
+    raise_to(&bins->inverted_minimum, ~value);
+    sdei_own_add(&bins->buckets[bucket_of(value)], 1);
+    sdei_own_add(&bins->low_sum, value & UINT32_MAX);
+    if (value >> HALF_BITS)
+        sdei_own_add(&bins->high_sum, value >> HALF_BITS);
+    sdei_own_add(&bins->count, 1);
+    return SDE_OK;
+}
+
+SDEI_NOINLINE static int
+record_slowly(struct sdei_event *event, int64_t value)
+{
+    static const struct sdei_shard_maker maker = {.create = create_bins};
+    struct histogram *histogram = (void *)sdei_event_source_if(event, &sdei_histogram_kind);
+    struct sdei_status status = SDEI_NO_MEMORY;
+    struct sdei_shard *bins;
+
+    if (value < 0)
+        status = SDEI_INVALID("the value is negative");
+    else if (!atomic_load(&event->is_enabled))
+        status = SDEI_OK;
+    else if (!histogram)
+        status = SDEI_INVALID("not a histogram");
+    else if ((bins = sdei_shard_obtain(&histogram->bins, &maker)))
+        return add_value((struct bins *)bins, (uint64_t)value);
+    return sdei_report("sde_histogram_record", event->name, status);
+}
+
+int
+sdei_histogram_record(struct sdei_event *event, int64_t value)
+{
+    const struct histogram *histogram = (void *)sdei_event_source_if(event, &sdei_histogram_kind);
+    struct sdei_shard *bins = histogram ? sdei_shard_find(histogram->bins.slot) : NULL;
+
+    if (SDEI_UNLIKELY(!bins || value < 0 || !SDEI_LOAD(&event->is_enabled)))
+        return record_slowly(event, value);
+    return add_value((struct bins *)bins, (uint64_t)value);
+}
+
+#define FOR_EACH_BINS(each, histogram)                                                             \
+    for (struct bins * (each) = (struct bins *)atomic_load(&(histogram)->bins.first); (each);      \
+         (each) = (struct bins *)(each)->shard.next)
+
+struct summary {
+    uint64_t count, low_sum, high_sum, minimum, maximum;
+};
+
+static struct summary
+summarise(const struct histogram *histogram)
+{
+    struct summary all = {.minimum = UINT64_MAX};
+
+    FOR_EACH_BINS(bins, histogram) {
+        all.count += atomic_load(&bins->count);
+
+        uint64_t minimum = ~SDEI_LOAD(&bins->inverted_minimum), maximum = SDEI_LOAD(&bins->maximum);
+
+        all.low_sum += SDEI_LOAD(&bins->low_sum);
+        all.high_sum += SDEI_LOAD(&bins->high_sum);
+        all.minimum = minimum < all.minimum ? minimum : all.minimum;
+        all.maximum = maximum > all.maximum ? maximum : all.maximum;
+    }
+    if (all.minimum > all.maximum)
+        all.minimum = all.maximum;
+    return all;
+}
+
+static uint64_t
+percentile(const struct histogram *histogram, const struct summary *all, uint64_t thousandths)
+{
+    uint64_t rank = all->count / 1000 * thousandths + all->count % 1000 * thousandths / 1000;
+    uint64_t seen = 0;
+
+    for (size_t bucket = bucket_of(all->minimum); bucket <= bucket_of(all->maximum); bucket++) {
+        FOR_EACH_BINS(bins, histogram)
+            seen += SDEI_LOAD(&bins->buckets[bucket]);
+        if (seen > rank) {
+            uint64_t middle = middle_of(bucket);
+
+            return middle < all->minimum   ? all->minimum
+                   : middle > all->maximum ? all->maximum
+                                           : middle;
+        }
+    }
+    return all->maximum;
+}
+
+static struct sdei_value
+figure_of(const struct histogram *histogram, int figure)
+{
+    struct summary all = summarise(histogram);
+
+    switch (figure) {
+    case COUNT:
+        return sdei_value_from_bits(all.count, false);
+    case SUM:
+        return sdei_value_from_bits((all.high_sum << HALF_BITS) + all.low_sum, false);
+    case MINIMUM:
+        return sdei_value_from_bits(all.minimum, false);
+    case MAXIMUM:
+        return sdei_value_from_bits(all.maximum, false);
+    case MEAN:
+        return sdei_real(((double)all.high_sum * 0x1p32 + (double)all.low_sum) /
+                         (double)(all.count ? all.count : 1));
+    default:
+        return sdei_value_from_bits(percentile(histogram, &all, (uint64_t)figure), false);
+    }
+}
+
+static bool
+sample_figure(struct sdei_source *source, enum sdei_sampling sampling, struct sdei_sample *sample)
+{
+    (void)sampling;
+    sample->level = figure_of((const struct histogram *)sdei_statistic_subject(source),
+                              sdei_statistic_which(source));
+    return true;
+}
+
+static bool
+figure_is_real(const struct sdei_source *source)
+{
+    return sdei_statistic_which(source) == MEAN;
+}
+
+const struct sdei_kind sdei_histogram_figure_kind = {
+    SDEI_STATISTIC_OPERATIONS,
+    .is_plain_number = true,
+    .sample = sample_figure,
+    .is_real = figure_is_real,
+};
+
+static void
+init_histogram(struct sdei_source *source)
+{
+    sdei_shards_init(&((struct histogram *)source)->bins);
+}
+
+static void
+clear_word(_Atomic uint64_t *word)
+{
+    if (SDEI_LOAD(word)) /* or untouched pages would be dirtied */
+        SDEI_STORE(word, 0);
+}
+
+static bool
+open_histogram(struct sdei_event *event, struct sdei_source *source, const void *details,
+               bool is_revival)
+{
+    (void)event, (void)details;
+    FOR_EACH_BINS(bins, (struct histogram *)source) {
+        _Atomic uint64_t *totals[] = {&bins->count, &bins->low_sum, &bins->high_sum,
+                                      &bins->inverted_minimum, &bins->maximum};
+
+        for (size_t i = 0; i < SDEI_COUNT_OF(totals); i++)
+            clear_word(totals[i]);
+        for (size_t i = 0; i < SDEI_COUNT_OF(bins->buckets); i++)
+            clear_word(&bins->buckets[i]);
+    }
+    return is_revival;
+}
+
+const struct sdei_kind sdei_histogram_kind = {
+    .size = sizeof(struct histogram),
+    .is_always_instant = true,
+    .init = init_histogram,
+    .open = open_histogram,
+};
+
+static const struct sdei_modifier modifiers[] = {
+    {":CNT", "Number of recorded values.", &sdei_histogram_figure_kind, COUNT},
+    {":SUM", "Sum of the recorded values.", &sdei_histogram_figure_kind, SUM},
+    {":MIN", "Smallest recorded value.", &sdei_histogram_figure_kind, MINIMUM},
+    {":MAX", "Largest recorded value.", &sdei_histogram_figure_kind, MAXIMUM},
+    {":MEAN", "Mean of the recorded values.", &sdei_histogram_figure_kind, MEAN},
+    {":P50", "Median, within 1%.", &sdei_histogram_figure_kind, 500},
+    {":P90", "90th percentile, within 1%.", &sdei_histogram_figure_kind, 900},
+    {":P99", "99th percentile, within 1%.", &sdei_histogram_figure_kind, 990},
+    {":P999", "99.9th percentile, within 1%.", &sdei_histogram_figure_kind, 999},
+};
+
+const struct sdei_definition sdei_histogram_definition = {
+    .kind = &sdei_histogram_kind,
+    .mode = PAPI_SDE_INSTANT,
+    .modifiers = modifiers,
+    .modifier_count = SDEI_COUNT_OF(modifiers),
+};

@@ -1,0 +1,19 @@
+/* What can be done with an event as it is now. A view answers for the event that it shows. */
+#pragma once
+
+#include "kinds/recorder.h"
+#include "kinds/view.h"
+
+static inline bool
+sdei_event_is_plain_number(const struct sdei_event *event)
+{
+    const struct sdei_source *source = atomic_load(&sdei_view_subject(event)->source);
+
+    return source && source->kind->is_plain_number;
+}
+
+static inline bool
+sdei_event_is_numeric(const struct sdei_event *event)
+{
+    return sdei_event_is_plain_number(event) || sdei_quantile_is_numeric(sdei_view_subject(event));
+}

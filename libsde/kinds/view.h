@@ -1,0 +1,36 @@
+/* Integer views: "name:MILLI" and the like. A view is made when a tool first names it. It never
+ * goes live, so it is not enumerated, and a library may still register that very name. */
+#pragma once
+
+#include "kinds/event.h"
+
+/* Constant once it is the event's source. */
+struct sdei_view {
+    struct sdei_source source;
+    struct sdei_event *target;
+    int64_t scale;
+};
+
+extern const struct sdei_kind sdei_view_kind;
+
+/* If the name ends in a view's suffix, returns its scale and shortens `length`; else 0. */
+int64_t sdei_view_parse(const char *name, size_t *length);
+
+/* Turns a placeholder into a view. The caller holds the registry lock. */
+struct sdei_status sdei_view_create(struct sdei_event *event, struct sdei_event *target,
+                                    int64_t scale);
+
+static inline const struct sdei_view *
+sdei_view_of(const struct sdei_event *event)
+{
+    return (const struct sdei_view *)sdei_event_source_if(event, &sdei_view_kind);
+}
+
+/* The event that a view shows, or the event itself. */
+static inline const struct sdei_event *
+sdei_view_subject(const struct sdei_event *event)
+{
+    const struct sdei_view *view = sdei_view_of(event);
+
+    return view ? view->target : event;
+}

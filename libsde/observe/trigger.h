@@ -1,0 +1,23 @@
+/* A trigger is a threshold on one event whose handler runs on whichever thread crosses it. */
+#pragma once
+
+#include "kinds/event.h"
+
+struct sdei_trigger;
+
+struct sdei_trigger_spec {
+    uint64_t period;
+    bool is_per_thread;
+    /* It never runs inside itself: crossings that it causes follow when it returns. */
+    void (*fire)(void *client, size_t index, uint64_t crossings, void *address);
+    void *client;
+    size_t index;
+};
+
+/* Does all that needs memory. The trigger is silent until it is started. */
+struct sdei_status sdei_trigger_open(struct sdei_event *event, const struct sdei_trigger_spec *spec,
+                                     struct sdei_trigger **trigger);
+void sdei_trigger_start(struct sdei_trigger *trigger);
+
+/* Reports what polling had not yet seen, and waits for the handler on other threads. */
+void sdei_trigger_close(struct sdei_trigger *trigger);
