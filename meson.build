@@ -17,12 +17,40 @@ dl = cc.find_library('dl', required: false)
 subdir('include')
 subdir('libsde')
 
-has_fortran = add_languages('fortran', required: get_option('fortran'), native: false)
+# As a subproject, only the library is built, unless the parent asks for more.
+wanted = {}
+foreach name : ['fortran', 'sdetool', 'papi', 'tests', 'benchmarks']
+  wanted += {name: get_option(name).disable_auto_if(meson.is_subproject())}
+endforeach
+
+has_fortran = add_languages('fortran', required: wanted['fortran'], native: false)
 if has_fortran
   subdir('fortran')
 endif
 
-papi = dependency('papi')
-subdir('drivers')
-subdir('tests')
-subdir('docs/examples')
+math = cc.find_library('m')
+papi = dependency('papi', required: wanted['papi'])
+jansson = dependency('jansson', required: wanted['sdetool'])
+libdw = dependency('libdw', required: wanted['sdetool'])
+libelf = dependency('libelf', required: wanted['sdetool'])
+has_sdetool = jansson.found() and libdw.found() and libelf.found()
+check = dependency('check', required: wanted['tests'])
+
+if has_sdetool or papi.found()
+  subdir('drivers')
+endif
+if check.found()
+  subdir('tests')
+  subdir('docs/examples')
+endif
+
+summary(
+  {
+    'Fortran module': has_fortran ? 'yes' : 'no (needs a Fortran compiler)',
+    'sdetool': has_sdetool ? 'yes' : 'no (needs libjansson-dev and libdw-dev)',
+    'PAPI drivers, presets and --validate': papi.found() ? 'yes' : 'no (needs libpapi-dev)',
+    'Hardware events in sdetool': has_sdetool and pfm.found() ? 'yes' : 'no (needs libpfm4-dev)',
+    'Tests': check.found() ? 'yes' : 'no (needs check)',
+  },
+  section: 'Optional parts',
+)

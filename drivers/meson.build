@@ -2,7 +2,7 @@ wordfreq = shared_library(
   'wordfreq',
   'wordfreq/events.c',
   'wordfreq/wordfreq.c',
-  c_args: strict_c_args,
+  c_args: strict_c_args + ['-g', '-fno-optimize-sibling-calls'], # for sdetool profile
   dependencies: [sde_dep, threads],
 )
 wordfreq_dep = declare_dependency(
@@ -12,8 +12,11 @@ wordfreq_dep = declare_dependency(
   dependencies: sde_dep,
 )
 
+wordfreq_program = executable('sde-wordfreq', 'wordfreq/main.c', c_args: strict_c_args,
+                              dependencies: wordfreq_dep)
+
 drivers = {}
-foreach name : ['overflow', 'accum']
+foreach name : papi.found() ? ['overflow', 'accum'] : []
   drivers += {name: executable(
     'sde-@0@-driver'.format(name),
     'papi/@0@_driver.c'.format(name),
@@ -22,3 +25,7 @@ foreach name : ['overflow', 'accum']
     dependencies: [wordfreq_dep, papi],
   )}
 endforeach
+
+if has_sdetool
+  subdir('sdetool')
+endif

@@ -32,7 +32,7 @@ const char *sde_strerror(int code);
  * one was unknown. The text lasts until the thread's next such failure, or its exit. */
 const char *sde_last_error(void);
 
-/* ---- Discovery. All but the glob are signal-safe. ---- */
+/* ---- Discovery. Signal-safe, but for a glob and where noted. ---- */
 
 struct sde_event;
 
@@ -66,6 +66,27 @@ enum sde_kind sde_event_kind(const struct sde_event *event);
 enum sde_type sde_event_type(const struct sde_event *event);
 int sde_event_mode(const struct sde_event *event);
 const struct sde_event *sde_event_parent(const struct sde_event *event);
+
+/* The label that was set `index`-th, with the value that it names; NULL after the last.
+ * Of two labels for one value, the later stands. */
+const char *sde_event_label(const struct sde_event *event, size_t index, int64_t *value);
+
+/* A counting set's number of elements, its number of distinct ones, and its `capacity` highest
+ * counts in falling order, padded with 0. Not signal-safe. Any other kind is SDE_EINVAL. */
+int sde_event_set_counts(const struct sde_event *event, uint64_t *total, uint64_t *distinct,
+                         uint64_t *highest, size_t capacity);
+
+enum sde_notice {
+    SDE_NOTICE_ADDED,        /* it was registered or revived */
+    SDE_NOTICE_REMOVING,     /* it is about to be unregistered; its producer may hold any lock */
+    SDE_NOTICE_SHUTTING_DOWN /* its library is about to shut down */
+};
+
+typedef void sde_listener(const struct sde_event *event, enum sde_notice notice, void *user);
+
+/* For tools: from now until the process ends, `listener` runs on the producer's thread as each
+ * event comes and goes. Not signal-safe. */
+int sde_listen(sde_listener *listener, void *user);
 
 /* ---- Readers ---- */
 
@@ -151,6 +172,9 @@ void *sde_overflow_address(void);
 /* ---- For producers. The rules of sde_lib.h apply. ---- */
 
 int sde_set_unit(papi_handle_t library, const char *name, const char *unit);
+
+/* Names one value of an event, such as 2 for "solve", for tools to show. */
+int sde_set_label(papi_handle_t library, const char *name, int64_t value, const char *label);
 
 struct sde_histogram;
 

@@ -7,6 +7,7 @@ sde_sources = files(
   'base/nearest.c',
   'base/settings.c',
   'base/status.c',
+  'base/suffix.c',
 
   'thread/shards.c',
 
@@ -97,3 +98,10 @@ libsde = shared_library(
 )
 
 sde_dep = declare_dependency(link_with: libsde, include_directories: public_include)
+
+# For the project's own programs that reach inside.
+sde_static_dep = declare_dependency(
+  link_with: libsde_static,
+  include_directories: [public_include, sde_internal_include],
+  dependencies: sde_system_deps,
+)

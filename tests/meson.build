@@ -1,5 +1,3 @@
-check = dependency('check')
-math = cc.find_library('m')
 python = find_program('python3')
 
 harness_dep = declare_dependency(
@@ -36,10 +34,11 @@ program_env = {
   'TEST_LIBSDE': libsde.full_path(),
   'TEST_LIBSDE_STATIC': libsde_static.full_path(),
   'TEST_WORDFREQ': wordfreq.full_path(),
+  'TEST_SDETOOL': sdetool.full_path(),
   'TEST_OVERFLOW_DRIVER': drivers['overflow'].full_path(),
   'TEST_ACCUM_DRIVER': drivers['accum'].full_path(),
 }
-foreach name : ['drivers', 'linking', 'examples']
+foreach name : ['drivers', 'linking', 'examples', 'list', 'stat']
   test(name, python, args: files('programs/test_@0@.py'.format(name)), env: program_env,
        suite: 'programs', timeout: 600)
 endforeach

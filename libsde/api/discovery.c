@@ -5,6 +5,7 @@
 
 #include "api/errors.h"
 #include "api/handles.h"
+#include "base/memory.h"
 #include "kinds/counter.h"
 #include "kinds/external.h"
 #include "kinds/group.h"
@@ -12,6 +13,7 @@
 #include "kinds/numeric.h"
 #include "kinds/set.h"
 #include "registry/catalog.h"
+#include "registry/listener.h"
 
 const struct sde_event *
 sde_event_next(const struct sde_event *previous, const char *glob)
@@ -85,4 +87,66 @@ const struct sde_event *
 sde_event_parent(const struct sde_event *event)
 {
     return event ? sdei_outside(atomic_load(&sdei_inside(event)->parent)) : NULL;
+}
+
+const char *
+sde_event_label(const struct sde_event *event, size_t index, int64_t *value)
+{
+    struct sdei_label *label = event ? atomic_load(&sdei_inside(event)->labels) : NULL;
+
+    for (; label && index > 0; index--)
+        label = atomic_load(&label->next);
+    if (label && value)
+        *value = label->value;
+    return label ? atomic_load(&label->text) : NULL;
+}
+
+int
+sde_event_set_counts(const struct sde_event *event, uint64_t *total, uint64_t *distinct,
+                     uint64_t *highest, size_t capacity)
+{
+    if (!event || !total || !distinct || (capacity && !highest) ||
+        sde_event_kind(event) != SDE_KIND_SET)
+        return sdei_report(__func__, sde_event_name(event),
+                           SDEI_INVALID("not a counting set, or an argument is NULL"));
+
+    const struct sdei_multiset *set = sdei_set_lock(sdei_inside(event));
+
+    *total = set->total;
+    *distinct = set->distinct;
+    sdei_multiset_highest_counts(set, highest, capacity);
+    sdei_set_unlock(sdei_inside(event));
+    return SDE_OK;
+}
+
+struct public_listener {
+    struct sdei_listener listener;
+    sde_listener *hear;
+    void *user;
+};
+
+static void
+pass_on(struct sdei_listener *listener, struct sdei_event *event, enum sdei_notice notice)
+{
+    static const enum sde_notice notices[] = {[SDEI_ADDED] = SDE_NOTICE_ADDED,
+                                              [SDEI_REMOVING] = SDE_NOTICE_REMOVING,
+                                              [SDEI_SHUTTING_DOWN] = SDE_NOTICE_SHUTTING_DOWN};
+    const struct public_listener *client = (const struct public_listener *)listener;
+
+    client->hear(sdei_outside(event), notices[notice], client->user);
+}
+
+int
+sde_listen(sde_listener *listener, void *user)
+{
+    struct public_listener *client = listener ? sdei_keep(sizeof *client) : NULL;
+
+    if (!client)
+        return sdei_report(__func__, NULL,
+                           listener ? SDEI_NO_MEMORY : SDEI_INVALID("the listener is NULL"));
+    client->listener.hear = pass_on;
+    client->hear = listener;
+    client->user = user;
+    sdei_listener_add(&client->listener);
+    return SDE_OK;
 }

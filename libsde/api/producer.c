@@ -40,6 +40,19 @@ sde_set_unit(papi_handle_t library, const char *name, const char *unit)
 }
 
 int
+sde_set_label(papi_handle_t library, const char *name, int64_t value, const char *label)
+{
+    struct sdei_event *event;
+
+    if (!sdei_library_is_running(library))
+        return SDE_OK;
+
+    struct sdei_status status = sdei_library_find(library, name, &event);
+
+    return sdei_report(__func__, name, event ? sdei_define_label(event, value, label) : status);
+}
+
+int
 sde_histogram_create(papi_handle_t library, const char *name, struct sde_histogram **histogram)
 {
     void *handle = NULL;

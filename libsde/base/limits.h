@@ -7,5 +7,6 @@ enum {
     SDEI_MAX_EVENTS = 1 << 22,  /* distinct names, modifiers and placeholders included */
     SDEI_MAX_GROUP_DEPTH = 32,  /* groups inside groups */
     SDEI_MAX_ELEMENT = 1 << 24, /* bytes in a recorder's or a set's element */
+    SDEI_MAX_LABELS = 1 << 14,  /* of one event */
     SDEI_MAX_CALLS_PER_STEP = 1 << 16,
 };

@@ -51,6 +51,13 @@ struct sdei_event {
     char name[]; /* "Library::event"; constant */
 };
 
+/* Labels are appended under the registry lock, and never change. */
+struct sdei_label {
+    _Atomic(struct sdei_label *) next;
+    int64_t value;
+    _Atomic(const char *) text;
+};
+
 /* The first member of each kind's own struct. */
 struct sdei_source {
     const struct sdei_kind *kind;

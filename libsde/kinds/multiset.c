@@ -156,3 +156,20 @@ sdei_multiset_clear(struct sdei_multiset *set)
     sdei_budget_free(set->places, set->capacity * sizeof *set->places);
     *set = (struct sdei_multiset){0};
 }
+
+void
+sdei_multiset_highest_counts(const struct sdei_multiset *set, uint64_t *counts, size_t capacity)
+{
+    for (size_t rank = 0; rank < capacity; rank++)
+        counts[rank] = 0;
+    for (size_t i = 0; capacity && i < set->capacity; i++) {
+        uint64_t count = set->places[i].count;
+        size_t rank = capacity - 1;
+
+        if (count <= counts[rank])
+            continue;
+        for (; rank > 0 && counts[rank - 1] < count; rank--)
+            counts[rank] = counts[rank - 1];
+        counts[rank] = count;
+    }
+}

@@ -39,3 +39,7 @@ struct sdei_status sdei_multiset_insert(struct sdei_multiset *set, const struct 
                                         uint32_t size);
 void sdei_multiset_remove(struct sdei_multiset *set, const struct sdei_key *key);
 void sdei_multiset_clear(struct sdei_multiset *set);
+
+/* In falling order, padded with 0. */
+void sdei_multiset_highest_counts(const struct sdei_multiset *set, uint64_t *counts,
+                                  size_t capacity);

@@ -13,9 +13,6 @@ struct sdei_view {
 
 extern const struct sdei_kind sdei_view_kind;
 
-/* If the name ends in a view's suffix, returns its scale and shortens `length`; else 0. */
-int64_t sdei_view_parse(const char *name, size_t *length);
-
 /* Turns a placeholder into a view. The caller holds the registry lock. */
 struct sdei_status sdei_view_create(struct sdei_event *event, struct sdei_event *target,
                                     int64_t scale);

@@ -164,10 +164,8 @@ enlist(struct sdei_poll *poll)
     static struct sdei_listener listener = {.hear = hear_of_event};
 
     sdei_lock(SDEI_LOCK_POLLS);
-    if (!atomic_load(&polls)) {
-        sdei_gate_open(&listener.gate);
+    if (!atomic_load(&polls))
         sdei_listener_add(&listener);
-    }
     SDEI_PUSH(&polls, poll);
     poll->is_listed = true;
     sdei_unlock(SDEI_LOCK_POLLS);

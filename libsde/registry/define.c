@@ -168,3 +168,39 @@ sdei_define_text(_Atomic(const char *) *field, const char *text)
     atomic_store(field, copy);
     return SDEI_OK;
 }
+
+static struct sdei_status
+append_label(struct sdei_event *event, int64_t value, const char *text)
+{
+    _Atomic(struct sdei_label *) *end = &event->labels;
+    const char *present = NULL;
+    size_t count = 0;
+
+    for (struct sdei_label *label; (label = atomic_load(end)); end = &label->next, count++)
+        if (label->value == value)
+            present = atomic_load(&label->text);
+    if (present && text && !strcmp(present, text))
+        return SDEI_OK;
+    if (count == SDEI_MAX_LABELS)
+        return SDEI_INVALID("the event has 16384 labels already");
+
+    struct sdei_label *label = sdei_keep(sizeof *label);
+    struct sdei_status status = label ? sdei_define_text(&label->text, text) : SDEI_NO_MEMORY;
+
+    if (label && status.code == SDE_OK) {
+        label->value = value;
+        atomic_store(end, label);
+    }
+    return status;
+}
+
+struct sdei_status
+sdei_define_label(struct sdei_event *event, int64_t value, const char *text)
+{
+    sdei_lock(SDEI_LOCK_REGISTRY);
+
+    struct sdei_status status = append_label(event, value, text);
+
+    sdei_unlock(SDEI_LOCK_REGISTRY);
+    return status;
+}

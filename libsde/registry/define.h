@@ -20,3 +20,5 @@ void sdei_define_announce(struct sdei_event *event);
 
 /* Sets a description or a unit. Old texts are kept, since tools borrow them. */
 struct sdei_status sdei_define_text(_Atomic(const char *) *field, const char *text);
+
+struct sdei_status sdei_define_label(struct sdei_event *event, int64_t value, const char *text);

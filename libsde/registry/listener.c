@@ -11,12 +11,6 @@ sdei_listener_add(struct sdei_listener *listener)
 void
 sdei_listeners_notify(struct sdei_event *event, enum sdei_notice notice)
 {
-    for (struct sdei_listener *each = atomic_load(&listeners); each; each = each->next) {
-        struct sdei_pass pass;
-
-        if (sdei_gate_enter(&each->gate, &pass)) {
-            each->hear(each, event, notice);
-            sdei_gate_leave(&pass);
-        }
-    }
+    for (struct sdei_listener *each = atomic_load(&listeners); each; each = each->next)
+        each->hear(each, event, notice);
 }

@@ -9,10 +9,9 @@ enum sdei_notice {
     SDEI_SHUTTING_DOWN, /* its library is about to shut down */
 };
 
-/* Listeners stay listed for ever, and hear notices while their gate is open. */
+/* Listeners stay listed for ever. */
 struct sdei_listener {
     void (*hear)(struct sdei_listener *listener, struct sdei_event *event, enum sdei_notice notice);
-    struct sdei_gate gate;
     struct sdei_listener *next;
 };
 

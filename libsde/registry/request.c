@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/lock.h"
+#include "base/suffix.h"
 #include "kinds/numeric.h"
 #include "kinds/view.h"
 #include "registry/catalog.h"
@@ -35,7 +36,7 @@ static struct sdei_status
 resolve(const char *name, size_t length, bool may_wait, struct sdei_event **event)
 {
     size_t target_length = length;
-    int64_t scale = sdei_view_parse(name, &target_length);
+    int64_t scale = sdei_suffix_parse(name, &target_length);
     struct sdei_event *target;
 
     if (!scale || was_registered(sdei_catalog_find(name, length)))

@@ -52,6 +52,53 @@ TEST(discovery_describes_each_live_event)
     ck_assert_ptr_null(sde_event_next(count, NULL));
 }
 
+static int notices[3];
+
+static void
+count_notice(const struct sde_event *event, enum sde_notice notice, void *user)
+{
+    ck_assert_ptr_eq(user, notices);
+    ck_assert_ptr_eq(sde_event_next(NULL, sde_event_name(event)), event);
+    notices[notice]++;
+}
+
+TEST(a_listener_hears_of_events_while_they_are_live)
+{
+    EQ(sde_listen(NULL, NULL), SDE_EINVAL);
+    OK(sde_listen(count_notice, notices));
+    new_counter("c");
+    new_counter("c");
+    OK(papi_sde_create_recorder(library, "r", 1, NULL, NULL));
+    OK(papi_sde_unregister_counter(library, "r"));
+    OK(papi_sde_shutdown(library));
+    EQ(notices[SDE_NOTICE_ADDED], 3);
+    EQ(notices[SDE_NOTICE_REMOVING], 2);
+    EQ(notices[SDE_NOTICE_SHUTTING_DOWN], 1);
+}
+
+TEST(labels_and_set_counts)
+{
+    uint64_t total, distinct, highest[2];
+    int64_t value;
+    void *set;
+
+    OK(papi_sde_create_counting_set(library, "s", &set));
+    for (const char *key = "abbbcc"; *key; key++)
+        OK(papi_sde_counting_set_insert(set, 1, 1, key, 0));
+
+    const struct sde_event *event = sde_event_next(NULL, "L::s");
+
+    OK(sde_event_set_counts(event, &total, &distinct, highest, 2));
+    ck_assert(total == 6 && distinct == 3 && highest[0] == 3 && highest[1] == 2);
+    EQ(sde_event_set_counts(sde_event_next(NULL, NULL), &total, &distinct, NULL, 0), SDE_EINVAL);
+    for (int i = 0; i < 3; i++)
+        OK(sde_set_label(library, "s", -4, i < 2 ? "old" : "new"));
+    EQ(sde_set_label(library, "s", 1, NULL), SDE_EINVAL);
+    ck_assert_str_eq(sde_event_label(event, 1, &value), "new");
+    EQ(value, -4);
+    ck_assert_ptr_null(sde_event_label(event, 2, &value));
+}
+
 TEST(readers_are_typed_and_independent)
 {
     const char *names[] = {"L::c", "sde:::L::t"};

@@ -1,0 +1,6 @@
+/* Each takes the arguments from its own name on, and returns the exit status. */
+#pragma once
+
+int command_list(int argc, char **argv);
+int command_stat(int argc, char **argv);
+int command_profile(int argc, char **argv);

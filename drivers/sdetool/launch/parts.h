@@ -1,0 +1,15 @@
+/* The files that sdetool needs, found relative to itself: in its build tree, or installed. */
+#pragma once
+
+enum part {
+    PART_LIBSDE,
+    PART_AGENT,
+    PART_LISTER,
+    PART_HOST,
+};
+
+/* An absolute path, which the caller frees. */
+char *part_path(enum part part);
+
+/* Adds a part to LD_PRELOAD, after what the user has there. */
+void part_preload(enum part part);

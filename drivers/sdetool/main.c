@@ -1,0 +1,61 @@
+#include <argp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands/commands.h"
+#include "config.h"
+#include "util/fail.h"
+#include "util/text.h"
+
+const char *argp_program_version = "sdetool " VERSION;
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"list", command_list, "List the events of a library, a program or a run"},
+    {"stat", command_stat, "Print a run's totals, and gate on them"},
+    {"profile", command_profile, "Show where an event comes from"},
+};
+
+static void
+print_usage(FILE *output)
+{
+    fputs("Usage: sdetool SUBCOMMAND [OPTION...]\n"
+          "See the software-defined events of any program, unmodified.\n\n",
+          output);
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
+        fprintf(output, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    fputs("\nExample: sdetool stat -- ./app\n"
+          "Each subcommand has --help. See also sdetool(1).\n",
+          output);
+}
+
+int
+main(int argc, char **argv)
+{
+    static char name[32];
+    const char *first = argc > 1 ? argv[1] : "";
+
+    text_init();
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        if (!strcmp(first, commands[i].name)) {
+            snprintf(name, sizeof name, "sdetool %s", first);
+            argv[1] = name; /* for argp's messages */
+            return commands[i].run(argc - 1, argv + 1);
+        }
+    }
+    if (!strcmp(first, "--version") || !strcmp(first, "-V")) {
+        puts(argp_program_version);
+        return EXIT_SUCCESS;
+    }
+    if (!strcmp(first, "--help") || !strcmp(first, "-h") || !strcmp(first, "help")) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (argc > 1)
+        warning("unknown subcommand '%s'", first);
+    print_usage(stderr);
+    return EXIT_USAGE;
+}

@@ -1,0 +1,49 @@
+/* The file that each measured process writes. docs/recording-format.md is its specification. */
+#pragma once
+
+#include <stdint.h>
+
+#define FORMAT_MAGIC "SDETRACE"
+#define FORMAT_EXTENSION ".sde"
+
+enum {
+    FORMAT_VERSION = 1,
+    FORMAT_MAGIC_SIZE = 8,
+    FORMAT_HEADER_SIZE = 12,
+    RECORD_HEADER_SIZE = 4,
+    MAX_RECORD_SIZE = 160 * 1024, /* room for the longest name, unit and description */
+    MAX_RANK = (1 << 24) - 1,
+    SET_TOP_COUNTS = 5,
+    MAX_STACK_DEPTH = 128,
+    MAX_MODULES = 1024,
+};
+
+enum record_type {
+    RECORD_PROCESS = 1,
+    RECORD_EVENT,
+    RECORD_LABEL,
+    RECORD_SAMPLE,
+    RECORD_SET,
+    RECORD_FINALITY,
+    RECORD_MARK,
+    RECORD_END,
+    RECORD_MODULE,
+    RECORD_STACK,
+};
+
+/* Kinds are those of enum sde_kind, and this one. */
+enum {
+    KIND_HARDWARE = 64,
+};
+
+static inline uint64_t
+zigzag(int64_t number)
+{
+    return (uint64_t)number << 1 ^ (number < 0 ? UINT64_MAX : 0);
+}
+
+static inline int64_t
+unzigzag(uint64_t number)
+{
+    return (int64_t)(number >> 1 ^ (number & 1 ? UINT64_MAX : 0));
+}

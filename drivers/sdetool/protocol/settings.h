@@ -1,0 +1,45 @@
+/* How sdetool instructs its agent: environment variables, which the command's children inherit.
+ * They are private, and may change in any release. */
+#pragma once
+
+#include <fnmatch.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define AGENT_PREFIX "SDETOOL_AGENT_"
+#define AGENT_FILE_STEM AGENT_PREFIX "FILE_STEM" /* a process adds its pid and the extension */
+#define AGENT_ERROR_FILE AGENT_PREFIX "ERROR_FILE"
+#define AGENT_RANK AGENT_PREFIX "RANK"
+#define AGENT_SIZE AGENT_PREFIX "SIZE"
+#define AGENT_EPOCH AGENT_PREFIX "EPOCH"       /* CLOCK_MONOTONIC, in ns; ticks count from it */
+#define AGENT_INTERVAL AGENT_PREFIX "INTERVAL" /* in ns; 0 if only totals are wanted */
+#define AGENT_PATTERNS AGENT_PREFIX "PATTERNS" /* a list */
+#define AGENT_DEFINE_ALL AGENT_PREFIX "DEFINE_ALL"
+#define AGENT_NO_CALLBACKS AGENT_PREFIX "NO_CALLBACKS"
+#define AGENT_MARKS AGENT_PREFIX "MARKS"     /* a list of N=EVENT */
+#define AGENT_PROFILE AGENT_PREFIX "PROFILE" /* N=EVENT */
+
+/* For the lister. */
+#define AGENT_LIBRARY AGENT_PREFIX "LIBRARY"
+#define AGENT_HOOK_ADDRESS AGENT_PREFIX "HOOK_ADDRESS" /* in the executable's own addresses */
+
+#define LIST_SEPARATOR "\x1f"
+#define SELF_PREFIX "libsde::"
+
+enum {
+    ERROR_FILE_SIZE = 512,
+    LISTER_SECONDS = 5,      /* for each hook, and for the constructors */
+    LISTER_CANNOT_LOAD = 90, /* its exit statuses; it has said why */
+    LISTER_INCOMPLETE = 91,
+};
+
+/* libsde's own events are chosen only by a pattern that names their library. */
+static inline bool
+pattern_matches(const char *pattern, const char *name)
+{
+    size_t length = strlen(SELF_PREFIX);
+
+    if (!strncmp(name, SELF_PREFIX, length) && strncmp(pattern, SELF_PREFIX, length) != 0)
+        return false;
+    return !strcmp(pattern, name) || fnmatch(pattern, name, 0) == 0;
+}

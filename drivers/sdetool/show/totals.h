@@ -1,0 +1,29 @@
+/* What `sdetool stat` prints: the totals, or one interval's values. */
+#pragma once
+
+#include "model/total.h"
+
+enum totals_format {
+    TOTALS_TABLE,
+    TOTALS_JSON,
+    TOTALS_CSV,
+};
+
+struct totals_printer {
+    FILE *output;
+    enum totals_format format;
+    bool has_intervals;
+    uint64_t last_order; /* events that later patterns chose are there only for gates */
+
+    bool has_printed;
+    struct list previous; /* values at the last interval, by event id */
+};
+
+/* DELTA events are shown as their change in the interval. */
+void totals_print_interval(struct totals_printer *printer, const struct run *run, double seconds);
+
+/* Also frees what the printer holds. */
+void totals_print(struct totals_printer *printer, const struct run *run);
+
+/* What there is to say beside the number: a label, a set's counts, a doubt. The caller frees it. */
+char *totals_notes(const struct event *event, struct total total);

@@ -1,0 +1,46 @@
+#include "show/value.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct number_text
+value_text(struct sde_value value)
+{
+    struct number_text number = {""};
+
+    if (value.type == SDE_TYPE_INTEGER)
+        snprintf(number.text, sizeof number.text, "%" PRId64, value.integer);
+    for (int digits = 15; value.type == SDE_TYPE_REAL && digits <= 17; digits++) {
+        snprintf(number.text, sizeof number.text, "%.*g", digits, value.real);
+        if (strtod(number.text, NULL) == value.real)
+            break;
+    }
+    return number;
+}
+
+struct number_text
+value_readable(struct sde_value value)
+{
+    struct number_text number = value_text(value);
+
+    if (value.type == SDE_TYPE_NONE)
+        return (struct number_text){"-"};
+    if (value.type == SDE_TYPE_REAL) {
+        int length = snprintf(number.text, sizeof number.text, "%.9g", value.real);
+
+        if (!strpbrk(number.text, ".en"))
+            snprintf(number.text + length, sizeof number.text - (size_t)length, ".0");
+    }
+    return number;
+}
+
+json_t *
+value_json(struct sde_value value)
+{
+    if (value.type == SDE_TYPE_INTEGER)
+        return json_integer(value.integer);
+    return value.type == SDE_TYPE_REAL && isfinite(value.real) ? json_real(value.real)
+                                                               : json_null();
+}

@@ -1,0 +1,18 @@
+/* Numbers as text. */
+#pragma once
+
+#include <jansson.h>
+#include <sde.h>
+
+struct number_text {
+    char text[40];
+};
+
+/* Integers in full, and reals in the fewest digits that read back the same. None is "". */
+struct number_text value_text(struct sde_value value);
+
+/* For people: a real has 9 digits and always looks like one, and none is "-". */
+struct number_text value_readable(struct sde_value value);
+
+/* JSON has no NaN or infinity: they are null, as is a missing value. */
+json_t *value_json(struct sde_value value);

@@ -1,0 +1,31 @@
+/* Users' text, made safe for where it is going. Text is UTF-8, whatever the locale. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+void text_init(void);
+
+/* A copy, which the caller frees, with control characters and bad bytes written as \xNN. */
+char *text_printable(const char *text);
+
+/* The same, with each byte that is in `also` escaped too. */
+char *text_printable_without(const char *text, const char *also);
+
+/* The columns that printable text takes. */
+size_t text_width(const char *text);
+
+/* Prints text that starts at column `indent`, wrapped to the terminal. */
+void text_print_wrapped(FILE *output, const char *text, size_t indent);
+
+json_t *text_json(const char *text);
+
+/* Prints one field of CSV, which a spreadsheet will not take for a formula. */
+void text_print_csv(FILE *output, const char *text);
+
+/* Skips a leading "sde:::". */
+const char *text_bare_name(const char *name);
+
+/* Cuts blanks off both ends, in place. */
+char *text_trim(char *text);
