@@ -43,6 +43,9 @@ if check.found()
   subdir('tests')
   subdir('docs/examples')
 endif
+if wanted['benchmarks'].require(papi.found(), error_message: 'the benchmarks need libpapi').allowed()
+  subdir('benchmarks')
+endif
 
 summary(
   {

@@ -38,7 +38,7 @@ program_env = {
   'TEST_OVERFLOW_DRIVER': drivers['overflow'].full_path(),
   'TEST_ACCUM_DRIVER': drivers['accum'].full_path(),
 }
-foreach name : ['drivers', 'linking', 'examples', 'list', 'stat']
+foreach name : ['drivers', 'linking', 'examples', 'list', 'stat', 'record']
   test(name, python, args: files('programs/test_@0@.py'.format(name)), env: program_env,
        suite: 'programs', timeout: 600)
 endforeach

@@ -17,6 +17,9 @@ static const struct {
     {"list", command_list, "List the events of a library, a program or a run"},
     {"stat", command_stat, "Print a run's totals, and gate on them"},
     {"profile", command_profile, "Show where an event comes from"},
+    {"record", command_record, "Sample events over time, on any number of ranks"},
+    {"report", command_report, "Summarise a recording"},
+    {"export", command_export, "Convert a recording for Paje, Paraver or Perfetto, or to CSV"},
 };
 
 static void

@@ -6,6 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 # shellcheck disable=SC2034 # the scripts use it
 build_packages=(gcc libc6-dev meson ninja-build pkg-config libxxhash-dev libpapi-dev libpfm4-dev
     libjansson-dev libdw-dev)
+# shellcheck disable=SC2034
+peer_packages=(libsde1 libpcp-mmv1-dev libpcp3-dev prometheus-cpp-dev libabsl-dev)
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {

@@ -26,6 +26,17 @@ options_parse_command(int key, struct argp_state *state, char *const **command)
     return 0;
 }
 
+error_t
+options_parse_folder(int key, const char *argument, struct argp_state *state, const char **folder)
+{
+    if (key == ARGP_KEY_NO_ARGS || (key == ARGP_KEY_ARG && *folder))
+        argp_error(state, "give the folder of one recording");
+    if (key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    *folder = argument;
+    return 0;
+}
+
 void
 options_add_event(struct list *events, const char *text)
 {

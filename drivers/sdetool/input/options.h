@@ -12,6 +12,10 @@ void options_parse(const struct argp *parser, int argc, char **argv, void *optio
 /* The last resort of a parser: takes the first argument and all that follow as the command. */
 error_t options_parse_command(int key, struct argp_state *state, char *const **command);
 
+/* Likewise for one folder. */
+error_t options_parse_folder(int key, const char *argument, struct argp_state *state,
+                             const char **folder);
+
 /* Adds a copy of a glob or a name to a list. */
 void options_add_event(struct list *events, const char *text);
 

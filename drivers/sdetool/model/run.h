@@ -45,6 +45,7 @@ struct cell {
     uint32_t rank; /* first, as a search key */
     struct event *event;
     struct list slots;
+    struct sde_value latest; /* for an export to keep */
 };
 
 /* One event in one process. */

@@ -3,10 +3,6 @@
 #include "show/value.h"
 #include "util/text.h"
 
-enum {
-    JSON_FORMAT = 1,
-};
-
 json_t *
 json_of_event(const struct event *event)
 {

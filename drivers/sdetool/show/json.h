@@ -5,6 +5,10 @@
 
 #include "model/total.h"
 
+enum {
+    JSON_FORMAT = 1,
+};
+
 /* An event's name, kind, description, type, mode and unit. */
 json_t *json_of_event(const struct event *event);
 

@@ -70,15 +70,12 @@ total_for(const struct page *page, const struct event *event)
 static void
 add_table_row(struct page *page, const struct event *event, struct total total)
 {
-    const char *unit = event->kind == SDE_KIND_RECORDER || event->kind == SDE_KIND_HISTOGRAM ? ""
-                       : event->parent && !*event->unit ? event->parent->unit
-                                                        : event->unit;
     char *notes = totals_notes(event, total);
 
     if (page->seconds >= 0)
         table_add(&page->table, "%10.3f", page->seconds);
     table_add(&page->table, "%14s", value_readable(total.value).text);
-    table_add(&page->table, "%s", unit);
+    table_add(&page->table, "%s", totals_unit(event));
     table_add(&page->table, "%s", event->name);
     table_add(&page->table, "%s", notes);
     free(notes);
@@ -89,17 +86,19 @@ print_csv_row(const struct page *page, const struct event *event, struct total t
 {
     FILE *output = page->printer->output;
     const char *label = event_label(event, total.value);
+    char *name = text_csv(event->name, output), *unit = text_csv(event->unit, output);
+    char *label_field = text_csv(label ? label : "", output);
 
     if (page->seconds >= 0)
         fprintf(output, "%.3f,", page->seconds);
     else if (page->printer->has_intervals)
         fputs("total,", output);
-    text_print_csv(output, event->name);
-    fprintf(output, ",%s,%s,", event_kind_name(event), value_text(total.value).text);
-    text_print_csv(output, event->unit);
-    fprintf(output, ",%s,", total.is_final && total.value.type != SDE_TYPE_NONE ? "yes" : "no");
-    text_print_csv(output, label ? label : "");
-    fputc('\n', output);
+    fprintf(output, "%s,%s,%s,%s,%s,%s\n", name, event_kind_name(event),
+            value_text(total.value).text, unit,
+            total.is_final && total.value.type != SDE_TYPE_NONE ? "yes" : "no", label_field);
+    free(label_field);
+    free(unit);
+    free(name);
 }
 
 static void
@@ -113,10 +112,20 @@ add_json(struct page *page, const struct event *event, struct total total)
         json_object_set_new(object, "modifiers", page->modifiers = json_array());
 }
 
-static bool
-is_count(const struct event *event)
+/* The parent's row has the count already. */
+bool
+totals_has_row(const struct event *event)
 {
-    return event->parent && !strcmp(event->name + strlen(event->parent->name), ":CNT");
+    return !event->parent || (event->type != SDE_TYPE_NONE &&
+                              strcmp(event->name + strlen(event->parent->name), ":CNT") != 0);
+}
+
+const char *
+totals_unit(const struct event *event)
+{
+    if (event->kind == SDE_KIND_RECORDER || event->kind == SDE_KIND_HISTOGRAM)
+        return "";
+    return event->parent && !*event->unit ? event->parent->unit : event->unit;
 }
 
 static void
@@ -140,7 +149,7 @@ print_page(struct totals_printer *printer, const struct run *run, double seconds
             add_json(&page, event, total_for(&page, event));
         else if (printer->format == TOTALS_CSV)
             print_csv_row(&page, event, total_for(&page, event));
-        else if (!is_count(event) && (!event->parent || event->type != SDE_TYPE_NONE))
+        else if (totals_has_row(event))
             add_table_row(&page, event, total_for(&page, event));
     }
 

@@ -120,25 +120,25 @@ text_json(const char *text)
     return string;
 }
 
-void
-text_print_csv(FILE *output, const char *text)
+char *
+text_csv(const char *text, FILE *output)
 {
     char *valid = escape(text, !isatty(fileno(output)), "");
     const char *start = valid + strspn(valid, " ");
     bool looks_like_formula = *start && strchr("=+-@\t\r", *start);
 
-    if (!looks_like_formula && !strpbrk(valid, ",\"\r\n")) {
-        fputs(valid, output);
-    } else {
-        fputs(looks_like_formula ? "\"'" : "\"", output);
-        for (const char *byte = valid; *byte; byte++) {
-            if (*byte == '"')
-                fputc('"', output);
-            fputc(*byte, output);
-        }
-        fputc('"', output);
-    }
+    if (!looks_like_formula && !strpbrk(valid, ",\"\r\n"))
+        return valid;
+
+    char *quoted = new_zeroed(strlen(valid) + 2, 2);
+    char *end = stpcpy(quoted, looks_like_formula ? "\"'" : "\"");
+
+    for (const char *byte = valid; *byte; *end++ = *byte++)
+        if (*byte == '"')
+            *end++ = '"';
+    *end = '"';
     free(valid);
+    return quoted;
 }
 
 const char *

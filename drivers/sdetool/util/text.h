@@ -21,8 +21,9 @@ void text_print_wrapped(FILE *output, const char *text, size_t indent);
 
 json_t *text_json(const char *text);
 
-/* Prints one field of CSV, which a spreadsheet will not take for a formula. */
-void text_print_csv(FILE *output, const char *text);
+/* One field of CSV for `output`, which a spreadsheet will not take for a formula. The caller frees
+ * it. */
+char *text_csv(const char *text, FILE *output);
 
 /* Skips a leading "sde:::". */
 const char *text_bare_name(const char *name);

@@ -1,0 +1,287 @@
+/* Workloads that use only PAPI's API, so that one binary times either libsde. */
+#include <papi.h>
+#include <sde_lib.h>
+#include <stdlib.h>
+
+#include "harness.h"
+
+static papi_handle_t library;
+static void *handle;
+static int set = PAPI_NULL;
+static long keys;
+static long long calls;
+
+static void
+begin(void)
+{
+    library = papi_sde_init("B");
+    check_count(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    check_count(PAPI_create_eventset(&set), PAPI_OK);
+}
+
+static int
+add(const char *name)
+{
+    char full_name[64];
+    int code = 0;
+
+    snprintf(full_name, sizeof full_name, "sde:::B::%s", name);
+    check_count(PAPI_event_name_to_code(full_name, &code), PAPI_OK);
+    check_count(PAPI_add_event(set, code), PAPI_OK);
+    return code;
+}
+
+static long long
+first_value(void)
+{
+    long long values[8] = {0};
+
+    check_count(PAPI_read(set, values), PAPI_OK);
+    return values[0];
+}
+
+static void
+count_call(int event_set, void *address, long long vector, void *context)
+{
+    (void)event_set, (void)address, (void)vector, (void)context;
+    calls++;
+}
+
+static void
+bump(long times)
+{
+    for (void *counter = handle; times > 0; times--)
+        papi_sde_inc_counter(counter, 1);
+}
+
+static double
+time_increments(long threads, int threshold, long operations)
+{
+    begin();
+    papi_sde_create_counter(library, "c", PAPI_SDE_DELTA, &handle);
+
+    int code = add("c");
+
+    if (threshold)
+        check_count(PAPI_overflow(set, code, threshold, PAPI_OVERFLOW_HARDWARE, count_call),
+                    PAPI_OK);
+    PAPI_start(set);
+
+    double each = time_per_operation(bump, operations, threads);
+
+    check_count(first_value(), operations * threads);
+    check_count(calls > 0, threshold > 0); /* stock loses some */
+    return each;
+}
+
+static double
+increment(long threads)
+{
+    return time_increments(threads, 0, threads > 1 ? 5000000 : 20000000);
+}
+
+static double
+increment_armed(long threads)
+{
+    return time_increments(threads, 100000, threads > 1 ? 5000000 : 20000000);
+}
+
+static double
+handler_call(long threads)
+{
+    return time_increments(threads, 1, 200000);
+}
+
+static void
+record_series(long count)
+{
+    void *recorder = handle;
+
+    for (long long i = 0; i < count; i++)
+        papi_sde_record(recorder, sizeof i, &i);
+}
+
+static double
+time_records(long count, long threads)
+{
+    begin();
+    papi_sde_create_recorder(library, "r", sizeof(long long), NULL, &handle);
+    add("r:CNT");
+    PAPI_start(set);
+
+    double each = time_per_operation(record_series, count, threads);
+
+    check_count(first_value(), count * threads);
+    return each;
+}
+
+static double
+record(long threads)
+{
+    return time_records(2000000, threads);
+}
+
+static double
+record_many(long count)
+{
+    return time_records(count, 1);
+}
+
+static void
+record_random(void)
+{
+    long long value = random();
+
+    papi_sde_record(handle, sizeof value, &value);
+}
+
+static void
+read_quartiles(long times)
+{
+    for (; times > 0; times--) {
+        long long values[3] = {0};
+
+        record_random();
+        check_count(PAPI_read(set, values), PAPI_OK);
+        check_count(values[0] && values[2] && *(long long *)values[0] < *(long long *)values[2],
+                    true);
+        for (size_t i = 0; i < 3; i++)
+            free((void *)values[i]);
+    }
+}
+
+/* The values are recorded after the start, at which stock would sort them. */
+static double
+first_quartiles(long count)
+{
+    begin();
+    papi_sde_create_recorder(library, "r", sizeof(long long), papi_sde_compare_long_long, &handle);
+    add("r:Q1");
+    add("r:MED");
+    add("r:Q3");
+    PAPI_start(set);
+    for (long i = 0; i < count; i++)
+        record_random();
+    return time_per_operation(read_quartiles, 1, 1);
+}
+
+static double
+quartiles_again(long count)
+{
+    first_quartiles(count);
+    return time_per_operation(read_quartiles, 5, 1);
+}
+
+static void
+insert_keys(long times)
+{
+    for (long long key = 0; times > 0; times--, key = next_key(key, keys))
+        papi_sde_counting_set_insert(handle, sizeof key, sizeof key, &key, 0);
+}
+
+/* The first pass over the keys is timed too, so growth is included. */
+static double
+set_insert(long distinct)
+{
+    long operations = distinct * (distinct <= 1000 ? 2000 : 3);
+    long long total = 0;
+
+    keys = distinct;
+    begin();
+    papi_sde_create_counting_set(library, "s", &handle);
+    add("s");
+    PAPI_start(set);
+
+    double each = time_per_operation(insert_keys, operations, 1);
+
+    for (const cset_list_object_t *node = (void *)first_value(); node; node = node->next)
+        total += node->count;
+    check_count(total, operations);
+    return each;
+}
+
+static long long sums[8];
+
+static void
+accumulate(long times)
+{
+    while (times-- > 0)
+        PAPI_accum(set, sums);
+}
+
+static double
+accum(long events)
+{
+    begin();
+    for (char name[] = "a"; name[0] < 'a' + events && name[0] < 'a' + 8; name[0]++) {
+        papi_sde_create_counter(library, name, PAPI_SDE_DELTA, &handle);
+        bump(1);
+        add(name);
+    }
+    PAPI_start(set);
+    bump(5);
+
+    double each = time_per_operation(accumulate, 300000, 1);
+
+    check_count(sums[(events - 1) % 8], 5);
+    return each;
+}
+
+static char (*names)[24];
+
+static void
+register_names(long count)
+{
+    static long long variable;
+
+    for (long i = 0; i < count; i++)
+        papi_sde_register_counter(library, names[i], PAPI_SDE_DELTA, PAPI_SDE_long_long, &variable);
+}
+
+static double
+register_events(long count)
+{
+    library = papi_sde_init("B");
+    names = calloc((size_t)count, sizeof *names);
+    check_count(names != NULL, true);
+    for (long i = 0; names && i < count; i++)
+        snprintf(names[i], sizeof names[i], "event_%d", (int)i);
+
+    double each = time_per_operation(register_names, count, 1);
+
+    check_count(names && papi_sde_get_counter_handle(library, names[count - 1]), true);
+    return each;
+}
+
+/* A fixed amount of work on 100 counters, for sdetool to watch. It times nothing itself. */
+static double
+busy(long rounds)
+{
+    void *counters[100];
+    char name[8];
+
+    library = papi_sde_init("B");
+    for (int i = 0; i < 100; i++) {
+        snprintf(name, sizeof name, "c%d", i);
+        papi_sde_create_counter(library, name, PAPI_SDE_DELTA, &counters[i]);
+    }
+    for (long round = 0; round < rounds; round++)
+        for (int i = 0; i < 100; i++)
+            papi_sde_inc_counter(counters[i], 1);
+    return (double)rounds;
+}
+
+const struct workload workloads[] = {
+    WORKLOAD(increment),
+    WORKLOAD(increment_armed),
+    WORKLOAD(handler_call),
+    WORKLOAD(record),
+    WORKLOAD(record_many),
+    WORKLOAD(first_quartiles),
+    WORKLOAD(quartiles_again),
+    WORKLOAD(set_insert),
+    WORKLOAD(accum),
+    WORKLOAD(register_events),
+    WORKLOAD(busy),
+    {0},
+};

@@ -1,0 +1,167 @@
+"""Runs the benchmarks, interleaved, and prints Markdown tables or JSON."""
+import argparse
+import json
+import os
+import pathlib
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Callable, Hashable, Iterable, NamedTuple, Optional, TypeVar
+
+from cases import COMPARISONS, GROWTH, Comparison, Probe
+
+Row = dict[str, object]
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Figure(NamedTuple):
+    """The spread is the interquartile range, as a fraction of the median."""
+    median: float
+    spread: float
+
+    def __str__(self) -> str:
+        digits = 2 if self.median < 10 else 1 if self.median < 100 else 0
+        return f"{self.median:,.{digits}f} ±{self.spread / 2:.0%}"
+
+
+def interleave(keys: Iterable[Key], measure: Callable[[Key], float], rounds: int) -> dict[Key, Figure]:
+    """Each round measures everything once, so that the machine's moods touch all alike."""
+    samples: dict[Key, list[float]] = {key: [] for key in keys}
+    for number in range(rounds):
+        for key in list(samples)[::-1 if number % 2 else 1]:
+            samples[key].append(measure(key))
+    figures = {}
+    for key, values in samples.items():
+        low, middle, high = statistics.quantiles(values, n=4, method="inclusive")
+        figures[key] = Figure(middle, (high - low) / middle if middle else 0)
+    return figures
+
+
+class Suite:
+    def __init__(self, build: pathlib.Path, rounds: int, word: str) -> None:
+        self.build, self.rounds, self.word = build.resolve(), rounds, word.lower()
+        self.sdetool = self.build / "drivers" / "sdetool" / "sdetool"
+
+    def program(self, name: str) -> pathlib.Path:
+        return self.build / "benchmarks" / ("drop_in" if name in ("ours", "stock") else name)
+
+    def environment(self, program: str) -> dict[str, str]:
+        return {**os.environ, "LD_LIBRARY_PATH": "" if program == "stock" else str(self.build / "libsde")}
+
+    def has(self, probe: Probe) -> bool:
+        path = self.program(probe.program)
+        if probe.program == "stock":
+            loaded = subprocess.check_output(["ldd", path], env=self.environment("stock"), text=True)
+            return str(self.build) not in loaded
+        return path.exists() and probe.workload in subprocess.check_output(
+            [path], env=self.environment("ours"), text=True).split()
+
+    def measure(self, probe: Probe) -> float:
+        return float(subprocess.check_output([self.program(probe.program), probe.workload, str(probe.size)],
+                                             env=self.environment(probe.program)))
+
+    def speed(self) -> list[Row]:
+        cases = [case for case in COMPARISONS if self.word in case.title.lower() and self.has(case.other)]
+        figures = interleave((probe for case in cases for probe in (case.ours, case.other)),
+                             self.measure, self.rounds)
+        return [compare(case, figures[case.ours], figures[case.other]) for case in cases]
+
+    def growth(self) -> list[Row]:
+        cases = [case for case in GROWTH if self.word in case.title.lower()]
+        figures = interleave((probe for case in cases for probe in case.probes), self.measure, 3)
+        return [{"Measure": case.title, "Size": probe.size, "Result": figures[probe], "Unit": case.unit}
+                for case in cases for probe in case.probes]
+
+    def run_timed(self, *command: object) -> tuple[float, float]:
+        """Returns seconds, and peak megabytes."""
+        start = time.perf_counter()
+        with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL,
+                              env=self.environment("ours")) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"failed: {command}")
+        return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+    def overhead(self) -> list[Row]:
+        program = self.program("ours")
+        rounds = int(2 / self.run_timed(program, "busy", 10**6)[0] * 10**6)
+        with tempfile.TemporaryDirectory() as folder:
+            tools: dict[str, list[object]] = {
+                "Nothing": [],
+                "`stat`": [self.sdetool, "stat", "-o", os.devnull, f"--expect=B::c99 == {rounds}"],
+                "`record -I 10ms`": [self.sdetool, "record", "--force", "-I", "10ms", "-o", folder]}
+            figures = interleave(tools, lambda name: 1000 * self.run_timed(
+                *tools[name], program, "busy", rounds)[0], self.rounds)
+        return [{"100 busy counters under": name, "Milliseconds": figure,
+                 "Added": f"{figure.median / figures['Nothing'].median - 1:+.1%}"}
+                for name, figure in figures.items()]
+
+    def traces(self) -> list[Row]:
+        rows: list[Row] = []
+        for steps in (50, 500):
+            with tempfile.TemporaryDirectory() as folder:
+                self.run_timed(self.program("generate"), folder, 2000, steps)
+                commands = {"report": ["report", f"--expect=G::e1 == {steps * 2000 * 2001 // 2}"]}
+                for name in ("paje", "paraver", "perfetto", "csv"):
+                    commands[f"export {name}"] = ["export", "-f", name, "-o", f"{folder}/trace.prv"]
+                for name, command in commands.items():
+                    seconds, megabytes = self.run_timed(self.sdetool, *command, folder)
+                    pathlib.Path(folder, "trace.prv").unlink(missing_ok=True)
+                    rows.append({"2,000 ranks": name, "Samples": steps * 20000,
+                                 "Seconds": round(seconds, 2), "Peak MB": round(megabytes)})
+        return rows
+
+
+def compare(case: Comparison, ours: Figure, other: Figure) -> Row:
+    met: Optional[bool] = None
+    if case.within:
+        ratio, sense = ours.median / other.median, "the cost"
+        met, target = ratio <= case.within, f"at most {case.within}"
+    else:
+        ratio, sense = other.median / ours.median, "as fast"
+        met, target = (ratio >= case.faster, f"at least {case.faster}") if case.faster else (None, "")
+    return {"Workload": case.title, "Ours, ns": ours, "Against": case.other_name, "Its ns": other,
+            "Ratio": round(ratio, 2) if ratio < 100 else round(ratio), "Times": sense,
+            "Target": target, "Met": met}
+
+
+def cell_text(value: object) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "", True: "yes", False: "**no**"}[value]
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def print_table(rows: list[Row]) -> None:
+    lines = [list(rows[0]), *([cell_text(value) for value in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        print("| " + " | ".join(text.ljust(width) for text, width in zip(line, widths)) + " |")
+    print(flush=True)
+
+
+def main() -> None:
+    parts = ("speed", "growth", "overhead", "traces")
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("--build", type=pathlib.Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--part", action="append", choices=parts, help="run only this; may be repeated")
+    parser.add_argument("--only", default="", metavar="WORD", help="run only rows whose title has WORD")
+    parser.add_argument("--rounds", type=int, default=11, choices=range(2, 1000), metavar="N")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    suite = Suite(options.build, options.rounds, options.only)
+    results = {}
+    for part in options.part or parts[:2 if options.only else None]:
+        rows: list[Row] = getattr(suite, part)()
+        results[part] = [{key: value._asdict() if isinstance(value, Figure) else value
+                          for key, value in row.items()} for row in rows]
+        if rows and not options.json:
+            print_table(rows)
+    if options.json:
+        print(json.dumps(results, indent=2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,292 @@
+/* Workloads on sde.h, the machine's limits, and how cost and memory grow. */
+#include <pthread.h>
+#include <sde.h>
+#include <stdlib.h>
+
+#include "harness.h"
+
+int empty_call(void *counter, long long amount);
+
+static void *counter;
+static struct sde_histogram *histogram;
+static struct sde_reader *reader;
+static volatile long long plain;
+static long long total;
+
+static long long
+value_of(const char *name)
+{
+    struct sde_value value = {0};
+
+    check_count(sde_reader_open(&reader, &name, 1, SDE_FROM_BEGINNING), SDE_OK);
+    sde_reader_read(reader, &value);
+    return value.integer;
+}
+
+static void
+create_counter(void)
+{
+    papi_sde_create_counter(papi_sde_init("B"), "c", PAPI_SDE_DELTA, &counter);
+}
+
+static void
+call_empty(long times)
+{
+    long long made = 0;
+
+    for (void *argument = counter; times > 0; times--)
+        made += empty_call(argument, 1);
+    total = made;
+}
+
+static double
+empty(long threads)
+{
+    double each = time_per_operation(call_empty, 20000000, threads);
+
+    check_count(total, 20000000);
+    return each;
+}
+
+static void
+add_plain(long times)
+{
+    for (; times > 0; times--)
+        plain++;
+}
+
+static double
+volatile_increment(long threads)
+{
+    double each = time_per_operation(add_plain, 100000000, threads);
+
+    check_count(plain, 100000000);
+    return each;
+}
+
+static void
+add_inline(long times)
+{
+    for (void *own = counter; times > 0; times--)
+        sde_counter_add(own, 1);
+}
+
+static double
+inline_increment(long threads)
+{
+    create_counter();
+
+    double each = time_per_operation(add_inline, 100000000, threads);
+
+    check_count(value_of("B::c"), 100000000 * threads);
+    return each;
+}
+
+static void
+add_by_call(long times)
+{
+    for (void *own = counter; times > 0; times--)
+        papi_sde_inc_counter(own, 1);
+}
+
+static void
+count_crossings(struct sde_watch *watch, uint64_t vector, uint64_t crossings, void *address,
+                void *user)
+{
+    (void)watch, (void)vector, (void)address, (void)user;
+    total += (long long)crossings;
+}
+
+static double
+time_watch(unsigned flags)
+{
+    struct sde_watch *watch;
+
+    create_counter();
+    sde_watch_open(&watch, &(struct sde_threshold){"B::c", 1}, 1, flags, count_crossings, NULL);
+
+    double each = time_per_operation(add_by_call, 4000000, 1);
+
+    check_count(total, 4000000);
+    return each;
+}
+
+static double
+watch_call(long is_per_thread)
+{
+    return time_watch(is_per_thread ? SDE_PER_THREAD : 0);
+}
+
+static void
+record_values(long times)
+{
+    struct sde_histogram *own = histogram;
+
+    for (long long value = 0; times > 0; times--, value = next_key(value, 50000))
+        sde_histogram_record(own, value);
+}
+
+static double
+histogram_record(long threads)
+{
+    sde_histogram_create(papi_sde_init("B"), "h", &histogram);
+
+    double each = time_per_operation(record_values, 10000000, threads);
+
+    check_count(value_of("B::h:CNT"), 10000000 * threads);
+    return each;
+}
+
+/* Returns the bytes in the names. */
+static double
+create_counters(long count)
+{
+    double bytes = 0;
+    char name[32];
+
+    for (long i = 0; i < count; i++) {
+        bytes += snprintf(name, sizeof name, "e%ld", i) + (int)sizeof "B::";
+        check_count(papi_sde_create_counter(papi_sde_init("B"), name, PAPI_SDE_DELTA, &counter),
+                    SDE_OK);
+    }
+    return bytes;
+}
+
+static double
+bytes_per_event(long count)
+{
+    double before = resident_bytes(), names = create_counters(count);
+
+    return (resident_bytes() - before - names) / (double)count;
+}
+
+static double
+bytes_to_register_again(long count)
+{
+    create_counters(count);
+    value_of("libsde::bytes_held");
+
+    struct sde_value before, after;
+
+    sde_reader_read(reader, &before);
+    create_counters(count);
+    sde_reader_read(reader, &after);
+    return after.real - before.real;
+}
+
+static pthread_barrier_t barrier;
+
+static void *
+stay_for(void *increments)
+{
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    add_by_call((long)increments);
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    return NULL;
+}
+
+/* Leaves the threads alive, each having counted once. Returns the memory that counting took. */
+static double
+count_on_live_threads(long threads)
+{
+    pthread_t thread;
+
+    pthread_barrier_init(&barrier, NULL, (unsigned)threads + 1);
+    for (long i = 0; i < threads; i++)
+        check_count(pthread_create(&thread, NULL, stay_for, (void *)1), 0);
+    pthread_barrier_wait(&barrier);
+
+    double before = resident_bytes();
+
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    return resident_bytes() - before;
+}
+
+static void
+read_often(long times)
+{
+    struct sde_value value = {0};
+
+    for (; times > 0; times--)
+        sde_reader_read(reader, &value);
+    total = value.integer;
+}
+
+static double
+read_with_threads(long threads)
+{
+    create_counter();
+    count_on_live_threads(threads);
+    value_of("B::c");
+
+    double each = time_per_operation(read_often, 100000, 1);
+
+    check_count(total, threads);
+    return each;
+}
+
+/* Each of 256 threads touches only the last counter. */
+static double
+bytes_per_thread(long counters)
+{
+    create_counters(counters);
+    return count_on_live_threads(256) / 256;
+}
+
+static void *
+count_once(void *unused)
+{
+    add_by_call(1);
+    return unused;
+}
+
+static void
+start_and_join(long threads)
+{
+    for (pthread_t thread; threads > 0; threads--) {
+        check_count(pthread_create(&thread, NULL, count_once, NULL), 0);
+        pthread_join(thread, NULL);
+    }
+}
+
+static double
+bytes_after_short_threads(long threads)
+{
+    create_counter();
+    start_and_join(1);
+
+    long long before = value_of("libsde::bytes_held");
+
+    start_and_join(threads);
+    check_count(value_of("B::c"), threads + 1);
+    return (double)(value_of("libsde::bytes_held") - before);
+}
+
+static double
+short_threads(long threads)
+{
+    create_counter();
+
+    double each = time_per_operation(start_and_join, threads, 1);
+
+    check_count(value_of("B::c"), threads);
+    return each;
+}
+
+const struct workload workloads[] = {
+    WORKLOAD(empty),
+    WORKLOAD(volatile_increment),
+    WORKLOAD(inline_increment),
+    WORKLOAD(watch_call),
+    WORKLOAD(histogram_record),
+    WORKLOAD(bytes_per_event),
+    WORKLOAD(bytes_to_register_again),
+    WORKLOAD(read_with_threads),
+    WORKLOAD(bytes_per_thread),
+    WORKLOAD(short_threads),
+    WORKLOAD(bytes_after_short_threads),
+    {0},
+};

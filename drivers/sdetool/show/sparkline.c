@@ -1,0 +1,65 @@
+#include "show/sparkline.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct canvas {
+    const struct run *run;
+    struct sparkline *sparklines;
+};
+
+static double
+finite_or_zero(double value)
+{
+    return isfinite(value) ? value : 0;
+}
+
+/* What adds up over processes is kept as changes, so that their order does not matter. */
+static void
+add_value(void *user, const struct slot *slot, struct sde_value before, int64_t time)
+{
+    const struct canvas *canvas = user;
+    const struct event *event = slot->cell->event;
+    struct sparkline *sparkline = &canvas->sparklines[event->id];
+    double duration = (double)(canvas->run->end - canvas->run->start) + 1;
+    size_t column = (size_t)fmin((double)time / duration * SPARKLINE_WIDTH, SPARKLINE_WIDTH - 1);
+
+    if (event->combining == COMBINE_SUM)
+        sparkline->values[column] += finite_or_zero(slot->value.real) - finite_or_zero(before.real);
+    else
+        sparkline->values[column] = finite_or_zero(slot->value.real);
+    sparkline->is_set[column] = true;
+}
+
+struct sparkline *
+sparklines_draw(struct run *run)
+{
+    struct canvas canvas = {run, new_zeroed(run->events.count, sizeof *canvas.sparklines)};
+
+    replay_again(run, &(struct visitor){.value = add_value, .user = &canvas});
+    return canvas.sparklines;
+}
+
+char *
+sparkline_text(const struct sparkline *sparkline, const struct event *event)
+{
+    static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    char *text = new_zeroed(SPARKLINE_WIDTH + 1, strlen(blocks[0])), *end = text;
+    double heights[SPARKLINE_WIDTH], level = 0, lowest = 0, highest = 0;
+
+    for (size_t i = 0; i < SPARKLINE_WIDTH; i++) {
+        if (event->combining != COMBINE_SUM)
+            level = sparkline->is_set[i] ? sparkline->values[i] : level;
+        else
+            level = sparkline->values[i] + (event_is_instant(event) ? level : 0);
+        heights[i] = level;
+        lowest = fmin(lowest, level);
+        highest = fmax(highest, level);
+    }
+    for (size_t i = 0; i < SPARKLINE_WIDTH; i++)
+        end = stpcpy(
+            end,
+            blocks[(size_t)fmin(fmax(7 * (heights[i] - lowest) / (highest - lowest) + 0.5, 0), 7)]);
+    return text;
+}

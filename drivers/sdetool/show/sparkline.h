@@ -1,0 +1,19 @@
+/* Each event's course over the whole run, as a row of block characters. */
+#pragma once
+
+#include "model/replay.h"
+
+enum {
+    SPARKLINE_WIDTH = 24,
+};
+
+struct sparkline {
+    double values[SPARKLINE_WIDTH];
+    bool is_set[SPARKLINE_WIDTH];
+};
+
+/* Goes through the run again. Returns one for each event, by id, which the caller frees. */
+struct sparkline *sparklines_draw(struct run *run);
+
+/* A DELTA event shows its rate, and an INSTANT one its level. The caller frees the text. */
+char *sparkline_text(const struct sparkline *sparkline, const struct event *event);
