@@ -89,7 +89,9 @@ increment_armed(long threads)
 static double
 handler_call(long threads)
 {
-    return time_increments(threads, 1, 200000);
+    double each = time_increments(threads, 1, 200000);
+
+    return each * 200000 / (double)calls; /* stock makes only half of them */
 }
 
 static void

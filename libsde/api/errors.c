@@ -77,8 +77,8 @@ nearest_name(const char *wanted)
     struct sdei_nearest nearest = {.wanted = sdei_api_bare_name(wanted)};
 
     for (uint32_t id = 0; id < sdei_catalog_count(); id++)
-        if (sdei_event_is_live(sdei_catalog_get(id)))
-            sdei_nearest_offer(&nearest, sdei_catalog_get(id)->name);
+        if (sdei_event_is_live(sdei_catalog_at(id)))
+            sdei_nearest_offer(&nearest, sdei_catalog_at(id)->name);
     return nearest.name;
 }
 

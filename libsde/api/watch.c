@@ -19,19 +19,15 @@ struct sde_watch {
     } entries[];
 };
 
-static void
-fire(void *client, size_t index, uint64_t crossings, void *address)
-{
-    struct sde_watch *watch = client;
-
-    watch->handler(watch, UINT64_C(1) << index, crossings, address, watch->user);
-}
-
 static struct sdei_status
 add_entry(struct sde_watch *watch, const struct sde_threshold *threshold, unsigned flags)
 {
-    struct sdei_trigger_spec spec = {(uint64_t)threshold->every, flags & SDE_PER_THREAD, fire,
-                                     watch, watch->count};
+    struct sdei_trigger_spec spec = {(uint64_t)threshold->every,
+                                     flags & SDE_PER_THREAD,
+                                     watch->handler,
+                                     watch,
+                                     UINT64_C(1) << watch->count,
+                                     watch->user};
     struct sdei_event *event = NULL;
     struct sdei_status status = threshold->every < 1
                                     ? SDEI_INVALID("a threshold must be at least 1")

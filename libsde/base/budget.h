@@ -3,7 +3,8 @@
 
 #include "base/status.h"
 
-/* Allocates on the budget. Beyond the cap, the element that needed it is counted as dropped. */
+/* Allocates on the budget. Beyond the cap, the element that needed it is counted as
+ * dropped. */
 struct sdei_status sdei_budget_alloc(size_t size, void **memory);
 void sdei_budget_free(void *memory, size_t size);
 

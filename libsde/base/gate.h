@@ -9,7 +9,10 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+#include "base/lock.h"
 
 struct sdei_gate {
     _Atomic uint64_t word;
@@ -25,14 +28,65 @@ struct sdei_pass {
 /* Publishes whatever the caller wrote before it to those who enter. */
 void sdei_gate_open(struct sdei_gate *gate);
 void sdei_gate_close(struct sdei_gate *gate);
-bool sdei_gate_is_open(const struct sdei_gate *gate);
+
+#define SDEI_GATE_OPEN (UINT64_C(1) << 31)
+#define SDEI_GATE_COUNT (SDEI_GATE_OPEN - 1)
+#define SDEI_GATE_EPOCH_SHIFT 32
+
+/* Touched only by this thread and its signal handlers, which restore it. */
+extern SDEI_TLS _Atomic(struct sdei_pass *) sdei_innermost_pass;
+
+static inline uint64_t
+sdei_gate_count_inside(uint64_t word, uint32_t epoch)
+{
+    return word >> SDEI_GATE_EPOCH_SHIFT == epoch ? word & SDEI_GATE_COUNT : 0;
+}
+
+static inline bool
+sdei_gate_is_open(const struct sdei_gate *gate)
+{
+    return atomic_load(&gate->word) & SDEI_GATE_OPEN;
+}
 
 /* Returns false if the gate is closed. Passes are left in the reverse order of entering. */
-bool sdei_gate_enter(struct sdei_gate *gate, struct sdei_pass *pass);
-void sdei_gate_leave(struct sdei_pass *pass);
+static inline bool
+sdei_gate_enter(struct sdei_gate *gate, struct sdei_pass *pass)
+{
+    uint32_t epoch = SDEI_LOAD(&sdei_fork_epoch);
+    uint64_t word = atomic_load(&gate->word);
+    uint64_t entered;
+
+    do {
+        if (!(word & SDEI_GATE_OPEN))
+            return false;
+        entered = (uint64_t)epoch << SDEI_GATE_EPOCH_SHIFT | SDEI_GATE_OPEN |
+                  (sdei_gate_count_inside(word, epoch) + 1);
+    } while (!atomic_compare_exchange_weak(&gate->word, &word, entered));
+
+    *pass = (struct sdei_pass){gate, SDEI_LOAD(&sdei_innermost_pass), epoch};
+    atomic_signal_fence(memory_order_seq_cst);
+    SDEI_STORE(&sdei_innermost_pass, pass);
+    return true;
+}
+
+static inline void
+sdei_gate_leave(struct sdei_pass *pass)
+{
+    SDEI_STORE(&sdei_innermost_pass, pass->outer);
+    if (pass->epoch == SDEI_LOAD(&sdei_fork_epoch))
+        atomic_fetch_sub(&pass->gate->word, 1);
+}
 
 /* This thread's innermost pass through the gate, or NULL. */
-struct sdei_pass *sdei_gate_own_pass(const struct sdei_gate *gate);
+static inline struct sdei_pass *
+sdei_gate_own_pass(const struct sdei_gate *gate)
+{
+    struct sdei_pass *pass = SDEI_LOAD(&sdei_innermost_pass);
+
+    while (pass && pass->gate != gate)
+        pass = pass->outer;
+    return pass;
+}
 
 /* Whether another thread is still inside a closed gate. The caller's own passes do not count,
  * so a callback may remove itself. */

@@ -8,6 +8,7 @@ static struct {
     _Alignas(SDEI_CACHE_LINE) pthread_mutex_t mutex;
 } locks[SDEI_LOCK_COUNT];
 
+struct sdei_spin_lock sdei_set_locks[SDEI_LOCK_STRIPES];
 _Atomic uint32_t sdei_fork_epoch = 1;
 SDEI_TLS _Atomic uint32_t sdei_busy_depth;
 
@@ -34,11 +35,20 @@ sdei_back_off(unsigned attempt)
         nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
 }
 
+void
+sdei_spin_lock(struct sdei_spin_lock *lock)
+{
+    for (unsigned attempt = 0; SDEI_LOAD(&lock->is_held) || !sdei_spin_try(lock); attempt++)
+        sdei_back_off(attempt);
+}
+
 static void
 lock_all(void)
 {
     for (enum sdei_lock lock = 0; lock < SDEI_LOCK_COUNT; lock++)
         sdei_lock(lock);
+    for (size_t i = 0; i < SDEI_LOCK_STRIPES; i++)
+        sdei_spin_lock(&sdei_set_locks[i]);
 }
 
 static void
@@ -46,6 +56,8 @@ unlock_all(void)
 {
     for (enum sdei_lock lock = 0; lock < SDEI_LOCK_COUNT; lock++)
         sdei_unlock(lock);
+    for (size_t i = 0; i < SDEI_LOCK_STRIPES; i++)
+        sdei_spin_unlock(&sdei_set_locks[i]);
 }
 
 static void

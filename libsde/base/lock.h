@@ -1,4 +1,4 @@
-/* Every mutex of the library. Increments and numeric reads take none. A fork takes them all. */
+/* Every lock of the library. Increments and numeric reads take none. A fork takes them all. */
 #pragma once
 
 #include <stdatomic.h>
@@ -8,17 +8,16 @@
 #include "base/compiler.h"
 
 enum {
-    SDEI_LOCK_STRIPES = 24, /* few enough for ThreadSanitizer to follow a fork */
+    SDEI_LOCK_STRIPES = 32, /* few enough for ThreadSanitizer to follow a fork */
 };
 
-/* Locks nest in this order. Recorders and sets each share a few, chosen by event id. */
+/* Locks nest in this order, and the sets' locks come last. Recorders share a few, as do sets. */
 enum sdei_lock {
     SDEI_LOCK_ARMS,
     SDEI_LOCK_POLLS,
     SDEI_LOCK_REGISTRY,
     SDEI_LOCK_RECORDERS,
-    SDEI_LOCK_SETS = SDEI_LOCK_RECORDERS + SDEI_LOCK_STRIPES,
-    SDEI_LOCK_COUNT = SDEI_LOCK_SETS + SDEI_LOCK_STRIPES,
+    SDEI_LOCK_COUNT = SDEI_LOCK_RECORDERS + SDEI_LOCK_STRIPES,
 };
 
 void sdei_lock(enum sdei_lock lock);
@@ -54,4 +53,31 @@ static inline bool
 sdei_is_busy(void)
 {
     return SDEI_LOAD(&sdei_busy_depth) != 0;
+}
+
+/* A set is held for a few nanoseconds, where a mutex would cost more than the work. */
+struct sdei_spin_lock {
+    _Alignas(SDEI_CACHE_LINE) _Atomic bool is_held;
+};
+
+extern struct sdei_spin_lock sdei_set_locks[SDEI_LOCK_STRIPES];
+
+static inline bool
+sdei_spin_try(struct sdei_spin_lock *lock)
+{
+    sdei_busy_begin();
+    /* Pairs with the release in sdei_spin_unlock(). */
+    if (!SDEI_UNLIKELY(atomic_exchange_explicit(&lock->is_held, true, memory_order_acquire)))
+        return true;
+    sdei_busy_end();
+    return false;
+}
+
+void sdei_spin_lock(struct sdei_spin_lock *lock);
+
+static inline void
+sdei_spin_unlock(struct sdei_spin_lock *lock)
+{
+    atomic_store_explicit(&lock->is_held, false, memory_order_release);
+    sdei_busy_end();
 }

@@ -9,6 +9,7 @@
 #include "base/compiler.h"
 
 enum {
+    SMALL_PAGE = 4096,
     SLAB_SIZE = 64 * 1024,
     LARGEST_SHARED_PIECE = SLAB_SIZE / 8,
 };
@@ -109,6 +110,54 @@ sdei_unmap(void *memory, size_t size)
     account(0, size);
 }
 
+/* One call is several times cheaper than a fault for each page. An old kernel just refuses. */
+static void *
+prefault(void *memory, size_t size)
+{
+#ifdef MADV_POPULATE_WRITE
+    size_t skip = -(uintptr_t)memory % SMALL_PAGE;
+
+    if (memory && size >= SLAB_SIZE)
+        madvise((char *)memory + skip, (size - skip) / SMALL_PAGE * SMALL_PAGE,
+                MADV_POPULATE_WRITE);
+#endif
+    return memory;
+}
+
+void *
+sdei_alloc_block(size_t size)
+{
+    if (size % SDEI_HUGE_PAGE != 0)
+        return prefault(sdei_alloc(size), size);
+
+    void *memory = fault_injected() ? NULL : aligned_alloc(SDEI_HUGE_PAGE, size);
+
+    if (!memory)
+        return NULL;
+    account(size, 0);
+    madvise(memory, size, MADV_HUGEPAGE);
+    return prefault(memory, size);
+}
+
+void
+sdei_free_block(void *memory, size_t size)
+{
+    if (size % SDEI_HUGE_PAGE != 0) {
+        sdei_free(memory);
+    } else if (memory) {
+        account(0, size);
+        free(memory);
+    }
+}
+
+static void *
+alloc_slab(size_t size)
+{
+    void *memory = sdei_alloc_block(size);
+
+    return memory ? memset(memory, 0, size) : NULL;
+}
+
 static void *
 take_from_new_slab(struct arena *arena, size_t size)
 {
@@ -143,7 +192,7 @@ take(struct arena *arena, size_t size)
 void *
 sdei_keep(size_t size)
 {
-    static struct arena heap = {.alignment = sizeof(uint64_t), .obtain = sdei_alloc_zeroed};
+    static struct arena heap = {.alignment = sizeof(uint64_t), .obtain = alloc_slab};
 
     return take(&heap, size);
 }

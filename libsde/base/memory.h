@@ -26,6 +26,12 @@ void *sdei_keep_lines(size_t size);
 void *sdei_map(size_t size);
 void sdei_unmap(void *memory, size_t size);
 
+/* Heap memory that will all be used soon, so its pages are faulted in wholesale. A multiple of
+ * SDEI_HUGE_PAGE gets huge pages, where the system has them. */
+#define SDEI_HUGE_PAGE ((size_t)2 << 20)
+void *sdei_alloc_block(size_t size);
+void sdei_free_block(void *memory, size_t size);
+
 int64_t sdei_bytes_held(void);
 
 /* Tests set this, before any thread starts, to fail the allocations of their choice. */

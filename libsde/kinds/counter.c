@@ -60,10 +60,24 @@ reconsider_limit(const struct sdei_counter *counter, struct sdei_cell *cell)
                                    lowest == SDEI_RECONSIDERING ? 0 : lowest);
 }
 
-static void
-notify_observers(const struct sdei_counter *counter, const struct sdei_step *step)
+/* Finding errno is a call into libc, which costs as much as an increment. */
+static int *
+errno_location(void)
 {
-    int saved_errno = errno;
+    static SDEI_TLS int *location;
+
+    if (SDEI_UNLIKELY(!location))
+        location = &errno;
+    return location;
+}
+
+static inline void
+notify_observers(const struct sdei_counter *counter, struct sdei_cell *cell, int64_t amount,
+                 void *address)
+{
+    const struct sdei_step *step =
+        &(struct sdei_step){cell, amount, address, atomic_load(&counter->armings)};
+    int *own_errno = errno_location(), saved_errno = *own_errno;
     uint64_t lowest = SDEI_NO_LIMIT;
 
     for (struct sdei_observer *each = atomic_load(&counter->observers); each; each = each->next) {
@@ -71,12 +85,12 @@ notify_observers(const struct sdei_counter *counter, const struct sdei_step *ste
 
         lowest = limit < lowest ? limit : lowest;
     }
-    errno = saved_errno;
-    if (!step->cell)
+    *own_errno = saved_errno;
+    if (!cell)
         return;
     /* Too low a limit is always safe. Keep it if the next increment must come back anyway. */
-    if (lowest > sdei_cell_value(step->cell) + 1 || SDEI_LOAD(&step->cell->limit) > lowest)
-        reconsider_limit(counter, step->cell);
+    if (lowest > sdei_cell_value(cell) + 1 || SDEI_LOAD(&cell->limit) > lowest)
+        reconsider_limit(counter, cell);
 }
 
 int
@@ -85,8 +99,7 @@ sdei_counter_reached_limit(struct sdei_event *event, int64_t amount, void *addre
 {
     const struct sdei_source *source = sdei_event_find_source(event, &sdei_counter_kind);
 
-    notify_observers((const struct sdei_counter *)source,
-                     &(struct sdei_step){cell, amount, address});
+    notify_observers((const struct sdei_counter *)source, cell, amount, address);
     return SDE_OK;
 }
 
@@ -107,32 +120,8 @@ sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void *ad
     if (!cell)
         atomic_fetch_add(&counter->spill, (uint64_t)amount);
     if (!cell || sdei_cell_add(cell, (uint64_t)amount))
-        notify_observers(counter, &(struct sdei_step){cell, amount, address});
+        notify_observers(counter, cell, amount, address);
     return SDE_OK;
-}
-
-void
-sdei_counter_add_unobserved(struct sdei_counter *counter, uint64_t amount)
-{
-    struct sdei_cell *cell = (struct sdei_cell *)sdei_shard_find(counter->cells.slot);
-
-    if (SDEI_UNLIKELY(!cell))
-        cell = sdei_counter_own_cell(counter);
-    if (cell)
-        sdei_cell_add(cell, amount);
-    else
-        atomic_fetch_add(&counter->spill, amount);
-}
-
-uint64_t
-sdei_counter_sum(const struct sdei_counter *counter)
-{
-    uint64_t sum = SDEI_LOAD(&counter->spill);
-
-    for (struct sdei_cell *cell = sdei_counter_first_cell(counter); cell;
-         cell = sdei_cell_next(cell))
-        sum += sdei_cell_value(cell) - SDEI_CELL_BIAS;
-    return sum;
 }
 
 static uint64_t
@@ -145,8 +134,9 @@ void
 sdei_counter_sample_at(const struct sdei_counter *counter, uint64_t sum, struct sdei_sample *sample)
 {
     sample->total_at_reset = atomic_load(&counter->total_at_reset);
+    sample->total_at_birth = atomic_load(&counter->total_at_level_zero);
     sample->total.bits = sum + SDEI_LOAD(&counter->written);
-    sample->level.bits = sample->total.bits - atomic_load(&counter->total_at_level_zero);
+    sample->level.bits = sample->total.bits - sample->total_at_birth;
 }
 
 /* The floors are read before the cells, so a reset in between cannot give a negative value. */

@@ -9,6 +9,7 @@ struct sdei_step {
     struct sdei_cell *cell; /* NULL if the thread could not get one */
     int64_t amount;
     void *address;
+    uint64_t armings; /* the counter's, when the increment was made */
 };
 
 struct sdei_observer;
@@ -34,6 +35,7 @@ struct sdei_counter {
     struct sdei_source source;
     struct sdei_shards cells;
     _Atomic(struct sdei_observer *) observers; /* pushed under the registry lock */
+    _Atomic uint64_t armings;                  /* observers count their starts here */
     _Atomic uint64_t spill;                    /* added by threads that could not get a cell */
     _Atomic uint64_t written;                  /* added by writes, which thresholds do not see */
     _Atomic uint64_t total_at_reset;           /* these two are set under the registry lock */
@@ -52,7 +54,16 @@ sdei_counter_first_cell(const struct sdei_counter *counter)
 struct sdei_cell *sdei_counter_own_cell(struct sdei_counter *counter);
 
 /* The sum of all increments so far. Signal-safe. */
-uint64_t sdei_counter_sum(const struct sdei_counter *counter);
+static inline uint64_t
+sdei_counter_sum(const struct sdei_counter *counter)
+{
+    uint64_t sum = SDEI_LOAD(&counter->spill);
+
+    for (struct sdei_cell *cell = sdei_counter_first_cell(counter); cell;
+         cell = sdei_cell_next(cell))
+        sum += sdei_cell_value(cell) - SDEI_CELL_BIAS;
+    return sum;
+}
 
 /* Fills in the sample that goes with a sum, apart from `resets`. */
 void sdei_counter_sample_at(const struct sdei_counter *counter, uint64_t sum,
@@ -62,7 +73,18 @@ void sdei_counter_sample_at(const struct sdei_counter *counter, uint64_t sum,
 void sdei_counter_reset(struct sdei_event *event, struct sdei_counter *counter);
 
 /* Counts on a counter that belongs to no event. Signal-safe. */
-void sdei_counter_add_unobserved(struct sdei_counter *counter, uint64_t amount);
+static inline void
+sdei_counter_add_unobserved(struct sdei_counter *counter, uint64_t amount)
+{
+    struct sdei_cell *cell = (struct sdei_cell *)sdei_shard_find(counter->cells.slot);
+
+    if (SDEI_UNLIKELY(!cell))
+        cell = sdei_counter_own_cell(counter);
+    if (cell)
+        sdei_cell_add(cell, amount);
+    else
+        atomic_fetch_add(&counter->spill, amount);
+}
 
 /* The slow paths of sdei_counter_add(). */
 int sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void *address);

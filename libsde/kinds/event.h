@@ -69,6 +69,7 @@ struct sdei_sample {
     struct sdei_value level; /* the INSTANT value */
     struct sdei_value total; /* DELTA values are differences of this, which outlasts a revival */
     uint64_t total_at_reset; /* the zero of every reader that is older than `resets` */
+    uint64_t total_at_birth; /* as this registration found it */
     uint32_t resets;
     bool is_32_bits; /* differences wrap as the user's int does */
 };

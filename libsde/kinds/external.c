@@ -8,8 +8,11 @@ struct external {
     papi_sde_fptr_t callback;
     void *address;
 
-    _Atomic uint64_t last;  /* the latest level, stored by whoever saw it */
+    /* The latest sample, stored by whoever took it. Each word stands alone. */
+    _Atomic uint64_t last_level, last_total;
+
     _Atomic uint64_t carry; /* total minus level: what earlier registrations counted */
+    _Atomic uint64_t total_at_birth;
     _Atomic int type;
     _Atomic bool has_value;
     _Atomic bool may_have_restarted; /* a revived callback, until its first sample clears this */
@@ -48,18 +51,25 @@ fetch(const struct external *external, int type)
     return sdei_load_typed(&result, type);
 }
 
-/* A level below the last one means that it started again from 0. Returns the carry. */
 static struct sdei_value
-allow_for_restart(struct external *external, struct sdei_value level)
+load_value(const _Atomic uint64_t *bits, int type)
 {
-    struct sdei_value last = sdei_value_from_bits(SDEI_LOAD(&external->last), level.is_real);
-    struct sdei_value carry = sdei_value_from_bits(atomic_load(&external->carry), level.is_real);
+    return sdei_value_from_bits(atomic_load(bits), sdei_type_is_real(type));
+}
 
-    if (atomic_exchange(&external->may_have_restarted, false) && sdei_value_is_less(level, last)) {
-        carry = sdei_value_add(carry, last);
-        atomic_store(&external->carry, carry.bits);
+/* A revived callback that reads lower than it left off has started again from 0. Threads that
+ * find so at once store the same carry, and each before it clears the flag. */
+static struct sdei_value
+total_for(struct external *external, struct sdei_value level, int type)
+{
+    if (SDEI_UNLIKELY(atomic_load(&external->may_have_restarted))) {
+        struct sdei_value birth = load_value(&external->total_at_birth, type);
+
+        if (sdei_value_is_less(sdei_value_add(level, load_value(&external->carry, type)), birth))
+            atomic_store(&external->carry, birth.bits);
+        atomic_store(&external->may_have_restarted, false);
     }
-    return carry;
+    return sdei_value_add(level, load_value(&external->carry, type));
 }
 
 static bool
@@ -70,19 +80,18 @@ sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct 
     struct sdei_pass pass;
     bool is_inside = may_fetch && sdei_gate_enter(&external->gate, &pass);
     int type = atomic_load(&external->type);
-    struct sdei_value carry =
-        sdei_value_from_bits(atomic_load(&external->carry), sdei_type_is_real(type));
 
     if (is_inside) {
         sample->level = fetch(external, type);
-        if (SDEI_UNLIKELY(SDEI_LOAD(&external->may_have_restarted)))
-            carry = allow_for_restart(external, sample->level);
-        SDEI_STORE(&external->last, sample->level.bits);
+        sample->total = total_for(external, sample->level, type);
+        SDEI_STORE(&external->last_level, sample->level.bits);
+        SDEI_STORE(&external->last_total, sample->total.bits);
         sdei_gate_leave(&pass);
     } else {
-        sample->level = sdei_value_from_bits(SDEI_LOAD(&external->last), carry.is_real);
+        sample->level = load_value(&external->last_level, type);
+        sample->total = load_value(&external->last_total, type);
     }
-    sample->total = sdei_value_add(sample->level, carry);
+    sample->total_at_birth = atomic_load(&external->total_at_birth);
     sample->is_32_bits = type == PAPI_SDE_int;
     return atomic_load(&external->has_value);
 }
@@ -123,7 +132,7 @@ level_at_revival(const struct external *external, const struct sdei_external_det
 
     if (!details->callback)
         return sdei_load_typed(details->address, details->type);
-    return sdei_value_from_bits(is_same ? SDEI_LOAD(&external->last) : 0,
+    return sdei_value_from_bits(is_same ? SDEI_LOAD(&external->last_level) : 0,
                                 sdei_type_is_real(details->type));
 }
 
@@ -136,20 +145,19 @@ open_external(struct sdei_event *event, struct sdei_source *source, const void *
     bool has_value = source->kind == &sdei_callback_kind ? !!details->callback : !!details->address;
     bool carries_on = is_revival && has_value && atomic_load(&external->has_value) &&
                       details->type == atomic_load(&external->type);
-    struct sdei_value level = {0}, carry = {0};
+    struct sdei_value level = {0}, total = {0};
 
     (void)event;
     if (carries_on) {
-        struct sdei_sample before;
-
-        sample_external(source, SDEI_SKIP_CALLBACKS, &before);
         level = level_at_revival(external, details);
-        carry = sdei_value_subtract(before.total, level);
+        total = load_value(&external->last_total, details->type);
     }
     external->callback = details->callback;
     external->address = details->address;
-    SDEI_STORE(&external->last, level.bits);
-    SDEI_STORE(&external->carry, carry.bits);
+    SDEI_STORE(&external->last_level, level.bits);
+    SDEI_STORE(&external->last_total, total.bits);
+    SDEI_STORE(&external->total_at_birth, total.bits);
+    SDEI_STORE(&external->carry, sdei_value_subtract(total, level).bits);
     SDEI_STORE(&external->type, details->type);
     SDEI_STORE(&external->has_value, has_value);
     SDEI_STORE(&external->may_have_restarted, carries_on && details->callback);

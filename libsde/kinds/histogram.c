@@ -1,5 +1,6 @@
-/* Each power of two is cut into 64 buckets, and a bucket reads as its middle, so the error is at
- * most 1/128. Values below 128 have a bucket each. */
+/* A value's bucket is the exponent and first six fraction bits of value + 1 as a double. That cuts
+ * each power of two into 64, and a bucket reads as its middle, so the error is at most 1/127.
+ * Values below 127 have a bucket each. */
 #include "kinds/histogram.h"
 
 #include "base/memory.h"
@@ -7,9 +8,9 @@
 #include "thread/shards.h"
 
 enum {
-    ROW_BITS = 6,
-    ROW_SIZE = 1 << ROW_BITS,
-    ROWS = 64 - ROW_BITS,
+    DROPPED_BITS = 52 - 6,
+    BUCKET_OF_ONE = 1023 << 6,
+    BUCKETS = (63 << 6) + 1,
     HALF_BITS = 32,
 };
 
@@ -25,10 +26,9 @@ enum figure {
 /* The holder writes, and anyone reads. Each field is exact by itself. */
 struct bins {
     struct sdei_shard shard;
-    _Atomic uint64_t count;
     _Atomic uint64_t low_sum, high_sum; /* of the values' halves: the mean outlasts a wrap */
     _Atomic uint64_t inverted_minimum, maximum;
-    _Atomic uint64_t buckets[ROWS * ROW_SIZE];
+    _Atomic uint64_t buckets[BUCKETS];
 };
 
 _Static_assert(sizeof(struct bins) <= 32 * 1024, "the documented size");
@@ -47,17 +47,16 @@ create_bins(void)
 static size_t
 bucket_of(uint64_t value)
 {
-    unsigned shift = 63 - ROW_BITS - (unsigned)__builtin_clzll(value | ROW_SIZE);
-
-    return (size_t)shift * ROW_SIZE + (size_t)(value >> shift);
+    return (size_t)(sdei_real((double)(int64_t)value + 1).bits >> DROPPED_BITS) - BUCKET_OF_ONE;
 }
 
 static uint64_t
 middle_of(size_t bucket)
 {
-    unsigned shift = bucket < ROW_SIZE ? 0 : (unsigned)(bucket / ROW_SIZE) - 1;
+    uint64_t bits = (uint64_t)(bucket + BUCKET_OF_ONE) << DROPPED_BITS | UINT64_C(1)
+                                                                             << (DROPPED_BITS - 1);
 
-    return ((uint64_t)(bucket - shift * ROW_SIZE) << shift) + ((UINT64_C(1) << shift) >> 1);
+    return (uint64_t)sdei_value_from_bits(bits, true).real - 1;
 }
 
 static void
@@ -69,8 +68,7 @@ raise_to(_Atomic uint64_t *highest, uint64_t value)
         continue;
 }
 
-/* The count comes last, so that a reader who sees it on x86 sees the rest. Elsewhere a figure
- * may briefly lag, which reading allows for. */
+/* A reader may see some of these before the others, which it allows for. */
 static inline int
 add_value(struct bins *bins, uint64_t value)
 {
@@ -78,9 +76,8 @@ add_value(struct bins *bins, uint64_t value)
     raise_to(&bins->inverted_minimum, ~value);
     sdei_own_add(&bins->buckets[bucket_of(value)], 1);
     sdei_own_add(&bins->low_sum, value & UINT32_MAX);
-    if (value >> HALF_BITS)
+    if (SDEI_UNLIKELY(value >> HALF_BITS))
         sdei_own_add(&bins->high_sum, value >> HALF_BITS);
-    sdei_own_add(&bins->count, 1);
     return SDE_OK;
 }
 
@@ -103,13 +100,14 @@ record_slowly(struct sdei_event *event, int64_t value)
     return sdei_report("sde_histogram_record", event->name, status);
 }
 
-int
+__attribute__((aligned(SDEI_CACHE_LINE))) int
 sdei_histogram_record(struct sdei_event *event, int64_t value)
 {
     const struct histogram *histogram = (void *)sdei_event_source_if(event, &sdei_histogram_kind);
-    struct sdei_shard *bins = histogram ? sdei_shard_find(histogram->bins.slot) : NULL;
+    struct sdei_shard *bins;
 
-    if (SDEI_UNLIKELY(!bins || value < 0 || !SDEI_LOAD(&event->is_enabled)))
+    if (SDEI_UNLIKELY(!histogram || !(bins = sdei_shard_find(histogram->bins.slot)) || value < 0 ||
+                      !atomic_load(&event->is_enabled)))
         return record_slowly(event, value);
     return add_value((struct bins *)bins, (uint64_t)value);
 }
@@ -122,14 +120,22 @@ struct summary {
     uint64_t count, low_sum, high_sum, minimum, maximum;
 };
 
+static uint64_t
+count_in(const struct histogram *histogram, size_t bucket)
+{
+    uint64_t count = 0;
+
+    FOR_EACH_BINS(bins, histogram)
+        count += SDEI_LOAD(&bins->buckets[bucket]);
+    return count;
+}
+
 static struct summary
 summarise(const struct histogram *histogram)
 {
     struct summary all = {.minimum = UINT64_MAX};
 
     FOR_EACH_BINS(bins, histogram) {
-        all.count += atomic_load(&bins->count);
-
         uint64_t minimum = ~SDEI_LOAD(&bins->inverted_minimum), maximum = SDEI_LOAD(&bins->maximum);
 
         all.low_sum += SDEI_LOAD(&bins->low_sum);
@@ -139,6 +145,8 @@ summarise(const struct histogram *histogram)
     }
     if (all.minimum > all.maximum)
         all.minimum = all.maximum;
+    for (size_t bucket = bucket_of(all.minimum); bucket <= bucket_of(all.maximum); bucket++)
+        all.count += count_in(histogram, bucket);
     return all;
 }
 
@@ -149,8 +157,7 @@ percentile(const struct histogram *histogram, const struct summary *all, uint64_
     uint64_t seen = 0;
 
     for (size_t bucket = bucket_of(all->minimum); bucket <= bucket_of(all->maximum); bucket++) {
-        FOR_EACH_BINS(bins, histogram)
-            seen += SDEI_LOAD(&bins->buckets[bucket]);
+        seen += count_in(histogram, bucket);
         if (seen > rank) {
             uint64_t middle = middle_of(bucket);
 
@@ -225,8 +232,8 @@ open_histogram(struct sdei_event *event, struct sdei_source *source, const void 
 {
     (void)event, (void)details;
     FOR_EACH_BINS(bins, (struct histogram *)source) {
-        _Atomic uint64_t *totals[] = {&bins->count, &bins->low_sum, &bins->high_sum,
-                                      &bins->inverted_minimum, &bins->maximum};
+        _Atomic uint64_t *totals[] = {&bins->low_sum, &bins->high_sum, &bins->inverted_minimum,
+                                      &bins->maximum};
 
         for (size_t i = 0; i < SDEI_COUNT_OF(totals); i++)
             clear_word(totals[i]);

@@ -3,48 +3,10 @@
 #include <string.h>
 
 #include "base/budget.h"
-#include "base/compiler.h"
-#include "base/hash.h"
 
 enum {
     SMALLEST_CAPACITY = 8,
 };
-
-struct sdei_key
-sdei_key_of(const void *bytes, uint32_t size, uint32_t type_id)
-{
-    /* With the usual size as a constant, the hash folds to a few instructions. */
-    uint64_t hash = size == sizeof(uint64_t)
-                        ? XXH3_64bits_withSeed(bytes, sizeof(uint64_t), type_id)
-                        : XXH3_64bits_withSeed(bytes, size, type_id);
-
-    return (struct sdei_key){bytes, size, type_id, (uint32_t)hash};
-}
-
-static inline bool
-matches(const struct sdei_element *element, const struct sdei_key *key)
-{
-    if (element->hash != key->hash || element->type_id != key->type_id ||
-        element->key_size != key->size)
-        return false;
-    if (key->size == sizeof(uint64_t))
-        return !memcmp(sdei_element_bytes(element), key->bytes, sizeof(uint64_t));
-    return !memcmp(sdei_element_bytes(element), key->bytes, key->size);
-}
-
-static inline struct sdei_element *
-find(const struct sdei_multiset *set, const struct sdei_key *key)
-{
-    for (size_t i = key->hash; set->places; i++) {
-        struct sdei_element *element = &set->places[i & (set->capacity - 1)];
-
-        if (!element->count)
-            break;
-        if (matches(element, key))
-            return element;
-    }
-    return NULL;
-}
 
 static void
 place(const struct sdei_multiset *set, const struct sdei_element *element)
@@ -74,14 +36,14 @@ resize(struct sdei_multiset *set, size_t capacity)
     return SDEI_OK;
 }
 
-SDEI_NOINLINE static struct sdei_status
-add_element(struct sdei_multiset *set, const struct sdei_key *key, uint32_t size)
+struct sdei_status
+sdei_multiset_add(struct sdei_multiset *set, const struct sdei_key *key, uint32_t size)
 {
     struct sdei_element element = {1, key->hash, key->type_id, key->size, size, {{0}}};
     struct sdei_status status = SDEI_OK;
     void *bytes = element.small;
 
-    if (set->distinct >= set->capacity / 2)
+    if (set->distinct >= set->capacity / 4 * 3)
         status = resize(set, set->capacity ? set->capacity * 2 : SMALLEST_CAPACITY);
     if (status.code == SDE_OK && size > sizeof element.small) {
         status = sdei_budget_alloc(size, &bytes);
@@ -92,18 +54,6 @@ add_element(struct sdei_multiset *set, const struct sdei_key *key, uint32_t size
     memcpy(bytes, key->bytes, size);
     place(set, &element);
     set->distinct++;
-    set->total++;
-    return SDEI_OK;
-}
-
-struct sdei_status
-sdei_multiset_insert(struct sdei_multiset *set, const struct sdei_key *key, uint32_t size)
-{
-    struct sdei_element *element = find(set, key);
-
-    if (SDEI_UNLIKELY(!element))
-        return add_element(set, key, size);
-    element->count++;
     set->total++;
     return SDEI_OK;
 }
@@ -133,7 +83,7 @@ close_hole(const struct sdei_multiset *set, size_t hole)
 void
 sdei_multiset_remove(struct sdei_multiset *set, const struct sdei_key *key)
 {
-    struct sdei_element *element = find(set, key);
+    struct sdei_element *element = sdei_multiset_find(set, key);
 
     if (!element)
         return;

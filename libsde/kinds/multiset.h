@@ -2,7 +2,9 @@
 #pragma once
 
 #include <stdbool.h>
+#include <string.h>
 
+#include "base/hash.h"
 #include "base/status.h"
 
 struct sdei_key {
@@ -32,11 +34,46 @@ sdei_element_bytes(const struct sdei_element *element)
     return element->size <= sizeof element->small ? element->small : element->large;
 }
 
-struct sdei_key sdei_key_of(const void *bytes, uint32_t size, uint32_t type_id);
+/* These three are inline so that a constant key size folds to a few instructions. */
+static inline __attribute__((always_inline)) struct sdei_key
+sdei_key_of(const void *bytes, uint32_t size, uint32_t type_id)
+{
+    return (struct sdei_key){bytes, size, type_id,
+                             (uint32_t)XXH3_64bits_withSeed(bytes, size, type_id)};
+}
 
-/* The element is the `size` bytes that begin with the key. */
-struct sdei_status sdei_multiset_insert(struct sdei_multiset *set, const struct sdei_key *key,
-                                        uint32_t size);
+static inline __attribute__((always_inline)) struct sdei_element *
+sdei_multiset_find(const struct sdei_multiset *set, const struct sdei_key *key)
+{
+    for (size_t i = key->hash; set->places; i++) {
+        struct sdei_element *element = &set->places[i & (set->capacity - 1)];
+
+        if (element->hash == key->hash && element->type_id == key->type_id &&
+            element->key_size == key->size && element->count &&
+            !memcmp(sdei_element_bytes(element), key->bytes, key->size))
+            return element;
+        if (!element->count)
+            break;
+    }
+    return NULL;
+}
+
+/* Returns false if the key is new. */
+static inline __attribute__((always_inline)) bool
+sdei_multiset_count_again(struct sdei_multiset *set, const struct sdei_key *key)
+{
+    struct sdei_element *element = sdei_multiset_find(set, key);
+
+    if (element) {
+        element->count++;
+        set->total++;
+    }
+    return element;
+}
+
+/* Adds a new key. The element is the `size` bytes that begin with it. */
+struct sdei_status sdei_multiset_add(struct sdei_multiset *set, const struct sdei_key *key,
+                                     uint32_t size);
 void sdei_multiset_remove(struct sdei_multiset *set, const struct sdei_key *key);
 void sdei_multiset_clear(struct sdei_multiset *set);
 

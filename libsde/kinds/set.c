@@ -1,30 +1,18 @@
 #include "kinds/set.h"
 
 #include "base/limits.h"
-#include "base/lock.h"
-
-struct set {
-    struct sdei_source source;
-    struct sdei_multiset contents; /* guarded by the set's lock */
-};
-
-static enum sdei_lock
-lock_of(const struct sdei_event *event)
-{
-    return SDEI_LOCK_SETS + event->id % SDEI_LOCK_STRIPES;
-}
 
 struct sdei_multiset *
 sdei_set_lock(const struct sdei_event *event)
 {
-    sdei_lock(lock_of(event));
-    return &((struct set *)sdei_event_find_source(event, &sdei_set_kind))->contents;
+    sdei_spin_lock(sdei_set_lock_of(event));
+    return &((struct sdei_set *)sdei_event_find_source(event, &sdei_set_kind))->contents;
 }
 
 void
 sdei_set_unlock(const struct sdei_event *event)
 {
-    sdei_unlock(lock_of(event));
+    sdei_spin_unlock(sdei_set_lock_of(event));
 }
 
 static struct sdei_status
@@ -54,8 +42,10 @@ sdei_set_insert(struct sdei_event *event, size_t size, size_t key_size, const vo
         return status;
 
     struct sdei_key key = sdei_key_of(element, (uint32_t)key_size, type_id);
+    struct sdei_multiset *contents = sdei_set_lock(event);
 
-    status = sdei_multiset_insert(sdei_set_lock(event), &key, (uint32_t)size);
+    if (!sdei_multiset_count_again(contents, &key))
+        status = sdei_multiset_add(contents, &key, (uint32_t)size);
     sdei_set_unlock(event);
     return status;
 }
@@ -95,7 +85,7 @@ open_set(struct sdei_event *event, struct sdei_source *source, const void *detai
 }
 
 const struct sdei_kind sdei_set_kind = {
-    .size = sizeof(struct set),
+    .size = sizeof(struct sdei_set),
     .is_always_instant = true,
     .open = open_set,
     .release = empty_set,

@@ -1,10 +1,40 @@
 /* Counting sets: a multiset behind a lock. Their definition has no details. */
 #pragma once
 
+#include "base/lock.h"
 #include "kinds/event.h"
 #include "kinds/multiset.h"
 
+struct sdei_set {
+    struct sdei_source source;
+    struct sdei_multiset contents; /* guarded by the set's lock */
+};
+
 extern const struct sdei_kind sdei_set_kind;
+
+static inline struct sdei_spin_lock *
+sdei_set_lock_of(const struct sdei_event *event)
+{
+    return &sdei_set_locks[event->id % SDEI_LOCK_STRIPES];
+}
+
+/* The usual insertion: an 8-byte key that is there already. Returns false, having done nothing,
+ * for any other. */
+static inline __attribute__((always_inline)) bool
+sdei_set_count_word(const struct sdei_event *event, const void *element, uint32_t type_id)
+{
+    struct sdei_set *set = (struct sdei_set *)sdei_event_source_if(event, &sdei_set_kind);
+    struct sdei_key key = sdei_key_of(element, sizeof(uint64_t), type_id);
+
+    if (SDEI_UNLIKELY(!set || !SDEI_LOAD(&event->is_enabled) ||
+                      !sdei_spin_try(sdei_set_lock_of(event))))
+        return false;
+
+    bool is_counted = sdei_multiset_count_again(&set->contents, &key);
+
+    sdei_spin_unlock(sdei_set_lock_of(event));
+    return is_counted;
+}
 
 struct sdei_status sdei_set_insert(struct sdei_event *event, size_t size, size_t key_size,
                                    const void *element, uint32_t type_id);

@@ -5,7 +5,6 @@
 
 enum {
     SMALLEST_CHUNK_BYTES = 64,
-    LARGEST_CHUNK_BYTES = 1 << 20,
 };
 
 static struct sdei_shard *
@@ -24,31 +23,29 @@ sdei_tape_length(const struct sdei_tape *tape)
     return atomic_load(&tape->appended) - discarded;
 }
 
-static size_t
-bytes_for(size_t capacity, size_t element_size)
-{
-    return sizeof(struct sdei_chunk) + capacity * element_size;
-}
-
-/* Each chunk is half the tape's length, which keeps memory well within twice the data. */
+/* Each chunk is three quarters of the tape's length, which keeps memory within twice the data. */
 struct sdei_status
 sdei_tape_extend(struct sdei_tape *tape, size_t element_size)
 {
-    size_t bytes = sdei_tape_length(tape) / 2 * element_size;
+    size_t wanted = sdei_tape_length(tape) * element_size / 4 * 3;
+    size_t least = element_size > SMALLEST_CHUNK_BYTES ? element_size : SMALLEST_CHUNK_BYTES;
+    size_t bytes =
+        sizeof(struct sdei_chunk) + (wanted > least ? wanted - wanted % element_size : least);
 
-    bytes = bytes < SMALLEST_CHUNK_BYTES ? SMALLEST_CHUNK_BYTES : bytes;
-    bytes = bytes > LARGEST_CHUNK_BYTES ? LARGEST_CHUNK_BYTES : bytes;
+    if (bytes > SDEI_HUGE_PAGE) /* or one element, if it is so large that room would be wasted */
+        bytes = element_size <= SDEI_HUGE_PAGE / 8 ? SDEI_HUGE_PAGE
+                                                   : sizeof(struct sdei_chunk) + element_size;
 
-    size_t capacity = bytes > element_size ? bytes / element_size : 1;
     void *memory;
-    struct sdei_status status = sdei_budget_alloc(bytes_for(capacity, element_size), &memory);
+    struct sdei_status status = sdei_budget_alloc(bytes, &memory);
     struct sdei_chunk *chunk = memory, *tail = atomic_load(&tape->tail);
 
     if (!chunk)
         return status;
     atomic_init(&chunk->next, NULL);
     chunk->first = atomic_load(&tape->appended);
-    chunk->capacity = capacity;
+    chunk->bytes = bytes;
+    chunk->capacity = (bytes - sizeof *chunk) / element_size;
     chunk->element_size = element_size;
     atomic_store(tail ? &tail->next : &tape->head, chunk);
     atomic_store(&tape->tail, chunk);
@@ -86,7 +83,7 @@ sdei_tape_copy(const struct sdei_tape *tape, uint64_t start, uint64_t end, size_
 static void
 free_chunk(struct sdei_chunk *chunk)
 {
-    sdei_budget_free(chunk, bytes_for(chunk->capacity, chunk->element_size));
+    sdei_budget_free(chunk, chunk->bytes);
 }
 
 /* Frees the chunks that are wholly discarded, apart from the last. */

@@ -13,7 +13,7 @@
 struct sdei_chunk {
     _Atomic(struct sdei_chunk *) next;
     uint64_t first; /* the number of its first element on the tape */
-    size_t capacity, element_size;
+    size_t bytes, capacity, element_size;
     unsigned char data[];
 };
 
@@ -44,10 +44,7 @@ sdei_tape_append(struct sdei_tape *tape, const void *element, size_t size)
 
     unsigned char *place = chunk->data + (number - chunk->first) * size;
 
-    if (size == sizeof(uint64_t)) /* the usual size, without a call */
-        memcpy(place, element, sizeof(uint64_t));
-    else
-        memcpy(place, element, size);
+    memcpy(place, element, size);
     /* Pairs with the consumers' loads of `appended`: they then see the element. */
     atomic_store_explicit(&tape->appended, number + 1, memory_order_release);
     return true;

@@ -14,28 +14,34 @@ struct sdei_zero {
 static inline void
 sdei_zero_set(struct sdei_zero *zero, struct sdei_value total, uint32_t resets)
 {
-    SDEI_STORE(&zero->bits, total.bits);
+    /* These pair with the loads below. Whoever sees `resets` sees the bits that go with it, and
+     * whoever sees the bits then samples a total that is no older. */
     SDEI_STORE(&zero->is_real, total.is_real);
-    SDEI_STORE(&zero->resets, resets);
+    atomic_store_explicit(&zero->bits, total.bits, memory_order_release);
+    atomic_store_explicit(&zero->resets, resets, memory_order_release);
 }
 
 static inline struct sdei_value
 sdei_zero_total(const struct sdei_zero *zero)
 {
-    return sdei_value_from_bits(SDEI_LOAD(&zero->bits), SDEI_LOAD(&zero->is_real));
+    uint64_t bits = atomic_load(&zero->bits);
+
+    return sdei_value_from_bits(bits, SDEI_LOAD(&zero->is_real));
 }
 
 static inline void
 sdei_zero_copy(struct sdei_zero *to, const struct sdei_zero *from)
 {
-    sdei_zero_set(to, sdei_zero_total(from), SDEI_LOAD(&from->resets));
+    uint32_t resets = atomic_load(&from->resets);
+
+    sdei_zero_set(to, sdei_zero_total(from), resets);
 }
 
 /* How far the sample is past the zero. */
 static inline struct sdei_value
 sdei_zero_measure(const struct sdei_zero *zero, const struct sdei_sample *sample)
 {
-    bool was_discarded = SDEI_LOAD(&zero->resets) != sample->resets;
+    bool was_discarded = atomic_load(&zero->resets) != sample->resets;
     struct sdei_value from =
         was_discarded ? sdei_value_from_bits(sample->total_at_reset, false) : sdei_zero_total(zero);
     struct sdei_value change = sdei_value_subtract(sample->total, from);

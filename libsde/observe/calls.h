@@ -1,7 +1,7 @@
 /* Process-wide accounts of overflow calls. Any thread or signal handler may add and read. */
 #pragma once
 
-#include <stdint.h>
+#include "kinds/counter.h"
 
 enum sdei_call_account {
     SDEI_CALLS_MADE,
@@ -10,5 +10,16 @@ enum sdei_call_account {
     SDEI_CALL_ACCOUNTS,
 };
 
-void sdei_calls_add(enum sdei_call_account account, int64_t amount);
-int64_t sdei_calls_total(enum sdei_call_account account);
+extern struct sdei_counter sdei_call_accounts[SDEI_CALL_ACCOUNTS];
+
+static inline void
+sdei_calls_add(enum sdei_call_account account, int64_t amount)
+{
+    sdei_counter_add_unobserved(&sdei_call_accounts[account], (uint64_t)amount);
+}
+
+static inline int64_t
+sdei_calls_total(enum sdei_call_account account)
+{
+    return (int64_t)sdei_counter_sum(&sdei_call_accounts[account]);
+}

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "kinds/counter.h"
 #include "kinds/view.h"
 #include "registry/remove.h"
 
@@ -15,6 +14,7 @@ sdei_gauge_open(struct sdei_gauge *gauge, struct sdei_event *event, enum sdei_sa
     gauge->held_remainder = 0;
     sdei_zero_set(&gauge->held, sdei_integer(0), 0);
     sdei_gauge_commit(gauge);
+    SDEI_STORE(&gauge->members.since, 0);
     sdei_event_add_reader(event);
     if (gauge->view)
         sdei_event_add_reader(gauge->view->target);
@@ -36,10 +36,10 @@ subject_of(const struct sdei_gauge *gauge)
 }
 
 static struct sdei_value
-value_of(const struct sdei_gauge *gauge, const struct sdei_event *subject,
+value_of(const struct sdei_zero *zero, const struct sdei_event *subject,
          const struct sdei_sample *sample)
 {
-    return sdei_event_is_instant(subject) ? sample->level : sdei_zero_measure(&gauge->zero, sample);
+    return sdei_event_is_instant(subject) ? sample->level : sdei_zero_measure(zero, sample);
 }
 
 /* Returns what rounding left over. */
@@ -69,9 +69,12 @@ sdei_gauge_read(struct sdei_gauge *gauge, struct sdei_value *value)
     const struct sdei_event *subject = subject_of(gauge);
     struct sdei_sample sample;
     struct sdei_source *group;
+    struct sdei_zero zero;
 
+    sdei_zero_copy(&zero,
+                   &gauge->zero); /* first, or another thread's reset could pass the sample */
     if (sdei_event_sample(subject, gauge->sampling, &sample))
-        *value = value_of(gauge, subject, &sample);
+        *value = value_of(&zero, subject, &sample);
     else if ((group = sdei_event_source_if(subject, &sdei_group_kind)))
         *value = sdei_member_zeros_read(&gauge->members, group, gauge->sampling);
     else
@@ -94,7 +97,7 @@ sdei_gauge_hold(struct sdei_gauge *gauge, struct sdei_value *value)
 
     sdei_zero_set(&gauge->held, sample.total, sample.resets);
     if (is_sampled)
-        *value = value_of(gauge, subject, &sample);
+        *value = value_of(&gauge->zero, subject, &sample);
     else if ((group = sdei_event_source_if(subject, &sdei_group_kind)))
         *value = sdei_member_zeros_hold(&gauge->members, group, gauge->sampling);
     else
@@ -119,14 +122,6 @@ sdei_gauge_hold_for_reset(struct sdei_gauge *gauge)
     sdei_gauge_hold(gauge, &discarded);
     gauge->held_remainder = 0;
     return gauge->members.is_short_of_memory ? SDEI_NO_MEMORY : SDEI_OK;
-}
-
-void
-sdei_gauge_commit(struct sdei_gauge *gauge)
-{
-    sdei_zero_copy(&gauge->zero, &gauge->held);
-    sdei_member_zeros_commit(&gauge->members);
-    SDEI_STORE(&gauge->remainder, gauge->held_remainder);
 }
 
 struct sdei_status
@@ -168,6 +163,6 @@ sdei_gauge_read_at(const struct sdei_gauge *gauge, uint64_t sum, struct sdei_val
 
     if (!sample_at(gauge->event, sum, &sample))
         return false;
-    *value = value_of(gauge, gauge->event, &sample);
+    *value = value_of(&gauge->zero, gauge->event, &sample);
     return true;
 }

@@ -74,8 +74,8 @@ obtain_entry(struct sdei_member_zeros *zeros, const struct sdei_event *event)
     return entry;
 }
 
-/* A member with no zero came after the last reset. If it is new altogether, all that it holds was
- * counted since. Otherwise the best that is known is its value on joining. */
+/* A member with no zero came after the last reset. If it was registered since, all that this life
+ * has counted is new. Otherwise the best that is known is its value on joining. */
 static struct sdei_value
 read_leaf(void *reader, const struct sdei_leaf *leaf)
 {
@@ -90,8 +90,28 @@ read_leaf(void *reader, const struct sdei_leaf *leaf)
     if (entry && atomic_load(&entry->has_zero) && atomic_load(&entry->event) == leaf->event)
         return sdei_zero_measure(&entry->zero, &leaf->sample);
     if (leaf->registered_at > atomic_load(&zeros->since))
-        return leaf->sample.level;
+        return sdei_value_subtract(
+            leaf->sample.total,
+            sdei_value_from_bits(leaf->sample.total_at_birth, leaf->sample.total.is_real));
     return sdei_zero_measure(&leaf->at_joining, &leaf->sample);
+}
+
+struct reading {
+    struct sdei_member_zeros *zeros;
+    uint64_t commits;
+};
+
+/* Another thread's reset may put the zero ahead of the sample. Just after that reset it is 0. */
+static struct sdei_value
+read_leaf_beside_commits(void *reader, const struct sdei_leaf *leaf)
+{
+    const struct reading *reading = reader;
+    struct sdei_value value = read_leaf(reading->zeros, leaf),
+                      zero = sdei_value_from_bits(0, value.is_real);
+    bool may_be_overtaken =
+        !leaf->is_instant && atomic_load(&reading->zeros->commits) != reading->commits;
+
+    return may_be_overtaken && sdei_value_is_less(value, zero) ? zero : value;
 }
 
 static struct sdei_value
@@ -121,13 +141,15 @@ struct sdei_value
 sdei_member_zeros_read(struct sdei_member_zeros *zeros, struct sdei_source *group,
                        enum sdei_sampling sampling)
 {
-    return sdei_group_fold(group, sampling, read_leaf, zeros);
+    return sdei_group_fold(group, sampling, read_leaf_beside_commits,
+                           &(struct reading){zeros, atomic_load(&zeros->commits)});
 }
 
 void
 sdei_member_zeros_begin(struct sdei_member_zeros *zeros)
 {
     zeros->round++;
+    zeros->is_holding = true;
     zeros->held_since = SDEI_LOAD(&sdei_clock);
     zeros->is_short_of_memory = zeros->met_instant = false;
 }
@@ -144,6 +166,9 @@ sdei_member_zeros_commit(struct sdei_member_zeros *zeros)
 {
     struct sdei_zero_table *table = atomic_load(&zeros->table);
 
+    zeros->is_holding = false;
+    if (table)
+        atomic_fetch_add(&zeros->commits, 1);
     for (size_t i = 0; table && i < table->capacity; i++) {
         struct entry *entry = &table->entries[i];
         bool was_held = entry->round == zeros->round;
@@ -165,6 +190,5 @@ sdei_member_zeros_clear(struct sdei_member_zeros *zeros)
         older = table->older;
         sdei_unmap(table, bytes_for(table->capacity));
     }
-    zeros->held_since = 0;
-    zeros->is_short_of_memory = false;
+    zeros->is_holding = zeros->is_short_of_memory = false;
 }

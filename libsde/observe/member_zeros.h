@@ -7,8 +7,9 @@ struct sdei_member_zeros {
     _Atomic(struct sdei_zero_table *) table;
     _Atomic uint64_t since; /* sdei_clock at the last commit's hold */
     uint64_t held_since;
-    uint64_t round;                       /* of holding */
-    bool is_short_of_memory, met_instant; /* in this round */
+    uint64_t round;                                   /* of holding */
+    _Atomic uint64_t commits;                         /* counted as each begins */
+    bool is_holding, is_short_of_memory, met_instant; /* in this round */
 };
 
 struct sdei_value sdei_member_zeros_read(struct sdei_member_zeros *zeros, struct sdei_source *group,

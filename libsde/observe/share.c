@@ -316,7 +316,7 @@ hear_step(struct sdei_observer *observer, const struct sdei_step *step)
     /* If the step is still to be collected, the collector drops the excess. */
     if (excess && (own || !atomic_load(&ledger->is_stale)))
         drop_excess(charged);
-    if (own)
+    if (own && atomic_load(&own->owed) && own->ops->may_call())
         pay(own, SDEI_MAX_CALLS_PER_STEP, step->address);
     return cell ? limit_for(observer, cell) : SDEI_NO_LIMIT;
 }
@@ -415,10 +415,16 @@ set_running(struct sdei_share *share, bool is_running)
 
     lock(ledger);
 
+    bool was_running = atomic_load(&share->is_running);
+
+    /* First, or a signal handler's increment after the collection could still earn a call. */
+    if (!is_running)
+        atomic_store(&share->is_running, false);
+
     uint64_t sum = collect(ledger).sum;
     uint64_t position = cell->collected + atomic_load(&share->foreign);
 
-    if (atomic_load(&share->is_running) != is_running) {
+    if (was_running != is_running) {
         if (is_running) {
             atomic_store(&share->next_mark, position + share->distance_at_pause);
             atomic_fetch_add(&cell->shard.tag, 1);
@@ -474,7 +480,9 @@ sdei_share_owed(const struct sdei_share *share)
 }
 
 uint64_t
-sdei_share_pay(struct sdei_share *share)
+sdei_share_pay(struct sdei_share *share, uint64_t most)
 {
-    return pay(share, atomic_load(&share->owed), NULL);
+    uint64_t owed = atomic_load(&share->owed);
+
+    return pay(share, owed < most ? owed : most, NULL);
 }

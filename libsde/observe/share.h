@@ -13,6 +13,8 @@ struct sdei_share;
 struct sdei_share_ops {
     /* Makes one call, on the owner. `address` is NULL unless the owner's increment crossed. */
     void (*call)(void *client, void *address);
+    /* Whether an increment on the owner may make calls now. If not, they stay owed. */
+    bool (*may_call)(void);
     /* Another thread has added to what is owed. It may be in a signal handler. */
     void (*owed_elsewhere)(void *client);
 };
@@ -41,6 +43,6 @@ void sdei_share_collect(struct sdei_share *share);
 void sdei_share_owe(struct sdei_share *share, uint64_t calls);
 uint64_t sdei_share_owed(const struct sdei_share *share);
 
-/* Makes the calls that are owed now, and returns how many. Only the owner may call. It does
- * nothing inside one of the share's own calls, or while the thread is busy. */
-uint64_t sdei_share_pay(struct sdei_share *share);
+/* Makes up to `most` of the calls that are owed now, and returns how many. Only the owner may call.
+ * It does nothing inside one of the share's own calls, or while the thread is busy. */
+uint64_t sdei_share_pay(struct sdei_share *share, uint64_t most);

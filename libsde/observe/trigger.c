@@ -22,7 +22,7 @@ struct sdei_trigger {
 
     /* Set while the gate is closed and empty. */
     struct sdei_trigger_spec spec; /* read inside the gate */
-    _Atomic uint64_t arming;       /* counts the openings */
+    _Atomic uint64_t arming;       /* from the counter's count of them */
     _Atomic uint64_t period;
     _Atomic bool is_per_thread;
 
@@ -51,7 +51,7 @@ is_armed_as(const struct sdei_trigger *trigger, uint64_t arming)
     return sdei_gate_is_open(&trigger->gate) && atomic_load(&trigger->arming) == arming;
 }
 
-static void
+static inline __attribute__((always_inline)) void
 deliver(struct sdei_trigger *trigger, uint64_t arming, uint64_t crossings, void *address)
 {
     struct delivery *outer = (struct delivery *)sdei_gate_own_pass(&trigger->gate);
@@ -71,7 +71,8 @@ deliver(struct sdei_trigger *trigger, uint64_t arming, uint64_t crossings, void 
             return;
         if (atomic_load(&trigger->arming) == arming) {
             sdei_calls_add(SDEI_CALLS_MADE, 1);
-            trigger->spec.fire(trigger->spec.client, trigger->spec.index, crossings, address);
+            trigger->spec.handler(trigger->spec.watch, trigger->spec.vector, crossings, address,
+                                  trigger->spec.user);
         }
         sdei_gate_leave(&delivery.pass);
         crossings = atomic_load(&delivery.nested);
@@ -105,7 +106,7 @@ find_tally(const struct sdei_trigger *trigger, const struct sdei_cell *cell)
 }
 
 /* Starts the cell's progress from `value`. Returns NULL if memory is out. */
-static struct sdei_tally *
+SDEI_NOINLINE static struct sdei_tally *
 restart_tally(const struct sdei_trigger *trigger, struct sdei_cell *cell, uint64_t value)
 {
     struct sdei_tally *tally = find_tally(trigger, cell);
@@ -151,6 +152,8 @@ hear_step(struct sdei_observer *observer, const struct sdei_step *step)
 
     if (!sdei_gate_is_open(&trigger->gate))
         return SDEI_NO_LIMIT;
+    if (SDEI_UNLIKELY(arming > step->armings)) /* a handler opened it, inside this increment */
+        return 0;
     if (cell && atomic_load(&trigger->is_per_thread)) {
         tally = find_tally(trigger, cell);
         if (SDEI_UNLIKELY(!tally || atomic_load(&tally->arming) != atomic_load(&trigger->arming)))
@@ -244,7 +247,7 @@ sdei_trigger_open(struct sdei_event *event, const struct sdei_trigger_spec *spec
     trigger->spec = *spec;
     atomic_store(&trigger->period, spec->period);
     atomic_store(&trigger->is_per_thread, spec->is_per_thread);
-    atomic_fetch_add(&trigger->arming, 1);
+    atomic_store(&trigger->arming, atomic_fetch_add(&trigger->counter->armings, 1) + 1);
     trigger->poll.period = trigger->poll.distance = spec->period;
     status = sdei_poll_prepare(&trigger->poll, event, false);
     if (status.code == SDE_OK)

@@ -3,15 +3,18 @@
 
 #include "kinds/event.h"
 
+struct sde_watch;
 struct sdei_trigger;
 
 struct sdei_trigger_spec {
     uint64_t period;
     bool is_per_thread;
     /* It never runs inside itself: crossings that it causes follow when it returns. */
-    void (*fire)(void *client, size_t index, uint64_t crossings, void *address);
-    void *client;
-    size_t index;
+    void (*handler)(struct sde_watch *, uint64_t vector, uint64_t crossings, void *address,
+                    void *user);
+    struct sde_watch *watch;
+    uint64_t vector;
+    void *user;
 };
 
 /* Does all that needs memory. The trigger is silent until it is started. */

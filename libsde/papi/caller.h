@@ -7,6 +7,8 @@
 /* Use directly inside an sde_ti_ function. Signal-safe. */
 #define SDEI_PAPI_CALLER() sdei_papi_caller(__builtin_frame_address(0), __builtin_return_address(0))
 
+/* The same, given that function's frame and return address. The frame only fixes a point on the
+ * stack, so it may be gone by a tail call. */
 enum sdei_papi_call sdei_papi_caller(const void *frame, const void *return_address);
 
 /* For a signal handler: whether it has interrupted a libpapi call that may hold a lock, or be

@@ -1,6 +1,7 @@
 #include "papi/overflow.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/limits.h"
@@ -16,6 +17,18 @@
 #include "papi/profile.h"
 #include "thread/shards.h"
 
+/* At most one signal and this many calls in each tick of the poll, so that a flood of calls
+ * neither piles signals up nor keeps the owner from its own work. */
+enum {
+    CALLS_PER_SIGNAL = 1000,
+};
+
+enum signal_state {
+    MAY_SIGNAL,
+    SIGNAL_SENT,
+    SIGNAL_SERVED,
+};
+
 /* Arms are recycled but never freed, so signal handlers and other threads may walk the list.
  * The plain fields belong to the owner, and to whoever stops its set. */
 struct arm {
@@ -26,10 +39,13 @@ struct arm {
     _Atomic(struct sdei_event *) event;
     _Atomic pid_t owner_id;
     _Atomic bool signals_always;
-    _Atomic bool is_signalled; /* keeps real-time signals from piling up */
+    _Atomic enum signal_state signal_state;
     struct sdei_share *share;
     unsigned times_armed;
-    bool is_profile, has_timer;
+    uint64_t next_period; /* that the next start takes up, or 0 */
+    bool is_profile, next_is_profile, has_timer;
+    _Atomic bool has_final_sum; /* from a stop, until that reads the event */
+    uint64_t final_sum;
 
     /* libpapi calls the handler when `latest` passes a deadline at most one threshold ahead, and
      * uses it for nothing else. So a number that rises by more fires it exactly when we choose. */
@@ -43,7 +59,7 @@ struct origin {
 };
 
 static _Atomic(struct arm *) arms; /* pushed under the arms' lock */
-static SDEI_TLS bool has_armed;
+SDEI_TLS bool sdei_overflow_is_in_use;
 static SDEI_TLS const struct origin *current_origin;
 
 static struct arm *
@@ -84,6 +100,17 @@ call_handler(void *client, void *address)
     current_origin = outer;
 }
 
+/* The increment may be in the user's signal handler, on top of a libpapi call that holds its lock.
+ * A handler has signals blocked, which is far cheaper to ask than the stack. */
+static bool
+may_call_from_increment(void)
+{
+    sigset_t blocked = {0};
+
+    return !sdei_libpapi_locks() || pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0 ||
+           sigisemptyset(&blocked) || !sdei_papi_call_is_interrupted();
+}
+
 void *
 sdei_overflow_origin(void)
 {
@@ -96,7 +123,8 @@ static void
 signal_owner(struct arm *arm)
 {
     if (atomic_load(&arm->owner) != sdei_thread_serial() &&
-        !atomic_exchange(&arm->is_signalled, true))
+        atomic_compare_exchange_strong(&arm->signal_state, &(enum signal_state){MAY_SIGNAL},
+                                       SIGNAL_SENT))
         sdei_interrupt_send(atomic_load(&arm->owner_id), pay_in_signal_handler);
 }
 
@@ -120,6 +148,9 @@ hear_of_poll(struct sdei_poll *poll, uint64_t crossed)
         sdei_calls_add(SDEI_CALLS_DROPPED, (int64_t)(crossed - SDEI_MAX_CALLS_PER_STEP));
         crossed = SDEI_MAX_CALLS_PER_STEP;
     }
+    if (atomic_load(&arm->owner) != sdei_thread_serial())
+        atomic_compare_exchange_strong(&arm->signal_state, &(enum signal_state){SIGNAL_SERVED},
+                                       MAY_SIGNAL);
     sdei_share_owe(arm->share, crossed);
     if (is_counter && !poll->wants_every_tick)
         return;
@@ -130,40 +161,38 @@ hear_of_poll(struct sdei_poll *poll, uint64_t crossed)
 }
 
 static uint64_t
-pay_running_arms(void)
+pay_running_arms(uint64_t most_each)
 {
     uint64_t calls = 0;
 
     for (struct arm *arm = next_own_arm(NULL); arm; arm = next_own_arm(arm))
         if (sdei_share_is_running(arm->share))
-            calls += sdei_share_pay(arm->share);
+            calls += sdei_share_pay(arm->share, most_each);
     return calls;
 }
 
 static void
 pay_in_signal_handler(ucontext_t *context)
 {
-    const struct origin *outer = current_origin;
-
+    if (!current_origin && !sdei_is_busy() && !sdei_papi_call_is_interrupted()) {
+        current_origin = &(struct origin){.context = context};
+        pay_running_arms(CALLS_PER_SIGNAL);
+        current_origin = NULL;
+    }
     for (struct arm *arm = next_own_arm(NULL); arm; arm = next_own_arm(arm))
-        atomic_store(&arm->is_signalled, false);
-    if (outer || sdei_is_busy() || sdei_papi_call_is_interrupted())
-        return;
-    current_origin = &(struct origin){.context = context};
-    pay_running_arms();
-    current_origin = outer;
+        atomic_store(&arm->signal_state, SIGNAL_SERVED);
 }
 
 uint64_t
 sdei_overflow_pay_owed(void)
 {
-    if (!has_armed || sdei_is_busy())
+    if (!sdei_overflow_is_in_use || sdei_is_busy())
         return 0;
     for (struct arm *arm = next_own_arm(NULL); arm; arm = next_own_arm(arm)) {
         sdei_share_collect(arm->share);
         sdei_poll_look(&arm->poll);
     }
-    return pay_running_arms();
+    return pay_running_arms(UINT64_MAX);
 }
 
 static void
@@ -206,7 +235,7 @@ claim_arm(void)
 static struct arm *
 open_arm(struct sdei_event *event)
 {
-    static const struct sdei_share_ops ops = {call_handler, hear_of_debt};
+    static const struct sdei_share_ops ops = {call_handler, may_call_from_increment, hear_of_debt};
     struct arm *arm = claim_arm();
 
     if (!arm)
@@ -218,19 +247,22 @@ open_arm(struct sdei_event *event)
     arm->times_armed = 0;
     arm->latest = arm->stride = 0;
     arm->has_timer = false;
-    atomic_store(&arm->is_signalled, false);
+    atomic_store(&arm->has_final_sum, false);
     atomic_store(&arm->event, event);
     atomic_store(&arm->owner_id, gettid());
     atomic_store(&arm->owner, sdei_thread_serial());
-    has_armed = true;
+    sdei_overflow_is_in_use = true;
     return arm;
 }
 
+/* Only a stopped set is disarmed, so if the one arming is in use, this is another thread's set. */
 static int
 disarm(struct arm *arm)
 {
     bool had_timer = arm->has_timer;
 
+    if (arm->times_armed == 1 && sdei_share_is_running(arm->share))
+        return SDE_OK;
     arm->has_timer = false;
     if (--arm->times_armed == 0)
         close_arm(arm);
@@ -255,28 +287,19 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, bool is_profile)
     uint64_t period = (uint64_t)threshold;
     bool needs_timer = is_profile && sdei_profile_needs_timer();
 
-    sdei_poll_abandon(&arm->poll);
-    sdei_share_pause(arm->share);
-    sdei_share_set_period(arm->share, period);
-    arm->poll.period = arm->poll.distance = period;
+    arm->next_period = period; /* not yet, as another set may be running with the old one */
     arm->stride = period >= arm->stride ? period + 1 : arm->stride;
     arm->times_armed++;
-    arm->is_profile = is_profile;
+    arm->next_is_profile = is_profile;
     arm->has_timer |= needs_timer;
     atomic_store(&arm->signals_always, sdei_setting_is_on("SDE_OVERFLOW_SIGNAL"));
     return needs_timer;
 }
 
 bool
-sdei_overflow_is_in_use(void)
-{
-    return has_armed;
-}
-
-bool
 sdei_overflow_has_timer(void)
 {
-    struct arm *arm = has_armed ? next_own_arm(NULL) : NULL;
+    struct arm *arm = sdei_overflow_is_in_use ? next_own_arm(NULL) : NULL;
 
     while (arm && !arm->has_timer)
         arm = next_own_arm(arm);
@@ -289,8 +312,18 @@ sdei_overflow_start(struct sdei_slot *slot)
     struct sdei_event *event = slot->gauge.event;
     struct arm *arm = find_arm(sdei_thread_serial(), event);
 
-    if (!arm || sdei_share_is_running(arm->share))
+    if (!arm)
         return;
+    sdei_poll_abandon(&arm->poll); /* in case we missed the stop */
+    if (arm->next_period) {
+        sdei_share_pause(arm->share);
+        sdei_share_set_period(arm->share, arm->next_period);
+        arm->poll.period = arm->poll.distance = arm->next_period;
+        arm->is_profile = arm->next_is_profile;
+        arm->next_period = 0;
+    }
+    atomic_store(&arm->has_final_sum, false);
+    atomic_store(&arm->signal_state, MAY_SIGNAL);
     if (arm->is_profile)
         sdei_profile_silence_timer();
     sdei_gauge_reset_at(&slot->gauge, sdei_share_resume(arm->share));
@@ -300,23 +333,32 @@ sdei_overflow_start(struct sdei_slot *slot)
         sdei_poll_launch(&arm->poll);
 }
 
+void
+sdei_overflow_stop(uint64_t starter)
+{
+    sdei_busy_begin();
+    for (struct arm *arm = atomic_load(&arms); arm && starter; arm = arm->next) {
+        if (atomic_load(&arm->owner) != starter || !sdei_share_is_running(arm->share))
+            continue;
+        sdei_poll_stop(&arm->poll);
+        arm->final_sum = sdei_share_pause(arm->share);
+        atomic_store(&arm->has_final_sum, true);
+    }
+    sdei_busy_end();
+    for (struct arm *arm = next_own_arm(NULL); arm; arm = next_own_arm(arm))
+        if (starter == sdei_thread_serial() && atomic_load(&arm->has_final_sum) &&
+            !sdei_libpapi_locks())
+            sdei_share_pay(arm->share, UINT64_MAX);
+}
+
 bool
-sdei_overflow_stop(struct sdei_slot *slot, struct sdei_value *value)
+sdei_overflow_final_value(struct sdei_slot *slot, struct sdei_value *value)
 {
     uint64_t starter = atomic_load(&slot->starter);
     struct arm *arm = starter ? find_arm(starter, slot->gauge.event) : NULL;
 
-    if (!arm || !sdei_share_is_running(arm->share))
-        return false;
-    sdei_busy_begin();
-    sdei_poll_stop(&arm->poll);
-
-    bool has_value = sdei_gauge_read_at(&slot->gauge, sdei_share_pause(arm->share), value);
-
-    sdei_busy_end();
-    if (!sdei_libpapi_locks())
-        sdei_share_pay(arm->share);
-    return has_value;
+    return arm && atomic_exchange(&arm->has_final_sum, false) &&
+           sdei_gauge_read_at(&slot->gauge, arm->final_sum, value);
 }
 
 void
@@ -340,7 +382,7 @@ disarm_lost_threads(void)
         if (atomic_load(&arm->owner) != sdei_thread_serial())
             close_arm(arm);
         atomic_store(&arm->owner_id, gettid());
-        atomic_store(&arm->is_signalled, false);
+        atomic_store(&arm->signal_state, MAY_SIGNAL);
     }
     sdei_polls_resume_in_child();
 }

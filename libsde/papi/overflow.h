@@ -8,7 +8,7 @@
 int sdei_overflow_arm(struct sdei_event *event, int threshold, bool is_profile);
 
 /* Whether this thread has ever armed an event. */
-bool sdei_overflow_is_in_use(void);
+extern SDEI_TLS bool sdei_overflow_is_in_use;
 
 /* Whether libpapi has a timer for one of this thread's sets, and so will not announce its start. */
 bool sdei_overflow_has_timer(void);
@@ -16,9 +16,12 @@ bool sdei_overflow_has_timer(void);
 /* The slot's set, which has thresholds, is starting on this thread. */
 void sdei_overflow_start(struct sdei_slot *slot);
 
-/* The slot's set is stopping. Returns true if it has also read the final value, which then agrees
- * with the number of calls even while other threads count. */
-bool sdei_overflow_stop(struct sdei_slot *slot, struct sdei_value *value);
+/* The set that this thread started is stopping. Pauses its thresholds, and pays what it can. */
+void sdei_overflow_stop(uint64_t starter);
+
+/* Afterwards, for an armed counter: the value at the pause, which agrees with the number of calls
+ * even while other threads count. Returns false for any other event. */
+bool sdei_overflow_final_value(struct sdei_slot *slot, struct sdei_value *value);
 
 /* Makes the calls that are owed to this thread, and returns how many. */
 uint64_t sdei_overflow_pay_owed(void);

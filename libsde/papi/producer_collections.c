@@ -67,14 +67,22 @@ papi_sde_create_recorder(papi_handle_t library, const char *name, size_t size,
     return sdei_producer_define(__func__, library, name, &definition, recorder);
 }
 
-int
+SDEI_NOINLINE static int
+record_any_size(struct sdei_event *event, size_t size, const void *element)
+{
+    if (!event || sdei_recorder_append(event, size, element))
+        return SDE_OK;
+    return sdei_report("papi_sde_record", event->name,
+                       sdei_recorder_append_slowly(event, size, element));
+}
+
+/* With the usual size as a constant, this makes no call. */
+__attribute__((aligned(SDEI_CACHE_LINE))) int
 papi_sde_record(void *recorder, size_t size, const void *element)
 {
-    struct sdei_event *event = recorder;
-
-    if (SDEI_UNLIKELY(event && !sdei_recorder_append(event, size, element)))
-        return sdei_report(__func__, event->name,
-                           sdei_recorder_append_slowly(event, size, element));
+    if (SDEI_UNLIKELY(size != sizeof(uint64_t) || !recorder ||
+                      !sdei_recorder_append(recorder, sizeof(uint64_t), element)))
+        return record_any_size(recorder, size, element);
     return SDE_OK;
 }
 
@@ -99,16 +107,24 @@ papi_sde_create_counting_set(papi_handle_t library, const char *name, void **set
         &(struct sdei_definition){.kind = &sdei_set_kind, .mode = PAPI_SDE_INSTANT}, set);
 }
 
-int
+SDEI_NOINLINE static int
+insert_any_key(struct sdei_event *event, size_t size, size_t key_size, const void *element,
+               uint32_t type_id)
+{
+    if (!event)
+        return SDE_OK;
+    return sdei_report("papi_sde_counting_set_insert", event->name,
+                       sdei_set_insert(event, size, key_size, element, type_id));
+}
+
+__attribute__((flatten)) int
 papi_sde_counting_set_insert(void *set, size_t size, size_t key_size, const void *element,
                              uint32_t type_id)
 {
-    struct sdei_event *event = set;
-
-    if (!event)
+    if (set && element && key_size == sizeof(uint64_t) && size >= key_size &&
+        size <= SDEI_MAX_ELEMENT && sdei_set_count_word(set, element, type_id))
         return SDE_OK;
-    return sdei_report(__func__, event->name,
-                       sdei_set_insert(event, size, key_size, element, type_id));
+    return insert_any_key(set, size, key_size, element, type_id);
 }
 
 int

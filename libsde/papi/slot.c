@@ -54,6 +54,7 @@ sdei_slot_stop(struct sdei_slot *slot)
     if (!atomic_exchange(&slot->starter, 0))
         return;
     atomic_store(&slot->output, NULL);
+    atomic_store(&slot->accumulating, 0);
     sdei_gauge_close(&slot->gauge);
     atomic_store(&slot->is_claimed, false);
 }
@@ -79,18 +80,8 @@ latest_started(const struct sdei_event *event, bool must_be_unread)
     return latest;
 }
 
-static struct sdei_slot *
-bound_to(const struct sdei_event *event, const long long *output)
-{
-    struct sdei_slot *slot = atomic_load(&event->papi_slots);
-
-    while (slot && atomic_load(&slot->output) != output)
-        slot = slot->next;
-    return slot;
-}
-
 /* A set's first read most likely comes from the thread that started it. */
-SDEI_NOINLINE static struct sdei_slot *
+static struct sdei_slot *
 bind(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
 {
     struct sdei_slot *own = sdei_slot_started_by(event, sdei_thread_serial());
@@ -101,14 +92,14 @@ bind(const struct sdei_event *event, long long *output, enum sdei_papi_call call
         slot = latest_started(event, true);
     if (slot && atomic_compare_exchange_strong(&slot->output, &unbound, output))
         return slot;
-    slot = bound_to(event, output); /* another thread may have been first */
+    slot = sdei_slot_bound_to(event, output); /* another thread may have been first */
     return slot ? slot : own;
 }
 
 struct sdei_slot *
 sdei_slot_to_read(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
 {
-    struct sdei_slot *slot = bound_to(event, output);
+    struct sdei_slot *slot = sdei_slot_bound_to(event, output);
 
     if (SDEI_UNLIKELY(!slot))
         slot = bind(event, output, call);
@@ -119,19 +110,10 @@ sdei_slot_to_read(const struct sdei_event *event, long long *output, enum sdei_p
 }
 
 struct sdei_slot *
-sdei_slot_to_reset(const struct sdei_event *event, enum sdei_papi_call call)
+sdei_slot_to_reset(const struct sdei_event *event)
 {
     uint64_t self = sdei_thread_serial();
     struct sdei_slot *slot = atomic_load(&event->papi_slots);
-
-    if (call == SDEI_PAPI_ACCUM) {
-        while (slot && SDEI_LOAD(&slot->accumulating) != self)
-            slot = slot->next;
-        if (slot)
-            SDEI_STORE(&slot->accumulating, 0);
-        return slot;
-    }
-
     struct sdei_slot *own = sdei_slot_started_by(event, self);
 
     if (own)

@@ -28,7 +28,32 @@ struct sdei_slot *sdei_slot_start(struct sdei_event *event);
 struct sdei_slot *sdei_slot_started_by(const struct sdei_event *event, uint64_t thread);
 struct sdei_slot *sdei_slot_to_read(const struct sdei_event *event, long long *output,
                                     enum sdei_papi_call call);
-struct sdei_slot *sdei_slot_to_reset(const struct sdei_event *event, enum sdei_papi_call call);
+struct sdei_slot *sdei_slot_to_reset(const struct sdei_event *event);
+
+static inline struct sdei_slot *
+sdei_slot_bound_to(const struct sdei_event *event, const long long *output)
+{
+    struct sdei_slot *slot = atomic_load(&event->papi_slots);
+
+    while (slot && atomic_load(&slot->output) != output)
+        slot = slot->next;
+    return slot;
+}
+
+/* The slot that this thread's accum has read, and is yet to reset. */
+static inline struct sdei_slot *
+sdei_slot_end_accum(const struct sdei_event *event)
+{
+    struct sdei_slot *slot = atomic_load(&event->papi_slots);
+    uint64_t self = SDEI_LOAD(&sdei_own_serial);
+
+    while (slot && SDEI_LOAD(&slot->accumulating) != self)
+        slot = slot->next;
+    if (!slot || !self)
+        return NULL;
+    SDEI_STORE(&slot->accumulating, 0);
+    return slot;
+}
 
 void sdei_slot_stop(struct sdei_slot *slot);
 void sdei_slots_stop_all(const struct sdei_event *event);

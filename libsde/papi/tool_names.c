@@ -29,7 +29,7 @@ sde_ti_get_num_reg_events(void)
     uint32_t count = sdei_catalog_count();
 
     sdei_libpapi_bind(__builtin_return_address(0));
-    while (count > 0 && !sdei_event_is_live(sdei_catalog_get(count - 1)))
+    while (count > 0 && !sdei_event_is_live(sdei_catalog_at(count - 1)))
         count--;
     return (int)count;
 }

@@ -11,20 +11,19 @@
 
 enum {
     NO_VALUE = -1,
+    CALL_BITS = 4,
 };
 
 #define NO_SUCH_ID ((struct sdei_status){SDE_ENOEVNT, "no event has this code"})
 
-/* Calls are paid before a set's first event is read, since a handler that reads the set would
- * overwrite the values read so far. A set's values are adjacent. */
-static void
-pay_before_first_read(const long long *output)
-{
-    static SDEI_TLS uintptr_t next_output;
+/* A set's values are adjacent, so a read of the very next one belongs to the same call. This is
+ * that address and that call, in one word because a signal handler may read a set too. */
+static SDEI_TLS _Atomic uint64_t next_read;
 
-    if ((uintptr_t)output != next_output && !sdei_libpapi_locks())
-        sdei_overflow_pay_owed();
-    next_output = (uintptr_t)(output + 1);
+static uint64_t
+pack_read(const long long *output, enum sdei_papi_call call)
+{
+    return (uint64_t)(uintptr_t)output << CALL_BITS | call;
 }
 
 static bool
@@ -51,41 +50,93 @@ read_number(struct sdei_event *event, struct sdei_slot *slot, enum sdei_papi_cal
                : value.integer;
 }
 
+/* Handlers run before a set's first event is read: one that reads the set would overwrite the
+ * values so far, and at a stop it must find every slot still there. */
+static void
+begin_call(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
+{
+    if (sdei_overflow_is_in_use && call != SDEI_PAPI_NONE && !sdei_libpapi_locks())
+        sdei_overflow_pay_owed();
+
+    struct sdei_slot *slot = call == SDEI_PAPI_STOP ? sdei_slot_to_read(event, output, call) : NULL;
+
+    if (slot)
+        sdei_overflow_stop(atomic_load(&slot->starter));
+}
+
+static void
+read_event(struct sdei_event *event, long long *output, enum sdei_papi_call call)
+{
+    struct sdei_slot *slot = sdei_slot_to_read(event, output, call);
+    struct sdei_value final;
+
+    if (!slot && call > SDEI_PAPI_NONE)
+        return;        /* a handler has just stopped the set, and left the final value there */
+    sdei_busy_begin(); /* a callback may increment, and libpapi may hold its lock */
+    if (sdei_collection_is(event))
+        sdei_collection_read(event, slot, call, output);
+    else if (call == SDEI_PAPI_STOP && sdei_overflow_final_value(slot, &final))
+        *output = final.integer;
+    else
+        *output = read_number(event, slot, call);
+    if (call == SDEI_PAPI_STOP)
+        sdei_slot_stop(slot);
+    sdei_busy_end();
+}
+
+/* The usual case, without a call. */
+static inline bool
+accumulate_counter(const struct sdei_event *event, long long *output)
+{
+    struct sdei_slot *slot = sdei_slot_bound_to(event, output);
+    uint64_t self = SDEI_LOAD(&sdei_own_serial);
+    int64_t value;
+
+    if (SDEI_UNLIKELY(!slot || !self || !sdei_gauge_hold_counter(&slot->gauge, &value)))
+        return false;
+    SDEI_STORE(&slot->accumulating, self);
+    SDEI_STORE(&next_read, pack_read(output + 1, SDEI_PAPI_ACCUM));
+    *output = value;
+    return true;
+}
+
+SDEI_NOINLINE static int
+read_any(uint32_t id, long long *output, const void *frame, const void *return_address)
+{
+    struct sdei_event *event = sdei_catalog_get(id);
+    uint64_t expected = SDEI_LOAD(&next_read);
+    enum sdei_papi_call call = expected % (1 << CALL_BITS);
+
+    if (!event || !output)
+        return sdei_report("PAPI_read", NULL, NO_SUCH_ID);
+    if (sdei_overflow_is_in_use && sdei_profile_answer_read(id, output))
+        return SDE_OK;
+    if (expected != pack_read(output, call)) {
+        call = sdei_papi_caller(frame, return_address);
+        begin_call(event, output, call);
+    }
+    if (call != SDEI_PAPI_ACCUM || !accumulate_counter(event, output)) {
+        read_event(event, output, call);
+        SDEI_STORE(&next_read, pack_read(output + 1, call));
+    }
+    return SDE_OK;
+}
+
 int
 sde_ti_read_counter(uint32_t id, long long *output)
 {
-    struct sdei_event *event = sdei_catalog_get(id);
+    const struct sdei_event *event = sdei_catalog_get(id);
 
-    if (SDEI_UNLIKELY(!event || !output))
-        return sdei_report("PAPI_read", NULL, NO_SUCH_ID);
-    if (SDEI_UNLIKELY(sdei_overflow_is_in_use()) && sdei_profile_answer_read(id, output))
+    if (event && SDEI_LOAD(&next_read) == pack_read(output, SDEI_PAPI_ACCUM) &&
+        accumulate_counter(event, output))
         return SDE_OK;
-
-    enum sdei_papi_call call = SDEI_PAPI_CALLER();
-
-    if (SDEI_UNLIKELY(sdei_overflow_is_in_use()) && call != SDEI_PAPI_NONE)
-        pay_before_first_read(output);
-
-    struct sdei_slot *slot = sdei_slot_to_read(event, output, call);
-    struct sdei_value final;
-    bool is_stopping = slot && call == SDEI_PAPI_STOP;
-    bool has_final = is_stopping && sdei_overflow_stop(slot, &final);
-
-    sdei_busy_begin(); /* a callback may increment, and libpapi may hold its lock */
-    if (SDEI_UNLIKELY(sdei_collection_is(event)))
-        sdei_collection_read(event, slot, call, output);
-    else
-        *output = has_final ? final.integer : read_number(event, slot, call);
-    if (is_stopping)
-        sdei_slot_stop(slot);
-    sdei_busy_end();
-    return SDE_OK;
+    return read_any(id, output, __builtin_frame_address(0), __builtin_return_address(0));
 }
 
 static struct sdei_status
 start_or_reset(struct sdei_event *event, enum sdei_papi_call call)
 {
-    struct sdei_slot *slot = call == SDEI_PAPI_RESET ? sdei_slot_to_reset(event, call) : NULL;
+    struct sdei_slot *slot = call == SDEI_PAPI_RESET ? sdei_slot_to_reset(event) : NULL;
 
     if (!slot)
         slot = sdei_slot_start(event);
@@ -100,30 +151,34 @@ start_or_reset(struct sdei_event *event, enum sdei_papi_call call)
     return status;
 }
 
-int
-sde_ti_reset_counter(uint32_t id)
+SDEI_NOINLINE static int
+reset_any(struct sdei_event *event, const void *frame, const void *return_address)
 {
-    struct sdei_event *event = sdei_catalog_get(id);
+    enum sdei_papi_call call = sdei_papi_caller(frame, return_address);
 
-    if (SDEI_UNLIKELY(!event))
+    if (!event)
         return sdei_report("PAPI_reset", NULL, NO_SUCH_ID);
-
-    enum sdei_papi_call call = SDEI_PAPI_CALLER();
-
-    /* The zero moves to what accum has just read, so counts made since then are not lost. */
-    if (call == SDEI_PAPI_ACCUM) {
-        struct sdei_slot *slot = sdei_slot_to_reset(event, call);
-
-        if (slot)
-            sdei_gauge_commit(&slot->gauge);
+    if (call == SDEI_PAPI_ACCUM) /* a handler has stopped the set, or accumulated it itself */
         return SDE_OK;
-    }
     sdei_busy_begin();
 
     struct sdei_status status = start_or_reset(event, call);
 
     sdei_busy_end();
     return sdei_report("PAPI_start", event->name, status);
+}
+
+int
+sde_ti_reset_counter(uint32_t id)
+{
+    struct sdei_event *event = sdei_catalog_get(id);
+    struct sdei_slot *slot = event ? sdei_slot_end_accum(event) : NULL;
+
+    if (SDEI_UNLIKELY(!slot))
+        return reset_any(event, __builtin_frame_address(0), __builtin_return_address(0));
+    /* The zero moves to what accum has just read, so counts made since then are not lost. */
+    sdei_gauge_commit(&slot->gauge);
+    return SDE_OK;
 }
 
 int
@@ -171,6 +226,6 @@ sde_ti_shutdown(void)
 {
     sdei_overflow_disarm_all();
     for (uint32_t id = 0; id < sdei_catalog_count(); id++)
-        sdei_slots_stop_all(sdei_catalog_get(id));
+        sdei_slots_stop_all(sdei_catalog_at(id));
     return SDE_OK;
 }

@@ -5,14 +5,10 @@
 #include "base/memory.h"
 #include "registry/names.h"
 
-enum {
-    IDS_PER_PAGE = 2048,
-};
-
-/* All written under the registry lock. `count` publishes the entries of `by_id` below it. */
+/* Guarded by the registry lock. */
 static struct sdei_names by_name = {.name_offset = offsetof(struct sdei_event, name)};
-static struct sdei_event **by_id[SDEI_MAX_EVENTS / IDS_PER_PAGE];
-static _Atomic uint32_t count;
+
+struct sdei_ids sdei_ids;
 
 struct sdei_status
 sdei_full_name_join(struct sdei_full_name *name, const char *first, const char *second,
@@ -43,7 +39,7 @@ struct sdei_status
 sdei_catalog_intern(const char *name, size_t length, struct sdei_event **event)
 {
     struct sdei_name key = sdei_name_of(name, length);
-    uint32_t id = SDEI_LOAD(&count);
+    uint32_t id = SDEI_LOAD(&sdei_ids.count);
 
     *event = sdei_names_find(&by_name, key);
     if (*event)
@@ -51,10 +47,10 @@ sdei_catalog_intern(const char *name, size_t length, struct sdei_event **event)
     if (id == SDEI_MAX_EVENTS)
         return (struct sdei_status){SDE_ENOMEM, "there are 4194304 event names already"};
 
-    struct sdei_event ***page = &by_id[id / IDS_PER_PAGE];
+    struct sdei_event ***page = &sdei_ids.pages[id / SDEI_IDS_PER_PAGE];
 
     if (!*page)
-        *page = sdei_keep(IDS_PER_PAGE * sizeof(void *));
+        *page = sdei_keep(SDEI_IDS_PER_PAGE * sizeof(void *));
     if (!*page || !sdei_names_reserve(&by_name))
         return SDEI_NO_MEMORY;
     *event = sdei_keep(sizeof **event + length + 1);
@@ -63,21 +59,9 @@ sdei_catalog_intern(const char *name, size_t length, struct sdei_event **event)
 
     memcpy((*event)->name, name, length);
     (*event)->id = id;
-    (*page)[id % IDS_PER_PAGE] = *event;
+    (*page)[id % SDEI_IDS_PER_PAGE] = *event;
     sdei_names_insert(&by_name, key, *event);
     /* Pairs with the acquire in sdei_catalog_count(): whoever sees the id sees the event. */
-    atomic_store_explicit(&count, id + 1, memory_order_release);
+    atomic_store_explicit(&sdei_ids.count, id + 1, memory_order_release);
     return SDEI_OK;
-}
-
-uint32_t
-sdei_catalog_count(void)
-{
-    return atomic_load_explicit(&count, memory_order_acquire);
-}
-
-struct sdei_event *
-sdei_catalog_get(uint32_t id)
-{
-    return id < sdei_catalog_count() ? by_id[id / IDS_PER_PAGE][id % IDS_PER_PAGE] : NULL;
 }

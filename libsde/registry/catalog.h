@@ -18,6 +18,33 @@ struct sdei_status sdei_full_name_join(struct sdei_full_name *name, const char *
 struct sdei_event *sdei_catalog_find(const char *name, size_t length);
 struct sdei_status sdei_catalog_intern(const char *name, size_t length, struct sdei_event **event);
 
-/* These two are lock-free and signal-safe. An unknown id gives NULL. */
-uint32_t sdei_catalog_count(void);
-struct sdei_event *sdei_catalog_get(uint32_t id);
+enum {
+    SDEI_IDS_PER_PAGE = 2048,
+};
+
+/* Written under the registry lock. The count publishes the entries below it. */
+extern struct sdei_ids {
+    _Atomic uint32_t count;
+    struct sdei_event **pages[SDEI_MAX_EVENTS / SDEI_IDS_PER_PAGE];
+} sdei_ids;
+
+/* These three are lock-free and signal-safe. */
+static inline uint32_t
+sdei_catalog_count(void)
+{
+    return atomic_load_explicit(&sdei_ids.count, memory_order_acquire);
+}
+
+/* The id is below a count that the caller has seen. */
+static inline struct sdei_event *
+sdei_catalog_at(uint32_t id)
+{
+    return sdei_ids.pages[id / SDEI_IDS_PER_PAGE][id % SDEI_IDS_PER_PAGE];
+}
+
+/* An unknown id gives NULL. */
+static inline struct sdei_event *
+sdei_catalog_get(uint32_t id)
+{
+    return id < sdei_catalog_count() ? sdei_catalog_at(id) : NULL;
+}

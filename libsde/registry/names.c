@@ -50,16 +50,15 @@ sdei_names_reserve(struct sdei_names *names)
         return true;
 
     size_t capacity = names->capacity ? names->capacity * 2 : 64;
-    struct sdei_name_entry *entries = sdei_alloc(capacity * sizeof *entries);
+    struct sdei_name_entry *entries = sdei_alloc_block(capacity * sizeof *entries);
 
     if (!entries)
         return false;
-    /* Not calloc: probing would read each fresh page first, and so fault twice on it. */
     memset(entries, 0, capacity * sizeof *entries);
     for (size_t i = 0; i < names->capacity; i++)
         if (names->entries[i].record)
             place(entries, capacity, names->entries[i]);
-    sdei_free(names->entries);
+    sdei_free_block(names->entries, names->capacity * sizeof *entries);
     names->entries = entries;
     names->capacity = capacity;
     return true;

@@ -47,11 +47,13 @@ retire(struct sdei_event *event)
     release_if_unread(event);
 }
 
+/* Two threads in a callback that removes itself would wait for each other, so of those only the
+ * one that did remove it waits. */
 static void
-wait_for_users(struct sdei_event *event)
+wait_for_users(const struct sdei_event *event, bool has_removed_it)
 {
     for (const struct sdei_source *each = atomic_load(&event->sources); each; each = each->next)
-        if (each->kind->gate)
+        if (each->kind->gate && (has_removed_it || !sdei_gate_own_pass(each->kind->gate(each))))
             sdei_gate_wait(each->kind->gate(each));
 }
 
@@ -74,7 +76,7 @@ remove_with_modifiers(struct sdei_event *event, enum sdei_notice notice)
     if (was_live)
         release_if_unread(event); /* its modifiers may have kept it, through their groups */
     sdei_unlock(SDEI_LOCK_REGISTRY);
-    wait_for_users(event);
+    wait_for_users(event, was_live);
     return was_live;
 }
 
@@ -116,18 +118,22 @@ sdei_shut_down(struct sdei_library *library)
 {
     for_each_event(library, warn_of_shutdown);
     sdei_lock(SDEI_LOCK_REGISTRY);
-    atomic_store(&library->is_running, false);
+
+    bool was_running = atomic_exchange(&library->is_running, false);
+
     for_each_event(library, freeze); /* all first, while groups still have their members */
     for_each_event(library, retire);
     sdei_unlock(SDEI_LOCK_REGISTRY);
-    for_each_event(library, wait_for_users);
+    for (const struct sdei_event *event = atomic_load(&library->events); event;
+         event = atomic_load(&event->next_in_library))
+        wait_for_users(event, was_running);
 }
 
 void
 sdei_remove_all_within(struct sdei_range range)
 {
     for (uint32_t id = 0; id < sdei_catalog_count(); id++) {
-        struct sdei_event *event = sdei_catalog_get(id);
+        struct sdei_event *event = sdei_catalog_at(id);
 
         sdei_lock(SDEI_LOCK_REGISTRY);
 

@@ -75,7 +75,7 @@ __attribute__((destructor)) static void
 report_unanswered_requests(void)
 {
     for (uint32_t id = 0; _sde_be_verbose && id < sdei_catalog_count(); id++) {
-        const struct sdei_event *event = sdei_catalog_get(id);
+        const struct sdei_event *event = sdei_catalog_at(id);
 
         if (atomic_load(&event->was_requested) && !was_registered(event))
             sdei_log("exit", event->name, "was asked for, but never registered");

@@ -4,12 +4,14 @@
  * not the real one simply never fires.
  *
  * Those functions also run at exit, when events must stay for tools to read. So each is followed
- * by one of our own, which then runs first and says that this is an exit.
+ * by one of our own, which then runs first and says that this is an exit. For what was registered
+ * before main, the loader finalises the objects earlier still, but the program first of all: so
+ * the same function is also registered with the program's own handle.
  */
 #include "registry/unload.h"
 
 #include <link.h>
-#include <stdlib.h>
+#include <sys/auxv.h>
 
 #include "base/lock.h"
 #include "base/memory.h"
@@ -36,6 +38,7 @@ static _Atomic bool is_exiting;
 
 struct search {
     uintptr_t address;
+    bool wants_program;
     unsigned objects_seen;
     struct sdei_range gap, found;
     unsigned long long loads;
@@ -44,8 +47,9 @@ struct search {
 };
 
 static void
-note_exit(void)
+note_exit(void *unused)
 {
+    (void)unused;
     atomic_store(&is_exiting, true);
 }
 
@@ -117,13 +121,34 @@ visit_object(struct dl_phdr_info *object, size_t size, void *argument)
     if (!sdei_range_holds(range, search->address))
         return 0;
     search->found = range;
-    for (size_t i = 0; !is_program && i < object->dlpi_phnum; i++) {
+    for (size_t i = 0; (!is_program || search->wants_program) && i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
 
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W))
             find_candidates(search, object->dlpi_addr + segment->p_vaddr, segment->p_filesz);
     }
     return 1;
+}
+
+static bool
+register_with_candidates(const struct search *search, void (*function)(void *), void *argument)
+{
+    for (size_t i = 0; i < search->candidate_count; i++)
+        if (__cxa_atexit(function, argument, search->candidates[i]) != 0)
+            return false;
+    return true;
+}
+
+static bool
+guard_against_exit(void)
+{
+    static bool has_program;
+    struct search program = {.address = getauxval(AT_ENTRY), .wants_program = true};
+
+    if (!has_program)
+        dl_iterate_phdr(visit_object, &program);
+    has_program = register_with_candidates(&program, note_exit, NULL);
+    return has_program && __cxa_atexit(note_exit, NULL, NULL) == 0;
 }
 
 static struct sdei_status
@@ -139,11 +164,9 @@ watch_object_at(uintptr_t address)
     }
 
     struct object *object = sdei_keep(sizeof *object);
-    bool has_failed = !object;
 
-    for (size_t i = 0; !has_failed && i < search.candidate_count; i++)
-        has_failed = __cxa_atexit(remove_events_of, object, search.candidates[i]) != 0;
-    if (has_failed || (search.candidate_count && atexit(note_exit) != 0))
+    if (!object || !register_with_candidates(&search, remove_events_of, object) ||
+        (search.candidate_count && !guard_against_exit()))
         return SDEI_NO_MEMORY;
     *object = (struct object){watched, search.found};
     watched = object;

@@ -25,6 +25,7 @@ static pthread_key_t exit_key;
 static void (*exit_hook)(void); /* set at load */
 
 SDEI_TLS struct sdei_directory *sdei_directory = &empty_directory;
+SDEI_TLS _Atomic uint64_t sdei_own_serial;
 static SDEI_TLS struct holder *own_holder;
 
 #ifdef SDEI_HAS_SINGLE_ADD
@@ -42,18 +43,14 @@ sdei_shards_init(struct sdei_shards *shards)
 }
 
 uint64_t
-sdei_thread_serial(void)
+sdei_thread_take_serial(void)
 {
     static _Atomic uint64_t last_serial;
-    static SDEI_TLS _Atomic uint64_t own_serial;
-    uint64_t serial = SDEI_LOAD(&own_serial);
+    uint64_t none = 0;
 
-    if (SDEI_UNLIKELY(!serial)) {
-        /* A signal handler may get there first. */
-        atomic_compare_exchange_strong(&own_serial, &serial, atomic_fetch_add(&last_serial, 1) + 1);
-        serial = SDEI_LOAD(&own_serial);
-    }
-    return serial;
+    /* A signal handler may get there first. */
+    atomic_compare_exchange_strong(&sdei_own_serial, &none, atomic_fetch_add(&last_serial, 1) + 1);
+    return SDEI_LOAD(&sdei_own_serial);
 }
 
 static sigset_t

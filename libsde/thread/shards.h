@@ -91,8 +91,17 @@ sdei_shard_give_back(struct sdei_shard *shard)
     atomic_store(&shard->held_as, 0);
 }
 
+extern SDEI_TLS _Atomic uint64_t sdei_own_serial;
+uint64_t sdei_thread_take_serial(void);
+
 /* Names this thread. Never 0 and never reused; a fork's child keeps its parent's. Signal-safe. */
-uint64_t sdei_thread_serial(void);
+static inline uint64_t
+sdei_thread_serial(void)
+{
+    uint64_t serial = SDEI_LOAD(&sdei_own_serial);
+
+    return SDEI_UNLIKELY(!serial) ? sdei_thread_take_serial() : serial;
+}
 
 /* Sets the one function that runs on an exiting thread, before it lets go of its shards. */
 void sdei_thread_on_exit(void (*hook)(void));
