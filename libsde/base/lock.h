@@ -35,18 +35,28 @@ extern _Atomic uint32_t sdei_fork_epoch;
  * which restore it, touch it. */
 extern SDEI_TLS _Atomic uint32_t sdei_busy_depth;
 
-static inline void
+/* Returns the depth before, which a hot path restores instead of loading it again. */
+static inline uint32_t
 sdei_busy_begin(void)
 {
-    SDEI_STORE(&sdei_busy_depth, SDEI_LOAD(&sdei_busy_depth) + 1);
+    uint32_t depth = SDEI_LOAD(&sdei_busy_depth);
+
+    SDEI_STORE(&sdei_busy_depth, depth + 1);
     atomic_signal_fence(memory_order_seq_cst);
+    return depth;
+}
+
+static inline void
+sdei_busy_restore(uint32_t depth)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    SDEI_STORE(&sdei_busy_depth, depth);
 }
 
 static inline void
 sdei_busy_end(void)
 {
-    atomic_signal_fence(memory_order_seq_cst);
-    SDEI_STORE(&sdei_busy_depth, SDEI_LOAD(&sdei_busy_depth) - 1);
+    sdei_busy_restore(SDEI_LOAD(&sdei_busy_depth) - 1);
 }
 
 static inline bool

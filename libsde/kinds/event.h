@@ -25,6 +25,7 @@ enum sdei_state {
 struct sdei_event {
     /* The shard slot of a live, enabled counter, else 0. Part of the inline increment's layout. */
     _Atomic uint32_t counter_slot;
+    _Atomic uint32_t word_slot; /* likewise, of a recorder of 8-byte elements */
 
     uint32_t id;              /* constant */
     _Atomic uint32_t readers; /* any thread adds and subtracts */

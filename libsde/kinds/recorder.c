@@ -43,7 +43,7 @@ recorder_of(const struct sdei_event *event)
          (tape); (tape) = (struct sdei_tape *)(tape)->shard.next)
 
 struct sdei_status
-sdei_recorder_append_slowly(struct sdei_event *event, size_t size, const void *element)
+sdei_recorder_append(struct sdei_event *event, size_t size, const void *element)
 {
     if (!atomic_load(&event->is_enabled))
         return SDEI_OK;
@@ -59,10 +59,8 @@ sdei_recorder_append_slowly(struct sdei_event *event, size_t size, const void *e
     sdei_busy_begin();
 
     struct sdei_tape *tape = (void *)sdei_shard_obtain(&recorder->tapes, &sdei_tape_maker);
-    struct sdei_status status = tape ? SDEI_OK : SDEI_NO_MEMORY;
+    struct sdei_status status = tape ? sdei_tape_append(tape, element, size) : SDEI_NO_MEMORY;
 
-    while (status.code == SDE_OK && !sdei_tape_append(tape, element, size))
-        status = sdei_tape_extend(tape, size);
     sdei_busy_end();
     return status;
 }
@@ -207,6 +205,15 @@ open_recorder(struct sdei_event *event, struct sdei_source *source, const void *
     return is_revival;
 }
 
+static void
+enable_recorder(struct sdei_event *event, struct sdei_source *source, bool is_enabled)
+{
+    const struct sdei_recorder *recorder = (const struct sdei_recorder *)source;
+    bool has_words = atomic_load(&recorder->element_size) == sizeof(uint64_t);
+
+    atomic_store(&event->word_slot, is_enabled && has_words ? recorder->tapes.slot : 0);
+}
+
 static bool
 has_quantile_reader(const struct sdei_event *event)
 {
@@ -245,6 +252,7 @@ const struct sdei_kind sdei_recorder_kind = {
     .is_always_instant = true,
     .init = init_recorder,
     .open = open_recorder,
+    .enable = enable_recorder,
     .close = close_recorder,
     .release = empty_recorder,
     .points_into = recorder_points_into,

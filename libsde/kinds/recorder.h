@@ -29,26 +29,22 @@ extern const struct sdei_kind sdei_quantile_kind;
 
 struct sdei_definition sdei_recorder_definition(const struct sdei_recorder_details *details);
 
-struct sdei_status sdei_recorder_append_slowly(struct sdei_event *event, size_t size,
-                                               const void *element);
+struct sdei_status sdei_recorder_append(struct sdei_event *event, size_t size, const void *element);
 
-/* Returns false if it takes sdei_recorder_append_slowly() to decide. */
+/* The usual append, of 8 bytes. Returns false if it takes sdei_recorder_append() to decide. */
 static inline bool
-sdei_recorder_append(const struct sdei_event *event, size_t size, const void *element)
+sdei_recorder_append_word(const struct sdei_event *event, const void *element)
 {
-    const struct sdei_recorder *recorder = (void *)sdei_event_source_if(event, &sdei_recorder_kind);
+    struct sdei_tape *tape = (struct sdei_tape *)sdei_shard_find(SDEI_LOAD(&event->word_slot));
 
-    if (SDEI_UNLIKELY(!recorder || !element || !SDEI_LOAD(&event->is_enabled) ||
-                      size != SDEI_LOAD(&recorder->element_size)))
+    if (SDEI_UNLIKELY(!tape))
         return false;
 
-    struct sdei_tape *tape = (struct sdei_tape *)sdei_shard_find(recorder->tapes.slot);
+    uint32_t depth =
+        sdei_busy_begin(); /* a handler that one of our signals runs might record too */
+    bool is_appended = sdei_tape_append_word(tape, element);
 
-    sdei_busy_begin(); /* a handler that one of our signals runs might record too */
-
-    bool is_appended = tape && sdei_tape_append(tape, element, size);
-
-    sdei_busy_end();
+    sdei_busy_restore(depth);
     return is_appended;
 }
 

@@ -24,8 +24,8 @@ sdei_tape_length(const struct sdei_tape *tape)
 }
 
 /* Each chunk is three quarters of the tape's length, which keeps memory within twice the data. */
-struct sdei_status
-sdei_tape_extend(struct sdei_tape *tape, size_t element_size)
+static struct sdei_status
+extend(struct sdei_tape *tape, size_t element_size)
 {
     size_t wanted = sdei_tape_length(tape) * element_size / 4 * 3;
     size_t least = element_size > SMALLEST_CHUNK_BYTES ? element_size : SMALLEST_CHUNK_BYTES;
@@ -49,6 +49,26 @@ sdei_tape_extend(struct sdei_tape *tape, size_t element_size)
     chunk->element_size = element_size;
     atomic_store(tail ? &tail->next : &tape->head, chunk);
     atomic_store(&tape->tail, chunk);
+    tape->words_origin = (uintptr_t)chunk->data - chunk->first * element_size;
+    tape->words_end = element_size == sizeof(uint64_t) ? chunk->first + chunk->capacity : 0;
+    return SDEI_OK;
+}
+
+struct sdei_status
+sdei_tape_append(struct sdei_tape *tape, const void *element, size_t size)
+{
+    struct sdei_chunk *chunk = SDEI_LOAD(&tape->tail);
+    uint64_t number = SDEI_LOAD(&tape->appended);
+
+    if (!chunk || number - chunk->first == chunk->capacity || chunk->element_size != size) {
+        struct sdei_status status = extend(tape, size);
+
+        if (status.code != SDE_OK)
+            return status;
+        chunk = SDEI_LOAD(&tape->tail);
+    }
+    memcpy(chunk->data + (number - chunk->first) * size, element, size);
+    atomic_store_explicit(&tape->appended, number + 1, memory_order_release); /* as for a word */
     return SDEI_OK;
 }
 
@@ -110,6 +130,7 @@ sdei_tape_discard(struct sdei_tape *tape, const struct sdei_shards *shards)
     atomic_store(&tape->discarded, tape->sorted);
     free_spent_chunks(tape);
     if ((is_own || is_borrowed) && atomic_load(&tape->tail)) { /* nobody can be writing */
+        tape->words_end = 0;
         atomic_store(&tape->head, NULL);
         free_chunk(atomic_exchange(&tape->tail, NULL));
     }

@@ -21,6 +21,8 @@ struct sdei_tape {
     struct sdei_shard shard;
     _Atomic(struct sdei_chunk *) head, tail;
     _Atomic uint64_t appended;  /* the holder writes */
+    uint64_t words_end;         /* the holder's: where a tail of 8-byte elements ends, or 0 */
+    uintptr_t words_origin;     /* and where element 0 would be in it */
     _Atomic uint64_t discarded; /* consumers write these three */
     uint64_t measured;          /* where the present copy ends */
     uint64_t sorted;            /* how far the sorted copy has got */
@@ -31,26 +33,22 @@ struct sdei_tape {
 
 extern const struct sdei_shard_maker sdei_tape_maker;
 
-/* Returns false if the tape needs a new chunk first. */
+/* The usual append: of 8 bytes, to a chunk with room. Returns false, having done nothing, if not.
+ */
 static inline bool
-sdei_tape_append(struct sdei_tape *tape, const void *element, size_t size)
+sdei_tape_append_word(struct sdei_tape *tape, const void *element)
 {
-    struct sdei_chunk *chunk = SDEI_LOAD(&tape->tail);
     uint64_t number = SDEI_LOAD(&tape->appended);
 
-    if (SDEI_UNLIKELY(!chunk || number - chunk->first == chunk->capacity ||
-                      chunk->element_size != size))
+    if (SDEI_UNLIKELY(number >= tape->words_end))
         return false;
-
-    unsigned char *place = chunk->data + (number - chunk->first) * size;
-
-    memcpy(place, element, size);
+    memcpy((void *)(tape->words_origin + number * sizeof(uint64_t)), element, sizeof(uint64_t));
     /* Pairs with the consumers' loads of `appended`: they then see the element. */
     atomic_store_explicit(&tape->appended, number + 1, memory_order_release);
     return true;
 }
 
-struct sdei_status sdei_tape_extend(struct sdei_tape *tape, size_t element_size);
+struct sdei_status sdei_tape_append(struct sdei_tape *tape, const void *element, size_t size);
 
 /* Lock-free and signal-safe. */
 uint64_t sdei_tape_length(const struct sdei_tape *tape);

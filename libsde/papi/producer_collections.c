@@ -70,18 +70,16 @@ papi_sde_create_recorder(papi_handle_t library, const char *name, size_t size,
 SDEI_NOINLINE static int
 record_any_size(struct sdei_event *event, size_t size, const void *element)
 {
-    if (!event || sdei_recorder_append(event, size, element))
+    if (!event)
         return SDE_OK;
-    return sdei_report("papi_sde_record", event->name,
-                       sdei_recorder_append_slowly(event, size, element));
+    return sdei_report("papi_sde_record", event->name, sdei_recorder_append(event, size, element));
 }
 
-/* With the usual size as a constant, this makes no call. */
 __attribute__((aligned(SDEI_CACHE_LINE))) int
 papi_sde_record(void *recorder, size_t size, const void *element)
 {
-    if (SDEI_UNLIKELY(size != sizeof(uint64_t) || !recorder ||
-                      !sdei_recorder_append(recorder, sizeof(uint64_t), element)))
+    if (SDEI_UNLIKELY(size != sizeof(uint64_t) || !recorder || !element ||
+                      !sdei_recorder_append_word(recorder, element)))
         return record_any_size(recorder, size, element);
     return SDE_OK;
 }
