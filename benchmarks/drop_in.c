@@ -255,7 +255,8 @@ register_events(long count)
     return each;
 }
 
-/* A fixed amount of work on 100 counters, for sdetool to watch. It times nothing itself. */
+/* A fixed amount of work on 100 counters, for sdetool to watch. Returns the processor time of the
+ * work alone, in milliseconds. */
 static double
 busy(long rounds)
 {
@@ -267,10 +268,13 @@ busy(long rounds)
         snprintf(name, sizeof name, "c%d", i);
         papi_sde_create_counter(library, name, PAPI_SDE_DELTA, &counters[i]);
     }
+
+    double start = thread_nanoseconds();
+
     for (long round = 0; round < rounds; round++)
         for (int i = 0; i < 100; i++)
             papi_sde_inc_counter(counters[i], 1);
-    return (double)rounds;
+    return (thread_nanoseconds() - start) / 1e6;
 }
 
 const struct workload workloads[] = {

@@ -13,13 +13,19 @@ static void (*shared_work)(long);
 static long shared_operations;
 static atomic_long not_ready;
 
-double
-nanoseconds(void)
+static double
+nanoseconds_on(clockid_t clock)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+double
+thread_nanoseconds(void)
+{
+    return nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* Each thread gets a processor of its own, or the scheduler may run them in turn on one. */
@@ -70,12 +76,12 @@ time_per_operation(void (*work)(long), long operations, long threads)
             error(EXIT_FAILURE, 0, "cannot start a thread");
     wait_for_all();
 
-    double start = nanoseconds();
+    double start = nanoseconds_on(CLOCK_MONOTONIC);
 
     work(operations);
     for (long i = 1; i < threads; i++)
         pthread_join(others[i], NULL);
-    return (nanoseconds() - start) / (double)operations;
+    return (nanoseconds_on(CLOCK_MONOTONIC) - start) / (double)operations;
 }
 
 void

@@ -22,7 +22,8 @@ struct workload {
 /* Each program defines this. The last has no name. */
 extern const struct workload workloads[];
 
-double nanoseconds(void);
+/* Processor time of the calling thread. */
+double thread_nanoseconds(void);
 
 /* Nanoseconds of wall-clock time per operation, with each of `threads` doing `operations`. */
 double time_per_operation(void (*work)(long operations), long operations, long threads);

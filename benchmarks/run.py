@@ -26,6 +26,13 @@ class Figure(NamedTuple):
         return f"{self.median:,.{digits}f} ±{self.spread / 2:.0%}"
 
 
+class Usage(NamedTuple):
+    seconds: float
+    processor: float
+    megabytes: float
+    printed: bytes
+
+
 def interleave(keys: Iterable[Key], measure: Callable[[Key], float], rounds: int) -> dict[Key, Figure]:
     """Each round measures everything once, so that the machine's moods touch all alike."""
     samples: dict[Key, list[float]] = {key: [] for key in keys}
@@ -74,28 +81,35 @@ class Suite:
         return [{"Measure": case.title, "Size": probe.size, "Result": figures[probe], "Unit": case.unit}
                 for case in cases for probe in case.probes]
 
-    def run_timed(self, *command: object) -> tuple[float, float]:
-        """Returns seconds, and peak megabytes."""
+    def run_timed(self, *command: object) -> Usage:
         start = time.perf_counter()
-        with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL,
+        with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE,
                               env=self.environment("ours")) as process:
+            printed = process.stdout.read() if process.stdout else b""
             _, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit(f"failed: {command}")
-        return time.perf_counter() - start, usage.ru_maxrss / 1024
+        return Usage(time.perf_counter() - start, usage.ru_utime + usage.ru_stime,
+                     usage.ru_maxrss / 1024, printed)
 
     def overhead(self) -> list[Row]:
+        """Runs differ by more than the tool adds, so each is also compared with its own loop."""
         program = self.program("ours")
-        rounds = int(2 / self.run_timed(program, "busy", 10**6)[0] * 10**6)
+        rounds = int(2.2 / self.run_timed(program, "busy", 10**6).seconds * 10**6)
+        shares: dict[str, list[float]] = {}
         with tempfile.TemporaryDirectory() as folder:
             tools: dict[str, list[object]] = {
                 "Nothing": [],
                 "`stat`": [self.sdetool, "stat", "-o", os.devnull, f"--expect=B::c99 == {rounds}"],
                 "`record -I 10ms`": [self.sdetool, "record", "--force", "-I", "10ms", "-o", folder]}
-            figures = interleave(tools, lambda name: 1000 * self.run_timed(
-                *tools[name], program, "busy", rounds)[0], self.rounds)
-        return [{"100 busy counters under": name, "Milliseconds": figure,
-                 "Added": f"{figure.median / figures['Nothing'].median - 1:+.1%}"}
+
+            def run_under(name: str) -> float:
+                usage = self.run_timed(*tools[name], program, "busy", rounds)
+                shares.setdefault(name, []).append(1000 * usage.processor / float(usage.printed) - 1)
+                return 1000 * usage.seconds
+            figures = interleave(tools, run_under, self.rounds)
+        return [{"100 busy counters under": name, "Wall-clock ms": figure,
+                 "Processor time beyond the loop's": f"{statistics.median(shares[name]):.2%}"}
                 for name, figure in figures.items()]
 
     def traces(self) -> list[Row]:
@@ -107,10 +121,10 @@ class Suite:
                 for name in ("paje", "paraver", "perfetto", "csv"):
                     commands[f"export {name}"] = ["export", "-f", name, "-o", f"{folder}/trace.prv"]
                 for name, command in commands.items():
-                    seconds, megabytes = self.run_timed(self.sdetool, *command, folder)
+                    usage = self.run_timed(self.sdetool, *command, folder)
                     pathlib.Path(folder, "trace.prv").unlink(missing_ok=True)
                     rows.append({"2,000 ranks": name, "Samples": steps * 20000,
-                                 "Seconds": round(seconds, 2), "Peak MB": round(megabytes)})
+                                 "Seconds": round(usage.seconds, 2), "Peak MB": round(usage.megabytes)})
         return rows
 
 

@@ -25,7 +25,9 @@ enum sdei_state {
 struct sdei_event {
     /* The shard slot of a live, enabled counter, else 0. Part of the inline increment's layout. */
     _Atomic uint32_t counter_slot;
-    _Atomic uint32_t word_slot; /* likewise, of a recorder of 8-byte elements */
+    /* Likewise of a recorder of 8-byte elements. A histogram keeps the complement of its slot here,
+     * so that neither kind's fast path can find the other's shard. */
+    _Atomic uint32_t word_slot;
 
     uint32_t id;              /* constant */
     _Atomic uint32_t readers; /* any thread adds and subtracts */

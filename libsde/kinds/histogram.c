@@ -103,11 +103,9 @@ record_slowly(struct sdei_event *event, int64_t value)
 __attribute__((aligned(SDEI_CACHE_LINE))) int
 sdei_histogram_record(struct sdei_event *event, int64_t value)
 {
-    const struct histogram *histogram = (void *)sdei_event_source_if(event, &sdei_histogram_kind);
-    struct sdei_shard *bins;
+    struct sdei_shard *bins = sdei_shard_find(~atomic_load(&event->word_slot));
 
-    if (SDEI_UNLIKELY(!histogram || !(bins = sdei_shard_find(histogram->bins.slot)) || value < 0 ||
-                      !atomic_load(&event->is_enabled)))
+    if (SDEI_UNLIKELY(!bins || value < 0))
         return record_slowly(event, value);
     return add_value((struct bins *)bins, (uint64_t)value);
 }
@@ -243,11 +241,18 @@ open_histogram(struct sdei_event *event, struct sdei_source *source, const void 
     return is_revival;
 }
 
+static void
+enable_histogram(struct sdei_event *event, struct sdei_source *source, bool is_enabled)
+{
+    atomic_store(&event->word_slot, is_enabled ? ~((struct histogram *)source)->bins.slot : 0);
+}
+
 const struct sdei_kind sdei_histogram_kind = {
     .size = sizeof(struct histogram),
     .is_always_instant = true,
     .init = init_histogram,
     .open = open_histogram,
+    .enable = enable_histogram,
 };
 
 static const struct sdei_modifier modifiers[] = {

@@ -5,15 +5,16 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-struct sdei_name_entry {
-    uint64_t hash;
+/* Packed, as it is a good part of what an idle event costs. */
+struct __attribute__((packed)) sdei_name_entry {
+    uint32_t hash;
     char *record;
 };
 
 struct sdei_name
 sdei_name_of(const char *text, size_t length)
 {
-    return (struct sdei_name){text, length, XXH3_64bits(text, length)};
+    return (struct sdei_name){text, length, (uint32_t)XXH3_64bits(text, length)};
 }
 
 void *

@@ -14,7 +14,7 @@ struct sdei_names {
 struct sdei_name {
     const char *text;
     size_t length;
-    uint64_t hash;
+    uint32_t hash;
 };
 
 struct sdei_name sdei_name_of(const char *text, size_t length);

@@ -1,13 +1,14 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the scripts use the lists of packages
 # What the scripts share. They source it, and then work from the top of the checkout.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 
-# shellcheck disable=SC2034 # the scripts use it
 build_packages=(gcc libc6-dev meson ninja-build pkg-config libxxhash-dev libpapi-dev libpfm4-dev
     libjansson-dev libdw-dev)
-# shellcheck disable=SC2034
+test_packages=(check python3 g++ gfortran binutils libsde1 papi-tools openmpi-bin pajeng cmake make
+    git)
 peer_packages=(libsde1 libpcp-mmv1-dev libpcp3-dev prometheus-cpp-dev libabsl-dev)
+clang_packages=(clang libclang-rt-dev)
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {

@@ -1,0 +1,205 @@
+/* Fails each allocation of a whole scenario in turn: once, and then from there on. Each call must
+ * succeed, or return SDE_ENOMEM and succeed when repeated with memory back. */
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "papi_sets.h"
+
+enum {
+    NO_FAULT_FIRED = 77,
+    MEMBERS = 30, /* enough for a reader's table of members to grow */
+};
+
+static atomic_long allocations_left, faults;
+static bool is_persistent;
+static atomic_bool is_spared;
+static atomic_llong crossings;
+
+static bool
+allocation_fails(void)
+{
+    if (is_spared)
+        return false;
+
+    long left = --allocations_left;
+    bool fails = left == 0 || (left < 0 && is_persistent);
+
+    faults += fails;
+    return fails;
+}
+
+/* `unchanged` must hold after a failure. */
+#define SURVIVES(call, unchanged)                                                                  \
+    do {                                                                                           \
+        long faults_before = faults;                                                               \
+        int result = (call);                                                                       \
+                                                                                                   \
+        if (result != SDE_OK) {                                                                    \
+            REQUIRE(result == SDE_ENOMEM && faults > faults_before);                               \
+            is_spared = true;                                                                      \
+            REQUIRE((unchanged) && (call) == SDE_OK);                                              \
+            is_spared = false;                                                                     \
+        }                                                                                          \
+    } while (0)
+
+static bool
+is_absent(const char *glob)
+{
+    return !sde_event_next(NULL, glob);
+}
+
+static long long
+spared_total(const char *name)
+{
+    bool before = atomic_exchange(&is_spared, true);
+    long long total = total_of(name);
+
+    is_spared = before;
+    return total;
+}
+
+static void
+count_crossings(struct sde_watch *watch, uint64_t vector, uint64_t crossed, void *address,
+                void *user)
+{
+    (void)watch, (void)vector, (void)address, (void)user;
+    crossings += (long long)crossed;
+}
+
+static void
+count_with_thresholds(void)
+{
+    const struct sde_threshold thresholds[] = {{"L::c", 10}, {"L::later", 1}};
+    struct sde_watch *watch = NULL;
+    void *counter = NULL;
+
+    SURVIVES(papi_sde_init("F") ? SDE_OK : SDE_ENOMEM, true);
+    SURVIVES(papi_sde_create_counter(library, "c", PAPI_SDE_DELTA, &counter),
+             is_absent("L::c") && !counter);
+    SURVIVES(papi_sde_describe_counter(library, "c", "text"),
+             !*sde_event_description(sde_event_next(NULL, "L::c")));
+    SURVIVES(sde_set_label(library, "c", 1, "one"),
+             !sde_event_label(sde_event_next(NULL, "L::c"), 0, NULL));
+    SURVIVES(sde_watch_open(&watch, thresholds, 2, SDE_WAIT, count_crossings, NULL), !watch);
+
+    int set = set_of("c");
+
+    SURVIVES(PAPI_overflow(set, code_of("c"), 7, 0, count_call), true);
+    is_spared = true; /* the test below fails a start */
+    REQUIRE(PAPI_start(set) == PAPI_OK);
+    is_spared = false;
+    bump(counter, 50);
+    bump_on_threads(counter, 25, 2);
+    REQUIRE(stop(set) == 100 && calls == 14 && crossings == 10);
+    sde_watch_close(watch);
+    SURVIVES(sde_watch_open(&watch, thresholds, 1, SDE_PER_THREAD, count_crossings, NULL), true);
+    bump(counter, 100);
+    sde_watch_close(watch);
+    REQUIRE(crossings == 20 && spared_total("L::c") == 200);
+}
+
+static void
+read_a_group(void)
+{
+    static long long variables[MEMBERS];
+    const char *names[] = {"L::g:MILLI"};
+    struct sde_reader *reader = NULL;
+    struct sde_value first, second;
+
+    for (int i = 0; i < MEMBERS; i++) {
+        char name[16];
+
+        snprintf(name, sizeof name, "v%d", i);
+        SURVIVES(papi_sde_register_counter(library, name, PAPI_SDE_DELTA, 0, &variables[i]),
+                 !papi_sde_get_counter_handle(library, name));
+        SURVIVES(papi_sde_add_counter_to_group(library, name, "g", PAPI_SDE_SUM),
+                 i || is_absent("L::g"));
+        if (i == 0)
+            SURVIVES(sde_reader_open(&reader, names, 1, 0), !reader);
+        variables[i]++;
+    }
+    sde_reader_take(reader, &first);
+    is_spared = true;
+    sde_reader_take(reader, &second);
+    is_spared = false;
+    REQUIRE(first.integer + second.integer == 1000 * MEMBERS);
+    papi_sde_unregister_counter(library, "g");
+    sde_reader_close(reader);
+}
+
+static void
+fill_collections(void)
+{
+    struct sde_histogram *histogram = NULL;
+    void *recorder = NULL, *set = NULL;
+
+    SURVIVES(papi_sde_create_recorder(library, "r", 8, papi_sde_compare_long_long, &recorder),
+             is_absent("L::r*"));
+    SURVIVES(papi_sde_create_counting_set(library, "s", &set), is_absent("L::s"));
+    SURVIVES(sde_histogram_create(library, "h", &histogram), is_absent("L::h*"));
+    is_spared = true;
+
+    int event_set = started("s");
+    struct sde_reader *median = reader_of("L::r:MED", 0);
+    struct sde_value value;
+
+    is_spared = false;
+    for (long long i = 0; i < 41; i++) {
+        const long long element[2] = {i % 10, i};
+
+        SURVIVES(papi_sde_record(recorder, sizeof i, &i), spared_total("L::r:CNT") == i);
+        SURVIVES(papi_sde_counting_set_insert(set, sizeof element, sizeof i, element, 0), true);
+        SURVIVES(sde_histogram_record(histogram, i), spared_total("L::h:CNT") == i);
+        sde_reader_read(median, &value);
+        REQUIRE(value.type == SDE_TYPE_NONE ? faults > 0 : value.integer == (i + 1) / 2);
+    }
+
+    long long listed = free_set_list(accum_of(event_set), NULL);
+
+    is_spared = true;
+    REQUIRE(listed + free_set_list(stop(event_set), NULL) == 41);
+    REQUIRE(integer_of(median) == 20 && total_of("L::h:SUM") == 820);
+    is_spared = false;
+    sde_reader_close(median);
+}
+
+/* It ends by exit, so that a leak checker has its say. */
+static void
+run_scenario(void)
+{
+    sdei_allocation_fails = allocation_fails;
+    count_with_thresholds();
+    read_a_group();
+    fill_collections();
+    papi_sde_shutdown(library);
+    is_spared = true;
+    exit(faults ? EXIT_SUCCESS : NO_FAULT_FIRED);
+}
+
+TEST_EACH(every_allocation_may_fail, 2)
+{
+    long nth = 0;
+    int status;
+
+    init_papi();
+    is_persistent = _i;
+    do {
+        allocations_left = ++nth;
+        status = in_child(run_scenario);
+    } while (status == 0);
+    ck_assert_msg(WIFEXITED(status) && WEXITSTATUS(status) == NO_FAULT_FIRED, "allocation %ld",
+                  nth);
+    ck_assert_int_gt(nth, 100);
+}
+
+TEST(a_start_without_memory_is_an_error)
+{
+    new_counter("c");
+
+    int set = set_of("c");
+
+    allocations_left = 1;
+    sdei_allocation_fails = allocation_fails;
+    EQ(PAPI_start(set), PAPI_ENOMEM);
+}

@@ -1,0 +1,272 @@
+/* Everything at once, under a fast signal timer and repeated forks. TORTURE_SECONDS sets the
+ * length; with more than a minute, set CK_TIMEOUT_MULTIPLIER too. */
+#include <signal.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "papi_sets.h"
+
+enum {
+    WORKERS = 3,
+    PAPI_EVERY = 997,
+    WATCH_EVERY = 1009,
+    OWN_EVERY = 101,
+};
+
+/* `steady` is armed throughout. `flicker` is armed and disarmed, and `doomed` comes and goes. */
+static void *steady, *flicker, *recorder, *set;
+static struct sde_histogram *histogram;
+static struct sde_reader *signal_reader;
+static atomic_llong steady_made, flicker_made, records_made, crossings, should_end, open_watches;
+static atomic_llong children, callback_is_allowed, worker_seeds;
+static void *_Atomic doomed;
+
+static void
+on_timer(int number)
+{
+    struct sde_value value;
+
+    (void)number;
+    papi_sde_inc_counter(steady, 1);
+    steady_made++;
+    REQUIRE(sde_reader_read(signal_reader, &value) == SDE_OK && value.integer > 0);
+}
+
+static void
+allow_timer(int how)
+{
+    sigset_t timer;
+
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGALRM);
+    pthread_sigmask(how, &timer, NULL);
+}
+
+static void
+count_crossings(struct sde_watch *watch, uint64_t vector, uint64_t crossed, void *address,
+                void *count)
+{
+    (void)watch, (void)vector, (void)address;
+    *(atomic_llong *)count += (long long)crossed;
+}
+
+static void
+check_still_open(struct sde_watch *watch, uint64_t vector, uint64_t crossed, void *address,
+                 void *user)
+{
+    (void)watch, (void)vector, (void)crossed, (void)address, (void)user;
+    REQUIRE(open_watches == 1);
+}
+
+static void
+count_steady_call(int event_set, void *address, long long vector, void *context)
+{
+    if (vector == 1)
+        count_call(event_set, address, vector, context);
+}
+
+static _Thread_local long long own_calls;
+
+static void
+count_own_call(int event_set, void *address, long long vector, void *context)
+{
+    (void)event_set, (void)address, (void)vector, (void)context;
+    own_calls++;
+}
+
+static void
+work(uint64_t *seed, long long rounds)
+{
+    for (long long i = 0; i < rounds; i++) {
+        long long amount = 1 + (long long)(next_random(seed) % 3);
+
+        sde_counter_add(steady, amount);
+        papi_sde_inc_counter(flicker, 1);
+        papi_sde_inc_counter(doomed, 1);
+        REQUIRE(!sde_histogram_record(histogram, amount));
+        REQUIRE(!papi_sde_record(recorder, sizeof amount, &amount));
+        REQUIRE(!papi_sde_counting_set_insert(set, sizeof amount, sizeof amount, &amount, 0));
+        steady_made += amount;
+    }
+    flicker_made += rounds;
+    records_made += rounds;
+}
+
+/* Every other worker runs an armed set of its own, which must be charged exactly its own. */
+static void *
+live_briefly(void *unused)
+{
+    uint64_t seed = (uint64_t)worker_seeds++;
+    bool is_armed = seed % 2;
+    long long rounds = 1 + (long long)(next_random(&seed) % 3000);
+    int own = is_armed ? armed("flicker", OWN_EVERY, count_own_call) : PAPI_NULL;
+
+    allow_timer(SIG_UNBLOCK);
+    work(&seed, rounds);
+    allow_timer(SIG_BLOCK);
+    if (is_armed) {
+        REQUIRE(own_calls == rounds / OWN_EVERY && stop(own) >= rounds);
+        REQUIRE(!PAPI_cleanup_eventset(own) && !PAPI_destroy_eventset(&own));
+        REQUIRE(!PAPI_unregister_thread());
+    }
+    return unused;
+}
+
+static void *
+keep_starting_workers(void *unused)
+{
+    while (!should_end)
+        join(spawn(live_briefly, NULL));
+    return unused;
+}
+
+static long long
+guarded_callback(void *unused)
+{
+    (void)unused;
+    REQUIRE(callback_is_allowed);
+    return 1;
+}
+
+static void *
+keep_changing_things(void *unused)
+{
+    struct sde_watch *watch;
+
+    for (int round = 0; !should_end; round++) {
+        const struct sde_threshold thresholds[] = {
+            {"L::flicker", 1 + round % 50}, {"L::doomed", 7}, {"L::group", 9}};
+
+        doomed = new_counter("doomed");
+        callback_is_allowed = 1;
+        REQUIRE(!papi_sde_register_counter_cb(library, "callback", 0, 0, guarded_callback, NULL));
+        REQUIRE(!papi_sde_add_counter_to_group(library, "callback", "group", PAPI_SDE_SUM));
+        REQUIRE(!papi_sde_add_counter_to_group(library, "doomed", "group", PAPI_SDE_SUM));
+        open_watches = 1;
+        REQUIRE(!sde_watch_open(&watch, thresholds, 3, round % 2 ? SDE_PER_THREAD : 0,
+                                check_still_open, NULL));
+        usleep(round % 7 * 100);
+        REQUIRE(!papi_sde_unregister_counter(library, "callback"));
+        callback_is_allowed = 0;
+        REQUIRE(!papi_sde_unregister_counter(library, round % 2 ? "doomed" : "group"));
+        sde_watch_close(watch);
+        open_watches = 0;
+    }
+    return unused;
+}
+
+static void
+use_everything_in_child(void)
+{
+    long long before = total_of("L::steady"), recorded = total_of("L::recorder:CNT");
+    uint64_t seed = 1;
+
+    steady_made = 0;
+    open_watches = 1;
+    work(&seed, 100);
+    papi_sde_unregister_counter(library, "callback");
+    REQUIRE(total_of("L::steady") == before + steady_made);
+    REQUIRE(total_of("L::recorder:CNT") == recorded + 100 && total_of("L::recorder:MAX") == 3);
+}
+
+static void *
+keep_reading_and_forking(void *taken)
+{
+    const char *names[] = {"L::flicker", "L::group", "L::recorder:MED", "L::histogram:P99"};
+    struct sde_value values[COUNT_OF(names)];
+    struct sde_reader *reader;
+
+    REQUIRE(!sde_reader_open(&reader, names, COUNT_OF(names), SDE_WAIT | SDE_FROM_BEGINNING));
+    for (int round = 0; should_end < 2; round++) {
+        REQUIRE(!sde_reader_take(reader, values) && values[2].integer <= 3 &&
+                values[3].integer <= 3);
+        *(long long *)taken += values[0].integer;
+        if (round % 50 == 0) {
+            REQUIRE(in_child(use_everything_in_child) == 0);
+            papi_sde_reset_recorder(recorder);
+            children++;
+        }
+        usleep(100);
+    }
+    REQUIRE(!sde_reader_take(reader, values));
+    *(long long *)taken += values[0].integer;
+    sde_reader_close(reader);
+    return NULL;
+}
+
+static void
+set_timer(long microseconds)
+{
+    struct timeval period = {.tv_usec = microseconds};
+
+    setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+}
+
+static int
+set_up_torture(void)
+{
+    init_papi_threads();
+    steady = new_counter("steady");
+    flicker = new_counter("flicker");
+    OK(papi_sde_create_recorder(library, "recorder", 8, papi_sde_compare_long_long, &recorder));
+    OK(papi_sde_create_counting_set(library, "set", &set));
+    OK(sde_histogram_create(library, "histogram", &histogram));
+    signal_reader = reader_of("L::steady", 0);
+    allow_timer(SIG_BLOCK);
+    signal(SIGALRM, on_timer);
+
+    int event_set = set_of("steady");
+
+    OK(PAPI_add_event(event_set, code_of("flicker")));
+    arm(event_set, "steady", PAPI_EVERY, count_steady_call);
+    /* The earliest, so that unarmed workers are charged to it. Its calls are not checked. */
+    arm(event_set, "flicker", 1 << 30, count_steady_call);
+    OK(PAPI_start(event_set));
+    return event_set;
+}
+
+TEST(counts_and_calls_balance_exactly)
+{
+    const char *length = getenv("TORTURE_SECONDS");
+    time_t end = time(NULL) + (length ? strtol(length, NULL, 10) : 4);
+    int event_set = set_up_torture();
+    long long accumulated = 0, taken = 0;
+    pthread_t threads[WORKERS + 1];
+    struct sde_watch *watch;
+    uint64_t seed = 0, elements, distinct;
+
+    OK(sde_watch_open(&watch, &(struct sde_threshold){"L::steady", WATCH_EVERY}, 1, 0,
+                      count_crossings, &crossings));
+    for (int i = 0; i < COUNT_OF(threads); i++)
+        threads[i] = spawn(i ? keep_starting_workers : keep_changing_things, NULL);
+
+    pthread_t reader = spawn(keep_reading_and_forking, &taken);
+
+    set_timer(100);
+    allow_timer(SIG_UNBLOCK);
+    while (time(NULL) < end || children < 2) {
+        work(&seed, 50);
+        accumulated += accum_of(event_set);
+    }
+    should_end = 1;
+    for (int i = 0; i < COUNT_OF(threads); i++)
+        join(threads[i]);
+    set_timer(0);
+    allow_timer(SIG_BLOCK);
+    should_end = 2;
+    join(reader);
+    sde_overflow_drain();
+    accumulated += stop(event_set);
+    sde_watch_close(watch);
+    printf("%lld events, %lld overflow calls, %lld threads, %lld forks\n", (long long)steady_made,
+           (long long)calls, (long long)worker_seeds, (long long)children);
+    EQ(accumulated, steady_made);
+    EQ(calls, steady_made / PAPI_EVERY);
+    EQ(crossings, steady_made / WATCH_EVERY);
+    EQ(taken, flicker_made);
+    EQ(total_of("L::histogram:CNT"), records_made);
+    OK(sde_event_set_counts(sde_event_next(NULL, "L::set"), &elements, &distinct, NULL, 0));
+    EQ((long long)elements, records_made);
+    EQ(total_of("libsde::overflow_calls_dropped"), 0);
+}

@@ -1,0 +1,442 @@
+/* Narrow windows, forced on purpose. */
+#include <limits.h>
+#include <signal.h>
+#include <sys/time.h>
+#include <ucontext.h>
+
+#include "papi_sets.h"
+
+static void *counter;
+static struct sde_watch *watch;
+static atomic_llong crossings, done;
+
+static void
+count_crossings(struct sde_watch *from, uint64_t vector, uint64_t crossed, void *address,
+                void *user)
+{
+    (void)from, (void)vector, (void)address, (void)user;
+    crossings += (long long)crossed;
+}
+
+static void
+watch_c(int64_t every, unsigned flags, sde_watch_handler *handler)
+{
+    REQUIRE(
+        !sde_watch_open(&watch, &(struct sde_threshold){"L::c", every}, 1, flags, handler, NULL));
+}
+
+static void
+every_50_microseconds(void (*handler)(int))
+{
+    struct timeval period = {.tv_usec = handler ? 50 : 0};
+
+    signal(SIGALRM, handler ? handler : SIG_IGN);
+    setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+}
+
+static void
+bump_in_signal(int number)
+{
+    (void)number;
+    bump(counter, 1);
+    done++;
+}
+
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+
+/* The trap flag stops after each instruction, so an intrusion can be put at every point in turn. */
+enum {
+    TRAP_FLAG = 0x100,
+};
+
+static void (*intrusion)(void);
+static volatile long steps_left;
+static volatile bool is_stepping;
+
+static void
+on_step(int number, siginfo_t *details, void *context)
+{
+    greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
+
+    (void)number, (void)details;
+    *flags &= ~TRAP_FLAG;
+    if (is_stepping && steps_left-- > 0)
+        *flags |= TRAP_FLAG;
+    else if (is_stepping)
+        intrusion();
+}
+
+/* Returns false if the increment was over before that step. */
+static bool
+increment_with_intrusion_at(long step, void (*intrude)(void))
+{
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
+    intrusion = intrude;
+    steps_left = step;
+    is_stepping = true;
+    raise(SIGTRAP);
+    papi_sde_inc_counter(counter, 1);
+    is_stepping = false;
+    return steps_left < 0;
+}
+
+/* Gives this thread its cells, since making one blocks signals, the trap among them. */
+static void
+prepare_stepping(void)
+{
+    counter = new_counter("c");
+    watch_c(1, 0, count_crossings);
+    bump(counter, 1);
+    sde_watch_close(watch);
+}
+
+static void
+bump_once(void)
+{
+    bump(counter, 1);
+}
+
+TEST_EACH(a_signal_handler_may_increment_at_any_instruction, 2)
+{
+    long step = 0;
+
+    prepare_stepping();
+    for (bool has_intruded = true; has_intruded; step++) {
+        long long before = total_of("L::c");
+
+        watch_c(2, _i ? SDE_PER_THREAD : 0, count_crossings);
+        crossings = 0;
+        bump(counter, 1);
+        has_intruded = increment_with_intrusion_at(step, bump_once);
+        bump(counter, has_intruded ? 1 : 2);
+        REQUIRE(crossings == 2 && total_of("L::c") == before + 4);
+        sde_watch_close(watch);
+    }
+    ck_assert_int_gt(step, 50);
+}
+
+static void *
+arm_elsewhere(void *unused)
+{
+    watch_c(3, SDE_PER_THREAD, count_crossings);
+    return unused;
+}
+
+static void
+arm_on_another_thread(void)
+{
+    join(spawn(arm_elsewhere, NULL));
+}
+
+/* Closing the last watch leaves the limit low, so each stepped increment goes on to raise it. */
+TEST(arming_is_never_lost_to_an_increment_in_flight)
+{
+    long step = 0;
+
+    prepare_stepping();
+    while (increment_with_intrusion_at(step++, arm_on_another_thread)) {
+        crossings = 0;
+        bump(counter, 3); /* the one in flight may count or not: either way this crosses once */
+        REQUIRE(crossings == 1);
+        sde_watch_close(watch);
+        watch_c(1, 0, count_crossings);
+        sde_watch_close(watch);
+    }
+    ck_assert_int_gt(step, 50);
+}
+
+#endif
+
+static void *
+raise_before_counting(void *unused)
+{
+    raise(SIGUSR1);
+    bump(counter, 1);
+    return unused;
+}
+
+TEST(a_threads_first_increment_may_be_in_a_signal_handler)
+{
+    counter = new_counter("c");
+    watch_c(2, SDE_PER_THREAD, count_crossings);
+    signal(SIGUSR1, bump_in_signal);
+    for (int i = 0; i < 3; i++)
+        join(spawn(raise_before_counting, NULL));
+    sde_watch_close(watch);
+    EQ(total_of("L::c"), 6);
+    EQ(crossings, 3);
+}
+
+static pthread_key_t late_key;
+
+/* ThreadSanitizer takes the last round of destructors for itself. */
+static void
+count_in_destructor(void *rounds)
+{
+    bump(counter, 1);
+    if ((intptr_t)rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 2)
+        pthread_setspecific(late_key, (char *)rounds + 1);
+}
+
+static void *
+count_at_exit(void *unused)
+{
+    bump(counter, 1);
+    pthread_setspecific(late_key, (void *)1);
+    return unused;
+}
+
+TEST(increments_in_thread_exit_destructors_count)
+{
+    counter = new_counter("c");
+    pthread_key_create(&late_key, count_in_destructor);
+    for (int i = 0; i < 10; i++)
+        join(spawn(count_at_exit, NULL));
+    EQ(total_of("L::c"), 30);
+}
+
+__attribute__((constructor)) static void
+count_before_main(void)
+{
+    void *early = NULL;
+
+    papi_sde_create_counter(papi_sde_init("Early"), "c", PAPI_SDE_DELTA, &early);
+    papi_sde_inc_counter(early, 7);
+}
+
+TEST(increments_in_constructors_count)
+{
+    EQ(total_of("Early::c"), 7);
+}
+
+static void
+reopen(struct sde_watch *from, uint64_t vector, uint64_t crossed, void *address, void *user)
+{
+    count_crossings(from, vector, crossed, address, user);
+    sde_watch_close(from);
+    watch_c(10, 0, reopen);
+}
+
+TEST(a_watch_opened_in_a_handler_counts_from_the_next_increment)
+{
+    counter = new_counter("c");
+    watch_c(10, 0, reopen);
+    for (int step = 1; step <= 100; step++) {
+        bump(counter, 1);
+        EQ(crossings, step / 10);
+    }
+    sde_watch_close(watch);
+}
+
+static void
+read_in_handler(int set, void *address, long long vector, void *context)
+{
+    value_of(set);
+    count_call(set, address, vector, context);
+}
+
+static void *
+count_until_done(void *unused)
+{
+    while (!done)
+        bump(counter, 10);
+    return unused;
+}
+
+TEST(a_handler_that_reads_inside_a_stop_spoils_no_value)
+{
+    void *first = new_counter("first");
+    int set = set_of("first");
+
+    counter = new_counter("c");
+    OK(PAPI_add_event(set, code_of("c")));
+    arm(set, "c", 500, read_in_handler);
+
+    pthread_t worker = spawn(count_until_done, NULL);
+
+    while (calls < 30000) {
+        REQUIRE(PAPI_start(set) == PAPI_OK);
+        bump(first, 5);
+        REQUIRE(stop(set) == 5);
+    }
+    done = 1;
+    join(worker);
+    ck_assert_int_gt(total_of("L::first"), 0);
+}
+
+static void
+stop_in_handler(int set, void *address, long long vector, void *context)
+{
+    stop(set);
+    count_call(set, address, vector, context);
+}
+
+TEST(a_handler_may_stop_the_set_that_is_being_read)
+{
+    counter = new_counter("c");
+    bump(counter, 1000);
+
+    int set = armed("c", 10, stop_in_handler);
+
+    bump_on_threads(counter, 10, 1);
+    EQ(value_of(set), 10);
+    EQ(calls, 1);
+}
+
+static void *
+arm_a_set_and_leave(void *set)
+{
+    *(int *)set = set_of("c");
+    arm(*(int *)set, "c", 3, count_call);
+    return NULL;
+}
+
+TEST_EACH(changing_another_set_leaves_a_running_one_armed, 2)
+{
+    int other;
+
+    init_papi_threads();
+    counter = new_counter("c");
+    armed("c", 10, count_call);
+    bump(counter, 95);
+    if (_i) {
+        join(spawn(arm_a_set_and_leave, &other));
+        OK(PAPI_cleanup_eventset(other));
+    } else {
+        arm_a_set_and_leave(&other);
+    }
+    bump(counter, 105);
+    EQ(calls, 20);
+}
+
+TEST(a_flood_of_signalled_calls_lets_the_owner_work)
+{
+    setenv("SDE_OVERFLOW_SIGNAL", "1", 1);
+    counter = new_counter("c");
+    armed("c", 1, count_call);
+
+    pthread_t worker = spawn(count_until_done, NULL);
+
+    await(&calls, 20000);
+    done = 1;
+    join(worker);
+    sde_overflow_drain();
+    EQ(calls, total_of("L::c"));
+}
+
+TEST(a_signal_handler_may_cross_on_top_of_libpapis_lock)
+{
+    init_papi_threads();
+    counter = new_counter("c");
+
+    int set = armed("c", 1, read_in_handler);
+
+    bump(counter, 1);
+    every_50_microseconds(bump_in_signal);
+    while (done < 3000)
+        value_of(set);
+    every_50_microseconds(NULL);
+    sde_overflow_drain();
+    EQ(calls, done + 1);
+}
+
+static long long
+meet_and_remove_self(void *unused)
+{
+    (void)unused;
+    done++;
+    await(&done, 2);
+    papi_sde_unregister_counter(library, "f");
+    return 4;
+}
+
+static void *
+read_f(void *reader)
+{
+    EQ(integer_of(reader), 4);
+    return NULL;
+}
+
+TEST(two_threads_in_a_callback_may_both_remove_it)
+{
+    OK(papi_sde_register_counter_cb(library, "f", PAPI_SDE_INSTANT, 0, meet_and_remove_self, NULL));
+
+    struct sde_reader *reader = reader_of("L::f", SDE_FROM_BEGINNING);
+    pthread_t other = spawn(read_f, reader);
+
+    read_f(reader);
+    join(other);
+    sde_reader_close(reader);
+}
+
+static void *
+take_until_done(void *reader)
+{
+    for (struct sde_value value; !done; sde_reader_take(reader, &value))
+        bump(counter, 50);
+    return NULL;
+}
+
+TEST_EACH(a_read_beside_a_take_is_never_negative, 2)
+{
+    counter = new_counter("c");
+    OK(papi_sde_add_counter_to_group(library, "c", "g", PAPI_SDE_SUM));
+
+    struct sde_reader *reader = reader_of(_i ? "L::g" : "L::c", 0);
+    pthread_t taker = spawn(take_until_done, reader);
+    long long lowest = 0;
+
+    for (int i = 0; i < 500000; i++) {
+        long long value = integer_of(reader);
+
+        lowest = value < lowest ? value : lowest;
+    }
+    done = 1;
+    join(taker);
+    sde_reader_close(reader);
+    EQ(lowest, 0);
+}
+
+static void *
+revive_until_done(void *unused)
+{
+    static long long variables[] = {0, 1000000};
+
+    for (int life = 0; !done; life++) {
+        papi_sde_register_counter(library, "v", PAPI_SDE_DELTA, 0, &variables[life % 2]);
+        papi_sde_unregister_counter(library, "v");
+        crossings++;
+    }
+    return unused;
+}
+
+TEST(a_read_beside_revivals_sees_no_jump)
+{
+    struct sde_reader *reader = reader_of("L::v", SDE_WAIT);
+    pthread_t reviver = spawn(revive_until_done, NULL);
+    long long wrong = 0;
+
+    for (await(&crossings, 1); crossings < 50000;)
+        wrong += integer_of(reader) != 0;
+    done = 1;
+    join(reviver);
+    sde_reader_close(reader);
+    EQ(wrong, 0);
+}
+
+TEST(a_group_counts_a_revived_member_once)
+{
+    static long long variable;
+
+    export_variable("v", PAPI_SDE_DELTA, &variable);
+    variable = 1000;
+    OK(papi_sde_unregister_counter(library, "v"));
+
+    struct sde_reader *reader = reader_of("L::g", SDE_WAIT);
+
+    export_variable("v", PAPI_SDE_DELTA, &variable);
+    OK(papi_sde_add_counter_to_group(library, "v", "g", PAPI_SDE_SUM));
+    variable += 5;
+    EQ(integer_of(reader), 5);
+    sde_reader_close(reader);
+}
