@@ -14,6 +14,17 @@ strict_c_args = ['-Wconversion', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-p
 threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
 
+# The installed parts find each other by relative paths, so that the tree can be moved.
+prefix_from = {}
+foreach name : ['bindir', 'libdir']
+  path = ''
+  foreach folder : get_option(name).split('/')
+    path += '../'
+  endforeach
+  prefix_from += {name: path}
+endforeach
+libdir_from_bindir = prefix_from['bindir'] / get_option('libdir')
+
 subdir('include')
 subdir('libsde')
 
@@ -46,6 +57,7 @@ endif
 if wanted['benchmarks'].require(papi.found(), error_message: 'the benchmarks need libpapi').allowed()
   subdir('benchmarks')
 endif
+subdir('packaging')
 
 summary(
   {

@@ -48,18 +48,18 @@ sde_sources = files(
   'papi/libpapi.c',
   'papi/linking.c',
   'papi/overflow.c',
-  'papi/producer.c',
-  'papi/producer_collections.c',
   'papi/profile.c',
   'papi/slot.c',
   'papi/tool_names.c',
   'papi/tool_values.c',
 
+  'api/collections.c',
   'api/discovery.c',
   'api/errors.c',
+  'api/instrument.c',
   'api/overflow.c',
-  'api/producer.c',
   'api/reader.c',
+  'api/register.c',
   'api/watch.c',
 )
 
@@ -98,6 +98,7 @@ libsde = shared_library(
 )
 
 sde_dep = declare_dependency(link_with: libsde, include_directories: public_include)
+meson.override_dependency('sde', sde_dep)
 
 # For the project's own programs that reach inside.
 sde_static_dep = declare_dependency(

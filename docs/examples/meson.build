@@ -1,5 +1,7 @@
 # Built here so that the compiler and clang-tidy see them. The tests check them against the manual.
-foreach name : ['reader', 'watch', 'histogram', 'check_test']
+examples = {'first': [], 'reader': [], 'watch': [], 'histogram': [], 'check_test': check,
+            'papi_overflow': papi}
+foreach name, needed : papi.found() ? examples : {}
   executable('example_' + name, name + '.c', c_args: '-Wno-unused-parameter',
-             dependencies: name == 'check_test' ? [sde_dep, check] : sde_dep)
+             dependencies: [sde_dep, needed])
 endforeach

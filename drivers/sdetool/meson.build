@@ -1,16 +1,8 @@
-parts_dir = get_option('libdir') / 'sdetool'
-
-# sdetool finds its parts relative to itself, so that an installed tree can be moved.
-up_from_bindir = ''
-foreach folder : get_option('bindir').split('/')
-  up_from_bindir += '../'
-endforeach
-
 pfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib.h', required: get_option('pfm'))
 config = configuration_data()
 config.set_quoted('VERSION', meson.project_version())
-config.set_quoted('INSTALLED_LIBRARIES', up_from_bindir / get_option('libdir'))
-config.set_quoted('INSTALLED_PARTS', up_from_bindir / parts_dir)
+config.set_quoted('INSTALLED_LIBRARIES', libdir_from_bindir)
+config.set_quoted('INSTALLED_PARTS', libdir_from_bindir / 'sdetool')
 config.set10('HAVE_PAPI', papi.found())
 config.set10('HAVE_PFM', pfm.found())
 configure_file(output: 'config.h', configuration: config)
@@ -21,7 +13,7 @@ part_options = {
   'gnu_symbol_visibility': 'hidden',
   'dependencies': [sde_dep, threads, dl],
   'install': true,
-  'install_dir': parts_dir,
+  'install_dir': get_option('libdir') / 'sdetool',
   'install_rpath': '$ORIGIN/..',
 }
 agent = shared_module(
@@ -109,4 +101,3 @@ sdetool = executable(
   export_dynamic: true,
   install: true,
 )
-install_man('../../docs/man/sdetool.1')

@@ -5,5 +5,5 @@
 
 /* Registers an event on behalf of a public function, by the rules at the top of sde_lib.h.
  * `handle` may be NULL. */
-int sdei_producer_define(const char *function, papi_handle_t library, const char *name,
-                         const struct sdei_definition *definition, void **handle);
+int sdei_api_register(const char *function, papi_handle_t library, const char *name,
+                      const struct sdei_definition *definition, void **handle);

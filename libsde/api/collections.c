@@ -1,10 +1,10 @@
-/* PAPI's producer API: groups, recorders and counting sets. */
+/* sde_lib.h: groups, recorders and counting sets. */
 #include <sde_lib.h>
 
+#include "api/register.h"
 #include "kinds/group.h"
 #include "kinds/recorder.h"
 #include "kinds/set.h"
-#include "papi/producer.h"
 
 static struct sdei_status
 add_to_group(struct sdei_library *library, struct sdei_event *member, const char *group_name,
@@ -64,7 +64,7 @@ papi_sde_create_recorder(papi_handle_t library, const char *name, size_t size,
 
     if (sdei_library_is_running(library) && (size == 0 || size > SDEI_MAX_ELEMENT))
         return sdei_report(__func__, name, SDEI_INVALID("elements have from 1 byte to 16 MiB"));
-    return sdei_producer_define(__func__, library, name, &definition, recorder);
+    return sdei_api_register(__func__, library, name, &definition, recorder);
 }
 
 SDEI_NOINLINE static int
@@ -100,7 +100,7 @@ papi_sde_reset_recorder(void *recorder)
 int
 papi_sde_create_counting_set(papi_handle_t library, const char *name, void **set)
 {
-    return sdei_producer_define(
+    return sdei_api_register(
         __func__, library, name,
         &(struct sdei_definition){.kind = &sdei_set_kind, .mode = PAPI_SDE_INSTANT}, set);
 }

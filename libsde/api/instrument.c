@@ -1,9 +1,9 @@
 /* sde.h: what it adds for producers. */
 #include <sde.h>
 
+#include "api/register.h"
 #include "kinds/counter.h"
 #include "kinds/histogram.h"
-#include "papi/producer.h"
 
 #ifdef SDEI_HAS_SINGLE_ADD
 /* thread/shards.c exports its directory as sde_inline_v1_table. */
@@ -56,7 +56,7 @@ int
 sde_histogram_create(papi_handle_t library, const char *name, struct sde_histogram **histogram)
 {
     void *handle = NULL;
-    int result = sdei_producer_define(__func__, library, name, &sdei_histogram_definition, &handle);
+    int result = sdei_api_register(__func__, library, name, &sdei_histogram_definition, &handle);
 
     if (histogram && result == SDE_OK)
         *histogram = handle;

@@ -1,19 +1,19 @@
-/* PAPI's producer API: libraries, counters, variables and callbacks. */
+/* sde_lib.h: libraries, counters, variables and callbacks. */
 #include <sde_lib.h>
 
+#include "api/register.h"
 #include "base/lock.h"
 #include "kinds/counter.h"
 #include "kinds/external.h"
 #include "papi/linking.h"
-#include "papi/producer.h"
 #include "registry/remove.h"
 
 /* Every user calls papi_sde_init(), so a static link takes linking.c in with this file. */
 __attribute__((used)) static void (*const linker_anchor)(void) = sdei_papi_start;
 
 int
-sdei_producer_define(const char *function, papi_handle_t library, const char *name,
-                     const struct sdei_definition *definition, void **handle)
+sdei_api_register(const char *function, papi_handle_t library, const char *name,
+                  const struct sdei_definition *definition, void **handle)
 {
     struct sdei_event *event = NULL;
     struct sdei_status status = SDEI_OK;
@@ -66,13 +66,13 @@ register_external(const char *function, papi_handle_t library, const char *name,
         return SDE_OK;
     if (details->type < PAPI_SDE_long_long || details->type > PAPI_SDE_float)
         return sdei_report(function, name, SDEI_INVALID("unknown type"));
-    return sdei_producer_define(function, library, name,
-                                &(struct sdei_definition){.kind = kind,
-                                                          .mode = mode,
-                                                          .details = details,
-                                                          .uses = {(uintptr_t)details->callback,
-                                                                   (uintptr_t)details->address}},
-                                NULL);
+    return sdei_api_register(function, library, name,
+                             &(struct sdei_definition){.kind = kind,
+                                                       .mode = mode,
+                                                       .details = details,
+                                                       .uses = {(uintptr_t)details->callback,
+                                                                (uintptr_t)details->address}},
+                             NULL);
 }
 
 int
@@ -127,9 +127,9 @@ papi_sde_get_counter_handle(papi_handle_t library, const char *name)
 int
 papi_sde_create_counter(papi_handle_t library, const char *name, int mode, void **counter)
 {
-    return sdei_producer_define(__func__, library, name,
-                                &(struct sdei_definition){.kind = &sdei_counter_kind, .mode = mode},
-                                counter);
+    return sdei_api_register(__func__, library, name,
+                             &(struct sdei_definition){.kind = &sdei_counter_kind, .mode = mode},
+                             counter);
 }
 
 /* Aligned so that the whole fast path lies in one cache line. */

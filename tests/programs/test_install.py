@@ -1,0 +1,109 @@
+"""Installs, moves the installed tree to a path with a space, and uses it from there."""
+import os
+import re
+import shutil
+import unittest
+
+from common import CFLAGS, SOURCE, ProgramTest, built
+
+FIRST = SOURCE / "docs" / "examples" / "first.c"
+IDLE_TOOL = "int main(void) { return 0; }\n"
+
+
+@unittest.skipIf(CFLAGS, "an instrumented build")
+class Installed(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.run_program("meson", "install", "-C", built("build"), "--no-rebuild", "--destdir",
+                         self.dir / "staged")
+        self.prefix = self.dir / "moved"
+        shutil.move(next((self.dir / "staged").rglob("bin")).parent, self.prefix)
+        self.libdir = next(self.prefix.rglob("libsde.so.1")).parent
+        self.env = {"PATH": f"{self.prefix}/bin:{os.environ['PATH']}", "LD_LIBRARY_PATH": "",
+                    "PKG_CONFIG_PATH": str(self.libdir / "pkgconfig")}
+        shutil.copy(FIRST, self.dir)
+
+    def shell(self, script, **options):
+        return self.run_program("bash", "-c", script, env=self.env, **options)
+
+    def check_consumer(self, program, library_folder):
+        loaded = re.search(r"libsde.so.1 => (.*) \(", self.shell(f"ldd {program}").stdout)[1]
+        self.assertTrue(os.path.samefile(loaded, library_folder / "libsde.so.1"))
+        self.shell(f"sdetool stat --expect 'Cache::misses == 250' {program}")
+
+    def test_everything_is_there(self):
+        names = {path.name for path in self.prefix.rglob("*")}
+        self.assertLessEqual({"libsde.so", "libsde.a", "sde.h", "sde_lib.h", "sde_lib.hpp", "sde_check.h",
+                              "papi_sde_fortran_wrappers.f90", "sdetool.1", "libsde.7"}, names)
+        offered = self.shell("source moved/share/bash-completion/completions/sdetool; COMP_CWORD=2;"
+                             "COMP_WORDS=(sdetool stat --exp); _sdetool sdetool; echo ${COMPREPLY[@]}")
+        self.assertEqual(offered.stdout, "--expect --expect-file\n")
+
+    def test_the_main_job(self):
+        self.write("text", "word " * 1000)
+        self.assertRegex(self.shell("sde-overflow-driver -t4 text words=7").stdout, "1000 +7 +142 +142")
+        self.shell("sdetool stat --expect 'WordFreq::words == 1000' sde-wordfreq text 4")
+        self.assertIn("Total: 6 events", self.shell("sdetool list moved/bin/sde-wordfreq").stdout)
+
+    def test_the_readmes_session(self):
+        session = re.search(r"```console\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)[1]
+        commands = re.findall(r"^\$ (.*)\n", session, re.M)
+        # $(pkg-config) cannot carry a space, so the path to the tree has none.
+        self.env["PKG_CONFIG_PATH"] = str((self.libdir / "pkgconfig").relative_to(self.dir))
+        self.assertEqual(self.shell(" && ".join(commands)).stderr, re.sub(r"(?m)^\$ .*\n", "", session))
+        self.check_consumer("./first", self.libdir)
+        self.write("tool.c", IDLE_TOOL)
+        self.assertIn("libsde.so.1", self.shell("cc -Wl,--as-needed tool.c $(pkg-config --libs sde) &&"
+                                                "readelf -d a.out").stdout)
+
+    def test_fortran(self):
+        self.write("a.f90", "use papi_sde_fortran_wrappers\ntype(c_ptr) :: l, c\n"
+                            "call papif_sde_init('F', l)\ncall papif_sde_create_counter(l, 'c', 0, c)\n"
+                            "call papif_sde_inc_counter(c, 3_c_long_long)\nend\n")
+        self.run_program("gfortran", "a.f90", "-I", self.prefix / "include", "-L", self.libdir,
+                         "-lsde_fortran", "-lsde")
+        self.shell("sdetool stat --expect 'F::c == 3' ./a.out")
+
+    def test_cmake(self):
+        self.write("tool.c", IDLE_TOOL)
+        self.write("CMakeLists.txt", """
+            cmake_minimum_required(VERSION 3.13)
+            project(consumer C)
+            add_link_options(-Wl,--as-needed)
+            find_package(sde 1.0 REQUIRED)
+            find_path(SDE_INCLUDE sde_lib.h)
+            find_library(SDE_LIBRARY sde)
+            foreach(name package static plain)
+              add_executable(${name} first.c)
+            endforeach()
+            add_executable(tool tool.c)
+            target_link_libraries(package sde::sde)
+            target_link_libraries(tool sde::sde)
+            target_link_libraries(static sde::sde_static)
+            target_include_directories(plain PRIVATE ${SDE_INCLUDE})
+            target_link_libraries(plain ${SDE_LIBRARY})""")
+        self.shell('cmake -G Ninja -B out -DCMAKE_PREFIX_PATH="$PWD/moved" && ninja -C out && out/static')
+        self.check_consumer("out/package", self.libdir)
+        self.check_consumer("out/plain", self.libdir)
+        self.assertIn("libsde.so.1", self.shell("readelf -d out/tool").stdout)
+
+    def test_a_meson_wrap_builds_only_the_library(self):
+        shutil.copytree(SOURCE, self.dir / "upstream", ignore=shutil.ignore_patterns("build*", ".git"))
+        (self.dir / "subprojects").mkdir()
+        self.write("subprojects/sde.wrap", f"[wrap-git]\nurl = file://{self.dir}/upstream\n"
+                                           "revision = main\n[provide]\ndependency_names = sde\n")
+        self.write("meson.build", "project('consumer', 'c')\n"
+                                  "executable('first', 'first.c', dependencies: dependency('sde'))\n")
+        self.shell("cd upstream && git init -qb main && git add . &&"
+                   "git -c user.name=test -c user.email=test@example.invalid commit -qm test && cd .. &&"
+                   "CFLAGS=-DPACKAGERS_FLAG LDFLAGS=-Wl,-z,now meson setup out --wrap-mode=forcefallback &&"
+                   "ninja -C out")
+        subproject = self.dir / "out" / "subprojects" / "sde"
+        self.check_consumer("out/first", subproject / "libsde")
+        self.assertEqual({path.relative_to(subproject).parts[0] for path in subproject.rglob("*.o")}, {"libsde"})
+        self.assertRegex((self.dir / "out" / "compile_commands.json").read_text(), "PACKAGERS_FLAG.*counter.c")
+        self.assertIn("BIND_NOW", self.run_program("readelf", "-d", subproject / "libsde" / "libsde.so").stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()
