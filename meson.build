@@ -40,7 +40,7 @@ if has_fortran
 endif
 
 math = cc.find_library('m')
-papi = dependency('papi', required: wanted['papi'])
+papi = dependency('papi', required: wanted['papi'], include_type: 'system')
 jansson = dependency('jansson', required: wanted['sdetool'])
 libdw = dependency('libdw', required: wanted['sdetool'])
 libelf = dependency('libelf', required: wanted['sdetool'])

@@ -84,7 +84,7 @@ TEST_EACH(write_sets_a_read_write_variable, 4)
 
     int set = started("v");
 
-    OK(PAPI_write(set, &nine));
+    OK(write_to(set, nine));
     ck_assert_double_eq(typed_value(set, _i), 9);
 }
 
@@ -95,11 +95,11 @@ TEST(write_sets_a_read_write_counter_and_refuses_a_read_only_one)
 
     int set = started("rw");
 
-    OK(PAPI_write(set, &(long long){100}));
+    OK(write_to(set, 100));
     bump(counter, 1);
     EQ(stop(set), 101);
     export_variable("ro", PAPI_SDE_INSTANT, &variables.as_long_long);
-    ck_assert_int_lt(PAPI_write(started("ro"), &(long long){9}), 0);
+    ck_assert_int_lt(write_to(started("ro"), 9), 0);
     EQ(variables.as_long_long, 0);
 }
 

@@ -45,7 +45,7 @@ TEST_EACH(a_removed_variable_is_never_touched_again, 2)
     remove_event(_i, "v");
     munmap(page, 4096);
     EQ(value_of(set), 8);
-    OK(PAPI_write(set, &(long long){1}));
+    OK(write_to(set, 1));
     papi_sde_init("L");
     export_variable("v", PAPI_SDE_DELTA, &successor);
     successor += 2;

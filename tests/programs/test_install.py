@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+import tempfile
 import unittest
 
 from common import CFLAGS, SOURCE, ProgramTest, built
@@ -49,7 +50,10 @@ class Installed(ProgramTest):
         session = re.search(r"```console\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)[1]
         commands = re.findall(r"^\$ (.*)\n", session, re.M)
         # $(pkg-config) cannot carry a space, so the path to the tree has none.
-        self.env["PKG_CONFIG_PATH"] = str((self.libdir / "pkgconfig").relative_to(self.dir))
+        plain = tempfile.TemporaryDirectory()
+        self.addCleanup(plain.cleanup)
+        os.symlink(self.prefix, f"{plain.name}/tree")
+        self.env["PKG_CONFIG_PATH"] = f"{plain.name}/tree/{self.libdir.relative_to(self.prefix)}/pkgconfig"
         self.assertEqual(self.shell(" && ".join(commands)).stderr, re.sub(r"(?m)^\$ .*\n", "", session))
         self.check_consumer("./first", self.libdir)
         self.write("tool.c", IDLE_TOOL)

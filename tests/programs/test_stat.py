@@ -79,9 +79,11 @@ class Stat(SdetoolTest):
         self.assertEqual(self.stat(self.subject, "closes_descriptors")["S::count"]["value"], 3)
 
     def test_stdin_stdout_and_preload_are_kept(self):
+        own = "libasan.so" if any("address" in flag for flag in CFLAGS) else "libm.so.6"
+        own = self.run_program("cc", "-print-file-name=" + own).stdout.strip()
         result = self.sdetool("stat", "sh", "-c", 'cat; echo "$LD_PRELOAD"', input="in\n",
-                              env={"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"})
-        self.assertTrue(result.stdout.startswith("in\nlibm.so.6:"))
+                              env={"LD_PRELOAD": own, "ASAN_OPTIONS": "detect_leaks=0"})
+        self.assertTrue(result.stdout.startswith(f"in\n{own}:"))
         self.assertIn("registered no events", result.stderr)
 
     @unittest.skipIf(CFLAGS, "an instrumented build")

@@ -103,6 +103,12 @@ stop(int set)
     return first_value(PAPI_stop, set);
 }
 
+int
+write_to(int set, long long value)
+{
+    return PAPI_write(set, (long long[MAX_SET]){value});
+}
+
 long long
 read_once(const char *name)
 {

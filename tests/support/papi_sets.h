@@ -23,6 +23,9 @@ long long value_of(int set);
 long long accum_of(int set);
 long long stop(int set);
 
+/* Writes the first value. libpapi copies 40, whatever the set's size. */
+int write_to(int set, long long value);
+
 /* Starts a set of the one event, and stops it. */
 long long read_once(const char *name);
 

@@ -12,6 +12,10 @@
 
 static _Atomic bool is_awake;
 
+/* Watches last as long as the process. They are kept here, or the program's leak checker would
+ * report them. */
+static struct sde_watch **volatile watches;
+
 static void
 hear(const struct sde_event *event, enum sde_notice notice, void *unused)
 {
@@ -45,18 +49,18 @@ on_profile(struct sde_watch *watch, uint64_t vector, uint64_t crossings, void *a
         stacks_sample(address, crossings * (uintptr_t)every);
 }
 
-/* `setting` is N=EVENT. The watch lasts as long as the process. If it cannot be set, the tool sees
+/* `setting` is N=EVENT. If it cannot be set, the tool sees
  * why from the event's kind. */
 static void
-open_watch(const char *setting, unsigned flags, sde_watch_handler *handler)
+open_watch(struct sde_watch **watch, const char *setting, unsigned flags,
+           sde_watch_handler *handler)
 {
     char *equals;
     int64_t every = strtoll(setting, &equals, 10);
     struct sde_threshold threshold = {equals + (*equals == '='), every};
-    struct sde_watch *watch;
 
-    if (sde_watch_open(&watch, &threshold, 1, flags | SDE_WAIT, handler,
-                       (void *)(uintptr_t)every) == SDE_ENOMEM)
+    if (sde_watch_open(watch, &threshold, 1, flags | SDE_WAIT, handler, (void *)(uintptr_t)every) ==
+        SDE_ENOMEM)
         output_report_error(threshold.name, "out of memory");
 }
 
@@ -88,14 +92,20 @@ start_agent(void)
     sampler_init();
     exits_init();
     pthread_atfork(before_fork, output_unlock, after_fork_in_child);
-    if (sde_listen(hear, NULL) != SDE_OK || (settings.profile && !stacks_start())) {
+
+    size_t marks = 0;
+
+    while (settings.marks[marks])
+        marks++;
+    watches = calloc(marks + 1, sizeof(void *));
+    if (!watches || sde_listen(hear, NULL) != SDE_OK || (settings.profile && !stacks_start())) {
         output_report_error("cannot start the agent", "out of memory");
         return;
     }
     for (const struct sde_event *event = NULL; (event = sde_event_next(event, NULL));)
         hear(event, SDE_NOTICE_ADDED, NULL);
-    for (size_t i = 0; settings.marks[i]; i++)
-        open_watch(settings.marks[i], 0, on_mark);
+    for (size_t i = 0; i < marks; i++)
+        open_watch(&watches[i + 1], settings.marks[i], 0, on_mark);
     if (settings.profile)
-        open_watch(settings.profile, SDE_PER_THREAD, on_profile);
+        open_watch(&watches[0], settings.profile, SDE_PER_THREAD, on_profile);
 }

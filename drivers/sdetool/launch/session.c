@@ -47,6 +47,7 @@ make_temporary_folder(void)
     if (!mkdtemp(temporary_folder))
         fail(EXIT_USAGE, "cannot make a folder in '%s': %s. Set TMPDIR.", parent, strerror(errno));
     atexit(remove_temporary_folder);
+    at_quick_exit(remove_temporary_folder);
     return temporary_folder;
 }
 

@@ -42,7 +42,8 @@ fail(int status, const char *format, ...)
     va_start(arguments, format);
     say(format, arguments);
     va_end(arguments);
-    exit(status);
+    fflush(NULL);
+    quick_exit(status); /* whatever the caller holds goes with the process */
 }
 
 void *
