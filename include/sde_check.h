@@ -15,12 +15,11 @@
 
 #include "sde.h"
 
-/* The comparison in the loop's step is never run. It makes the compiler check the operator. */
 #define sde_assert_change(name, op, bound)                                                         \
     for (struct sde_check_block SDE_CHECK_BLOCK(__LINE__)                                          \
              __attribute__((cleanup(sde_check_end))) =                                             \
                  sde_check_begin(name, #op, (long double)(bound), __FILE__, __LINE__);             \
-         !SDE_CHECK_BLOCK(__LINE__).has_run; SDE_CHECK_BLOCK(__LINE__).has_run = sizeof(0 op 1))
+         !SDE_CHECK_BLOCK(__LINE__).has_run; SDE_CHECK_BLOCK(__LINE__).has_run = true)
 
 /* The rest is private. */
 #define SDE_CHECK_BLOCK(line) SDE_CHECK_PASTE(sde_check_block_, line)
@@ -75,6 +74,8 @@ sde_check_end(struct sde_check_block *block)
                      is_known ? "it has no value" : sde_last_error());
     }
     snprintf(word, sizeof word, " %s ", block->op);
+    ck_assert_msg(strstr(" < <= == != >= > ", word) != NULL, "%s:%d: unknown operator %s",
+                  block->file, block->line, block->op);
     ck_assert_msg(strstr(accepted, word) != NULL, "%s:%d: %s changed by %.19Lg, expected %s %.19Lg",
                   block->file, block->line, block->name, change, block->op, block->bound);
 }

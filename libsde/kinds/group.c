@@ -60,13 +60,12 @@ static void
 combine(struct fold *fold, struct sdei_value value)
 {
     bool is_real = value.is_real || fold->value.is_real;
+    bool is_better = fold->operation == PAPI_SDE_MAX ? sdei_value_is_less(fold->value, value)
+                                                     : sdei_value_is_less(value, fold->value);
 
-    if (!fold->has_value)
-        fold->value = value;
-    else if (fold->operation == PAPI_SDE_SUM)
+    if (fold->has_value && fold->operation == PAPI_SDE_SUM)
         fold->value = sdei_value_add(fold->value, value);
-    else if (fold->operation == PAPI_SDE_MAX ? sdei_value_is_less(fold->value, value)
-                                             : sdei_value_is_less(value, fold->value))
+    else if (!fold->has_value || is_better)
         fold->value = value;
     if (is_real)
         fold->value = sdei_real(sdei_value_as_real(fold->value));

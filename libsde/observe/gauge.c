@@ -14,7 +14,6 @@ sdei_gauge_open(struct sdei_gauge *gauge, struct sdei_event *event, enum sdei_sa
     gauge->held_remainder = 0;
     sdei_zero_set(&gauge->held, sdei_integer(0), 0);
     sdei_gauge_commit(gauge);
-    SDEI_STORE(&gauge->members.since, 0);
     sdei_event_add_reader(event);
     if (gauge->view)
         sdei_event_add_reader(gauge->view->target);

@@ -1,6 +1,7 @@
 #include "observe/member_zeros.h"
 
 #include "base/memory.h"
+#include "registry/catalog.h"
 
 enum {
     FIRST_CAPACITY = 32,
@@ -74,8 +75,9 @@ obtain_entry(struct sdei_member_zeros *zeros, const struct sdei_event *event)
     return entry;
 }
 
-/* A member with no zero came after the last reset. If it was registered since, all that this life
- * has counted is new. Otherwise the best that is known is its value on joining. */
+/* A member with no zero came after the last reset. If its name is newer, all that it ever counted
+ * is new; if it was revived since, all of this life. Otherwise the best that is known is its value
+ * on joining. */
 static struct sdei_value
 read_leaf(void *reader, const struct sdei_leaf *leaf)
 {
@@ -89,6 +91,8 @@ read_leaf(void *reader, const struct sdei_leaf *leaf)
 
     if (entry && atomic_load(&entry->has_zero) && atomic_load(&entry->event) == leaf->event)
         return sdei_zero_measure(&entry->zero, &leaf->sample);
+    if (leaf->event->id >= atomic_load(&zeros->ids_since))
+        return sdei_zero_measure(&(struct sdei_zero){0}, &leaf->sample);
     if (leaf->registered_at > atomic_load(&zeros->since))
         return sdei_value_subtract(
             leaf->sample.total,
@@ -150,6 +154,7 @@ sdei_member_zeros_begin(struct sdei_member_zeros *zeros)
 {
     zeros->round++;
     zeros->is_holding = true;
+    zeros->held_ids = sdei_catalog_count();
     zeros->held_since = SDEI_LOAD(&sdei_clock);
     zeros->is_short_of_memory = zeros->met_instant = false;
 }
@@ -178,8 +183,10 @@ sdei_member_zeros_commit(struct sdei_member_zeros *zeros)
         /* Pairs with the load in read_leaf(), which then sees the zero. */
         atomic_store_explicit(&entry->has_zero, was_held, memory_order_release);
     }
-    if (!zeros->is_short_of_memory)
+    if (!zeros->is_short_of_memory) {
         SDEI_STORE(&zeros->since, zeros->held_since);
+        SDEI_STORE(&zeros->ids_since, zeros->held_ids);
+    }
 }
 
 void
@@ -191,4 +198,6 @@ sdei_member_zeros_clear(struct sdei_member_zeros *zeros)
         sdei_unmap(table, bytes_for(table->capacity));
     }
     zeros->is_holding = zeros->is_short_of_memory = false;
+    SDEI_STORE(&zeros->since, 0);
+    SDEI_STORE(&zeros->ids_since, 0);
 }

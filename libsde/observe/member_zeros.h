@@ -5,8 +5,10 @@
 
 struct sdei_member_zeros {
     _Atomic(struct sdei_zero_table *) table;
-    _Atomic uint64_t since; /* sdei_clock at the last commit's hold */
+    _Atomic uint64_t since;     /* sdei_clock at the last commit's hold */
+    _Atomic uint32_t ids_since; /* and the number of events then */
     uint64_t held_since;
+    uint32_t held_ids;
     uint64_t round;                                   /* of holding */
     _Atomic uint64_t commits;                         /* counted as each begins */
     bool is_holding, is_short_of_memory, met_instant; /* in this round */

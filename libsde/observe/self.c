@@ -28,20 +28,20 @@ read_elements_dropped(void *unused)
 
 static const struct {
     const char *name;
-    int mode;
     papi_sde_fptr_t read;
+    int mode;
     enum sdei_call_account account;
     const char *unit, *description;
 } self_counters[] = {
-    {"overflow_calls_made", PAPI_SDE_DELTA, read_account, SDEI_CALLS_MADE, "calls",
+    {"overflow_calls_made", read_account, PAPI_SDE_DELTA, SDEI_CALLS_MADE, "calls",
      "Calls of PAPI overflow handlers and watch handlers."},
-    {"overflow_calls_owed", PAPI_SDE_INSTANT, read_account, SDEI_CALLS_OWED, "calls",
+    {"overflow_calls_owed", read_account, PAPI_SDE_INSTANT, SDEI_CALLS_OWED, "calls",
      "PAPI overflow calls that are waiting for the thread that armed them."},
-    {"overflow_calls_dropped", PAPI_SDE_DELTA, read_account, SDEI_CALLS_DROPPED, "calls",
+    {"overflow_calls_dropped", read_account, PAPI_SDE_DELTA, SDEI_CALLS_DROPPED, "calls",
      "Overflow calls beyond one increment's limit, or still owed at disarming."},
-    {"bytes_held", PAPI_SDE_INSTANT, read_bytes_held, 0, "bytes",
+    {"bytes_held", read_bytes_held, PAPI_SDE_INSTANT, 0, "bytes",
      "Memory that libsde has allocated and not freed."},
-    {"elements_dropped", PAPI_SDE_DELTA, read_elements_dropped, 0, "elements",
+    {"elements_dropped", read_elements_dropped, PAPI_SDE_DELTA, 0, "elements",
      "Records and set insertions refused because of SDE_MEMORY_LIMIT."},
 };
 

@@ -329,7 +329,10 @@ count_in_child(void)
 
     REQUIRE(inherited >= 3000000);
     bump(counter, 5);
-    bump_on_threads(counter, 10, 2);
+    if (CHILD_MAY_START_THREADS)
+        bump_on_threads(counter, 10, 2);
+    else
+        bump(counter, 20);
     bump(new_counter("in_child"), 1);
     REQUIRE(value_of(parents_set) == inherited + 25);
 }

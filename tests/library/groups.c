@@ -143,6 +143,19 @@ TEST(a_nested_group_keeps_its_value_over_a_shutdown)
     EQ(stop(set), 0);
 }
 
+TEST(a_group_carries_on_over_restarts)
+{
+    int set = started("g");
+
+    for (int life = 0; life < 3; life++) {
+        papi_sde_init("L");
+        bump(new_counter("c"), 10);
+        add("c", "g", PAPI_SDE_SUM);
+        OK(papi_sde_shutdown(library));
+    }
+    EQ(stop(set), 30);
+}
+
 static void *counters[300];
 static atomic_llong done;
 

@@ -56,6 +56,8 @@ class Record(RecordingTest):
         self.record_four_ranks(status=2)
         self.record_four_ranks("--force")
         self.assertEqual(self.report()["S::count"]["value"], 10000)
+        self.record("--force", "./missing", status=127)
+        self.assertEqual(len(self.files()), 4)
         notes = self.write("the run/notes.txt", "kept")
         self.record("--force", self.subject, "threads")
         self.assertEqual((self.report()["S::count"]["value"], notes.read_text()), (400000, "kept"))

@@ -52,6 +52,21 @@ class Stat(SdetoolTest):
         self.assertEqual(self.values(self.stat("--no-callbacks", self.subject, "forbidden_callback")),
                          {"S::count": 1, "S::polled": None})
 
+    def test_a_restarted_library_counts_over_all_its_lives(self):
+        values = self.values(self.stat(self.subject, "restarts"))
+        self.assertEqual(list(values)[:4], ["S::count", "S::sum", "S::sizes", "S::sizes:CNT"])
+        self.assertEqual([values["S::" + name] for name in ("count", "sum", "sizes", "sizes:MAX")],
+                         [30, 30, 9, 3])
+
+    def test_awkward_endings(self):
+        for scenario, status, name, value, is_final in (("forks_under_lock", 0, "S::polled", 3, False),
+                                                        ("fails_to_exec", 137, "S::count", 100, False),
+                                                        ("late_static", 0, "S::polled", 9, True)):
+            event = self.stat(self.subject, scenario, status=status)[name]
+            self.assertEqual((event["value"], event["final"]), (value, is_final), scenario)
+        said = self.sdetool("stat", self.subject, "forbidden_callback", status=134).stderr
+        self.assertRegex(said, r"(?s)1 +S::count.*crashed.*--no-callbacks")
+
     def test_intervals_add_up(self):
         self.sdetool("stat", "-I", "50ms", "--json", "-o", "out", self.subject, "steps", 20, 5)
         *intervals, totals = [self.by_name(line) for line in (self.dir / "out").read_text().splitlines()]

@@ -183,7 +183,8 @@ keep_reading_and_forking(void *taken)
                 values[3].integer <= 3);
         *(long long *)taken += values[0].integer;
         if (round % 50 == 0) {
-            REQUIRE(in_child(use_everything_in_child) == 0);
+            REQUIRE(!CHILD_MAY_START_THREADS ||
+                    in_child(use_everything_in_child) == 0); /* it polls */
             papi_sde_reset_recorder(recorder);
             children++;
         }

@@ -58,6 +58,13 @@ void await(const atomic_llong *value, long long wanted);
 /* Runs `body` in a forked child, and returns its wait status. */
 int in_child(void (*body)(void));
 
+/* ThreadSanitizer cannot follow a thread that starts in the child of a threaded process. */
+#ifdef __SANITIZE_THREAD__
+#define CHILD_MAY_START_THREADS 0
+#else
+#define CHILD_MAY_START_THREADS 1
+#endif
+
 int count_threads(void);
 uint64_t next_random(uint64_t *state);
 

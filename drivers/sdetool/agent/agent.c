@@ -11,6 +11,7 @@
 #include "agent/tracker.h"
 
 static _Atomic bool is_awake;
+static bool callbacks_were_fresh; /* at the last fork; guarded by the lock */
 
 /* Watches last as long as the process. They are kept here, or the program's leak checker would
  * report them. */
@@ -30,8 +31,8 @@ hear(const struct sde_event *event, enum sde_notice notice, void *unused)
         sampler_start();
         exits_follow_signals();
     }
-    if (tracker_has_callbacks())
-        exits_follow_callbacks();
+    if (sde_event_kind(event) == SDE_KIND_CALLBACK && settings.calls_callbacks)
+        exits_follow_callback();
 }
 
 static void
@@ -68,15 +69,18 @@ open_watch(struct sde_watch **watch, const char *setting, unsigned flags,
 static void
 before_fork(void)
 {
-    sampler_ask(TASK_CALL_CALLBACKS);
+    bool is_fresh = !sampler_may_call_callbacks() || sampler_ask(TASK_CALL_CALLBACKS);
+
+    sampler_save(); /* daemon() ends the parent in a way that we cannot see */
     output_lock();
+    callbacks_were_fresh = is_fresh;
 }
 
 static void
 after_fork_in_child(void)
 {
     writer_abandon(&output);
-    tracker_disown_inheritance();
+    tracker_disown_inheritance(callbacks_were_fresh);
     stacks_disown_inheritance();
     output_unlock();
     sampler_init();

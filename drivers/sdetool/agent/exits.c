@@ -5,14 +5,18 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/sampler.h"
-#include "agent/tracker.h"
 
 #define INTERPOSE __attribute__((visibility("default")))
+
+enum {
+    MOST_EXIT_FUNCTIONS = 100000,
+};
 
 /* Set at load, since dlsym is not for a vfork's child or a signal handler. */
 static struct {
@@ -37,11 +41,10 @@ finish_abruptly(void)
 
     if (!next.execve) /* another library's constructor runs before ours */
         find_next_functions();
-    sampler_ask(TASK_FINISH);
-    if (tracker_has_callbacks()) {
-        sampler_ask(TASK_CALL_CALLBACKS_FINALLY);
+    if (!sampler_ask(TASK_FINISH))
+        sampler_finish();
+    else if (sampler_may_call_callbacks() && sampler_ask(TASK_CALL_CALLBACKS_FINALLY))
         sampler_ask(TASK_FINISH);
-    }
     errno = saved_errno;
 }
 
@@ -66,22 +69,46 @@ exits_follow_signals(void)
             sigaction(fatal[i], &ours, NULL);
 }
 
+/* Python has finalised by the time of exit, and a callback that is written in it would crash. */
+static bool
+has_interpreter_gone(void)
+{
+    int (*is_initialised)(void) = dlsym(RTLD_DEFAULT, "Py_IsInitialized");
+
+    return is_initialised && !is_initialised();
+}
+
 /* Also a destructor, for callbacks that a library's constructor registered. */
 __attribute__((destructor)) static void
 call_callbacks_for_the_last_time(void)
 {
-    sampler_ask(TASK_CALL_CALLBACKS_FINALLY);
+    if (sampler_may_call_callbacks() && !has_interpreter_gone()) {
+        sampler_save(); /* in case one crashes */
+        if (!sampler_ask(TASK_CALL_CALLBACKS_FINALLY))
+            dprintf(STDERR_FILENO,
+                    "sdetool: a callback has not returned in 2 seconds: try --no-callbacks\n");
+    }
     sampler_retire_callbacks();
 }
 
 /* Registered this late, it runs before the static objects that exist by now are destroyed. */
 void
-exits_follow_callbacks(void)
+exits_follow_callback(void)
 {
-    static atomic_flag is_registered = ATOMIC_FLAG_INIT;
+    static _Atomic unsigned registrations;
 
-    if (!atomic_flag_test_and_set(&is_registered))
+    if (atomic_fetch_add(&registrations, 1) < MOST_EXIT_FUNCTIONS)
         atexit(call_callbacks_for_the_last_time);
+}
+
+static int
+go_on_after_exec(int result)
+{
+    int saved_errno = errno;
+
+    sampler_ask(TASK_UNFINISH);
+    errno = saved_errno;
+    return result;
 }
 
 static void
@@ -118,21 +145,21 @@ INTERPOSE int
 execve(const char *path, char *const argv[], char *const envp[])
 {
     finish_abruptly();
-    return next.execve(path, argv, envp);
+    return go_on_after_exec(next.execve(path, argv, envp));
 }
 
 INTERPOSE int
 execvpe(const char *file, char *const argv[], char *const envp[])
 {
     finish_abruptly();
-    return next.execvpe(file, argv, envp);
+    return go_on_after_exec(next.execvpe(file, argv, envp));
 }
 
 INTERPOSE int
 fexecve(int fd, char *const argv[], char *const envp[])
 {
     finish_abruptly();
-    return next.fexecve(fd, argv, envp);
+    return go_on_after_exec(next.fexecve(fd, argv, envp));
 }
 
 /* libc's own versions of the rest would not come through the three above. */
@@ -148,6 +175,8 @@ execvp(const char *file, char *const argv[])
     return execvpe(file, argv, environ);
 }
 
+/* NOLINTBEGIN(clang-analyzer-valist.Uninitialized): it loses track of a va_list that is passed on
+ */
 static int
 exec_list(int (*exec)(const char *, char *const[], char *const[]), const char *file,
           const char *first, va_list rest, bool has_environment)
@@ -166,6 +195,8 @@ exec_list(int (*exec)(const char *, char *const[], char *const[]), const char *f
         words[i] = i ? va_arg(rest, char *) : (char *)first;
     return exec(file, words, has_environment ? va_arg(rest, char *const *) : environ);
 }
+
+/* NOLINTEND(clang-analyzer-valist.Uninitialized) */
 
 #define DEFINE_EXEC_LIST(name, exec, has_environment)                                              \
     INTERPOSE int name(const char *file, const char *arg, ...)                                     \

@@ -4,6 +4,6 @@
 /* Call at load. */
 void exits_init(void);
 
-/* Call when the first event arrives, and when the first callback does. */
+/* Call when the first event arrives, and when each callback does. */
 void exits_follow_signals(void);
-void exits_follow_callbacks(void);
+void exits_follow_callback(void);

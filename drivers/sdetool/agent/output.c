@@ -10,7 +10,7 @@
 struct agent_settings settings;
 struct writer output;
 
-static const char *error_file;
+static const char *stem, *error_file;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local __attribute__((tls_model("initial-exec"))) volatile bool is_locked_here;
 static int cancel_state; /* of the lock's holder */
@@ -52,8 +52,7 @@ list_setting(const char *name)
 bool
 output_start(void)
 {
-    const char *stem = text_setting(AGENT_FILE_STEM);
-
+    stem = text_setting(AGENT_FILE_STEM);
     if (!stem)
         return false;
     writer_init(&output, stem, (uint64_t)number_setting(AGENT_RANK),

@@ -14,6 +14,7 @@
 #include "protocol/clock.h"
 
 #define IDLE_INTERVAL (100 * NANOSECONDS_PER_MILLISECOND)
+#define FORK_PATIENCE (200 * NANOSECONDS_PER_MILLISECOND)
 #define CALLBACK_PATIENCE (2 * NANOSECONDS_PER_SECOND)
 #define FINISH_PATIENCE (10 * NANOSECONDS_PER_SECOND)
 
@@ -22,6 +23,7 @@ static _Atomic pid_t running_in; /* a vfork's child shares our memory, but not o
 static _Atomic unsigned tasks;
 static _Atomic uint64_t tickets, served;
 static _Atomic bool callbacks_are_retired, main_has_left;
+static _Atomic int64_t calling_since; /* while the thread is in the program's callbacks, else 0 */
 static sem_t wake_up;
 
 static _Thread_local __attribute__((tls_model("initial-exec"))) bool is_sampler;
@@ -41,6 +43,13 @@ write_sample(enum sample_depth depth)
 }
 
 void
+sampler_save(void)
+{
+    if (sampler_is_running() && !output_is_locked_here())
+        write_sample(SAMPLE_CHEAP);
+}
+
+void
 sampler_finish(void)
 {
     if (!output_is_locked_here())
@@ -50,8 +59,23 @@ sampler_finish(void)
 static void
 call_callbacks(bool is_final)
 {
-    if (!atomic_load(&callbacks_are_retired))
+    atomic_store(&calling_since, monotonic_now());
+    if (sampler_may_call_callbacks())
         tracker_refresh_callbacks(is_final);
+    atomic_store(&calling_since, 0);
+}
+
+/* A sample, even an empty one, cancels the end before it. */
+static void
+unfinish(void)
+{
+    output_lock();
+    if (output.has_header) {
+        writer_begin(&output, RECORD_SAMPLE);
+        writer_put_time(&output);
+        output_flush();
+    }
+    output_unlock();
 }
 
 static void
@@ -64,6 +88,8 @@ do_tasks(void)
         call_callbacks(wanted & TASK_CALL_CALLBACKS_FINALLY);
     if (wanted & TASK_FINISH)
         sampler_finish();
+    if (wanted & TASK_UNFINISH)
+        unfinish();
     atomic_store(&served, ticket);
 }
 
@@ -99,7 +125,7 @@ run_sampler(void *unused)
         do_tasks();
         if (monotonic_now() < tick)
             continue;
-        if (settings.interval && tracker_has_callbacks())
+        if (settings.interval)
             call_callbacks(false);
         write_sample(settings.interval ? SAMPLE_ALL : SAMPLE_CHEAP);
         tick = next_tick(settings.epoch, interval);
@@ -125,6 +151,7 @@ sampler_init(void)
         pthread_setspecific(main_key, &main_key);
     atomic_store(&main_has_left, false);
     atomic_store(&tasks, 0);
+    atomic_store(&calling_since, 0);
     sem_init(&wake_up, 0, 0);
 }
 
@@ -155,15 +182,14 @@ sampler_is_running(void)
     return atomic_load(&running_in) == getpid();
 }
 
-void
+bool
 sampler_ask(enum sampler_task task)
 {
-    int64_t deadline =
-        monotonic_now() + (task == TASK_FINISH ? FINISH_PATIENCE : CALLBACK_PATIENCE);
+    int64_t deadline = monotonic_now() + FINISH_PATIENCE;
+    int64_t patience = task == TASK_CALL_CALLBACKS ? FORK_PATIENCE : CALLBACK_PATIENCE;
 
-    if (!sampler_is_running() || output_is_locked_here() ||
-        (task != TASK_FINISH && !tracker_has_callbacks()))
-        return;
+    if (!sampler_is_running() || output_is_locked_here())
+        return true;
     atomic_fetch_or(&tasks, task);
 
     uint64_t ticket = atomic_fetch_add(&tickets, 1) + 1;
@@ -171,8 +197,20 @@ sampler_ask(enum sampler_task task)
     if (is_sampler)
         do_tasks();
     sem_post(&wake_up);
-    while (atomic_load(&served) < ticket && monotonic_now() < deadline)
+    while (atomic_load(&served) < ticket) {
+        int64_t since = atomic_load(&calling_since), now = monotonic_now();
+
+        if (now > deadline || (since && now > since + patience))
+            return false;
         nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+    }
+    return true;
+}
+
+bool
+sampler_may_call_callbacks(void)
+{
+    return !atomic_load(&callbacks_are_retired) && tracker_has_callbacks();
 }
 
 void

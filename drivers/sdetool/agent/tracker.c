@@ -28,10 +28,10 @@ struct tracked {
     _Atomic(struct sde_reader *) caller;
     _Atomic enum freshness freshness;
     _Atomic bool is_chosen, is_removed;
-    bool may_hold_stale_callbacks;
+    bool may_hold_stale_callbacks, has_unknown_inheritance;
 
     struct sde_value last;   /* as read */
-    struct sde_value offset; /* less what a fork inherited, plus what earlier lives held */
+    struct sde_value offset; /* less what a fork inherited */
 
     /* What the file has so far. A child need not repeat a definition that is in its parent's. */
     struct event_definition written;
@@ -198,6 +198,8 @@ write_finality(struct tracked *tracked, bool has_stale_callbacks)
                         : tracked->kind == SDE_KIND_GROUP &&
                               (has_stale_callbacks || tracked->may_hold_stale_callbacks);
 
+    if (tracked->has_unknown_inheritance)
+        write_definition(tracked, true);
     if (!tracked->is_in_file || is_stale == tracked->is_written_stale)
         return;
     tracked->is_written_stale = is_stale;
@@ -219,6 +221,17 @@ any_live_callback_is_stale(void)
             atomic_load(&tracked->freshness) != CALLED_AT_ITS_END)
             return true;
     return false;
+}
+
+/* Keeps the file in the order of registration, when an event must be written out of turn. */
+static void
+define_newcomers(void)
+{
+    static _Atomic(struct tracked *) *next = &first_tracked;
+
+    for (struct tracked *tracked; (tracked = atomic_load(next)); next = &tracked->next)
+        if (tracked->order || settings.defines_all)
+            write_definition(tracked, false);
 }
 
 void
@@ -314,9 +327,12 @@ follow(struct tracked *tracked, uint64_t order)
     const struct sde_event *parent = sde_event_parent(tracked->event);
     enum sde_kind kind = sde_event_kind(tracked->event);
 
-    if (atomic_exchange(&tracked->is_removed, false) && is_amount_held(tracked)) {
-        tracked->offset = add_values(tracked->offset, tracked->last, 1);
-        tracked->last = (struct sde_value){0};
+    /* A collection starts empty again, so each life gets an index of its own. The tool combines
+     * lives as it does processes. */
+    if (atomic_exchange(&tracked->is_removed, false) && tracked->kind >= SDE_KIND_RECORDER) {
+        tracked->last = tracked->offset = (struct sde_value){0};
+        tracked->is_in_file = false;
+        tracked->labels_written = 0;
     }
     if (kind != tracked->kind) {
         sde_reader_close(tracked->reader);
@@ -397,6 +413,7 @@ tracker_remove(const struct sde_event *event, bool is_shutdown)
     if (is_shutdown)
         refresh(tracked, true);
     output_lock();
+    define_newcomers();
     /* A group's members may hear of a shutdown after it does. Its reader keeps their last values.
      */
     if (tracked->order && tracked->kind != SDE_KIND_GROUP) {
@@ -432,12 +449,17 @@ tracker_mark(const char *name, uint64_t crossings)
 
 /* From here on the child reports only its own change, which the tool adds to the parent's value. */
 void
-tracker_disown_inheritance(void)
+tracker_disown_inheritance(bool callbacks_are_fresh)
 {
     events_in_file = 0;
     FOR_EACH_TRACKED(tracked) {
         tracked->is_in_file = tracked->is_written_stale = false;
         tracked->labels_written = 0;
+        if (tracked->kind == SDE_KIND_CALLBACK && !callbacks_are_fresh) {
+            tracked->has_unknown_inheritance = true;
+            atomic_store(&tracked->caller, NULL);
+            atomic_store(&tracked->freshness, NEVER_CALLED);
+        }
         tracked->last = (struct sde_value){0};
         if (!tracked->order || is_quantile(tracked))
             continue;

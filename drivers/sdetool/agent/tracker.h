@@ -20,4 +20,4 @@ bool tracker_has_callbacks(void);
 
 /* The caller of these two holds the lock. */
 void tracker_sample(enum sample_depth depth);
-void tracker_disown_inheritance(void);
+void tracker_disown_inheritance(bool callbacks_are_fresh);

@@ -1,10 +1,13 @@
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "commands/commands.h"
 #include "input/by_rank.h"
 #include "input/options.h"
+#include "launch/binary.h"
 #include "launch/folder.h"
 #include "launch/session.h"
 #include "protocol/clock.h"
@@ -112,6 +115,12 @@ command_record(int argc, char **argv)
     session->defines_all = !options.has_choice;
     FOR_EACH(const char, name, &options.marked)
         options_add_event(&session->events, name);
+
+    char *program = binary_locate(session->command[0]);
+
+    if (options.is_forced && access(program, X_OK) != 0) /* before the old run is removed */
+        fail(EXIT_CANNOT_RUN, "cannot run '%s': %s", session->command[0], strerror(errno));
+    free(program);
 
     char *prefix = folder_prepare(session->folder, &session->rank, options.is_forced);
 

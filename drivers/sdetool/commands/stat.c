@@ -120,6 +120,9 @@ command_stat(int argc, char **argv)
                                      .has_intervals = session->interval,
                                      .last_order = session->events.count};
 
+    if (path && session->rank.size > 1 && !strcmp(path, options.path) &&
+        session->rank.number == 0 && output.path)
+        warning("warning: every rank writes '%s': put %%r in its name", path);
     verdict_add_patterns(&options.gates, &session->events);
     if (session_start(session)) {
         output_begin(&output);

@@ -111,6 +111,8 @@ child_wait(struct child *child, int64_t deadline)
         if (sigtimedwait(&awaited, &details, &timeout) > 0)
             note_signal(child, &details);
     }
-    child->status = WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    child->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    child->status =
+        child->fatal_signal ? EXIT_SIGNAL_BASE + child->fatal_signal : WEXITSTATUS(status);
     return true;
 }

@@ -10,9 +10,10 @@
 
 struct child {
     pid_t pid;
-    int go, failure; /* pipes: to start it, and to hear why it could not be run */
-    int status;      /* as a shell would give it, once it has ended */
-    int owed_signal; /* sent to us, and perhaps not to the command */
+    int go, failure;  /* pipes: to start it, and to hear why it could not be run */
+    int status;       /* as a shell would give it, once it has ended */
+    int fatal_signal; /* or 0 */
+    int owed_signal;  /* sent to us, and perhaps not to the command */
     int64_t owed_since;
 };
 

@@ -232,6 +232,7 @@ session_explain_absences(const struct session *session, size_t count)
 {
     const struct run *run = &session->run;
     bool has_software_events = run->events.count > session->hardware.count, wants_them = !count;
+    int fatal_signal = session->child.fatal_signal;
 
     for (size_t i = 0; i < count && !session->is_incomplete; i++) {
         const char *pattern = text_bare_name(session->events.items[i]);
@@ -244,9 +245,19 @@ session_explain_absences(const struct session *session, size_t count)
 
             warning("warning: no event matches '%s', which is skipped%s%s%s", pattern,
                     nearest ? "; did you mean " : "", nearest ? nearest : "", nearest ? "?" : "");
+            if (strchr(pattern, ','))
+                warning("hint: a name may hold a comma, so give each event an -e of its own");
         }
     }
-    if (wants_them && !has_software_events && session->defines_all && !session->is_incomplete)
+    if (fatal_signal == SIGSEGV || fatal_signal == SIGBUS || fatal_signal == SIGABRT)
+        warning("'%s' crashed (%s), so values are from its last sample, if any. If it runs without "
+                "sdetool, it may free a variable or a callback's data before unregistering it: try "
+                "--no-callbacks, or -e.",
+                session->command[0], strsignal(fatal_signal));
+    else if (fatal_signal && !has_software_events)
+        warning("'%s' was killed (%s) before any event was sampled", session->command[0],
+                strsignal(fatal_signal));
+    else if (wants_them && !has_software_events && session->defines_all && !session->is_incomplete)
         explain_silence(session->command[0]);
 }
 

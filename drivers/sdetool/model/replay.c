@@ -136,7 +136,7 @@ warn_of_missing_ranks(const struct run *run, const char *folder)
         is_present[process->rank] |= process->is_identified;
     for (uint64_t rank = 0; rank < run->size; rank++)
         if (!is_present[rank] && ++missing <= MOST_NAMED_IN_WARNINGS)
-            warning("warning: rank %" PRIu64 " of %" PRIu64 " is missing: there is no file "
+            warning("warning: rank %" PRIu64 " of %" PRIu64 " is missing: there is no sound file "
                     "'%s/rank%" PRIu64 "-*.sde'",
                     rank, run->size, folder, rank);
     if (missing > MOST_NAMED_IN_WARNINGS)

@@ -18,10 +18,9 @@ struct row {
 static void
 add_weight(json_t *weights, const char *key, uint64_t weight)
 {
-    json_int_t before = json_integer_value(json_object_get(weights, key));
+    uint64_t sum = weight + (uint64_t)json_integer_value(json_object_get(weights, key));
 
-    json_object_set_new_nocheck(weights, key,
-                                json_integer((json_int_t)((uint64_t)before + weight)));
+    json_object_set_new_nocheck(weights, key, json_integer((json_int_t)sum));
 }
 
 void

@@ -15,6 +15,12 @@ finite_or_zero(double value)
     return isfinite(value) ? value : 0;
 }
 
+static double
+extreme_of(const struct event *event, double left, double right)
+{
+    return event->combining == COMBINE_MAXIMUM ? fmax(left, right) : fmin(left, right);
+}
+
 /* What adds up over processes is kept as changes, so that their order does not matter. */
 static void
 add_value(void *user, const struct slot *slot, struct sde_value before, int64_t time)
@@ -24,12 +30,15 @@ add_value(void *user, const struct slot *slot, struct sde_value before, int64_t 
     struct sparkline *sparkline = &canvas->sparklines[event->id];
     double duration = (double)(canvas->run->end - canvas->run->start) + 1;
     size_t column = (size_t)fmin((double)time / duration * SPARKLINE_WIDTH, SPARKLINE_WIDTH - 1);
+    double value = finite_or_zero(slot->value.real), *shown = &sparkline->values[column];
+    uint64_t samples = ++sparkline->samples[column];
 
     if (event->combining == COMBINE_SUM)
-        sparkline->values[column] += finite_or_zero(slot->value.real) - finite_or_zero(before.real);
+        *shown += value - finite_or_zero(before.real);
+    else if (event->combining == COMBINE_MEAN || samples == 1)
+        *shown += (value - *shown) / (double)samples;
     else
-        sparkline->values[column] = finite_or_zero(slot->value.real);
-    sparkline->is_set[column] = true;
+        *shown = extreme_of(event, *shown, value);
 }
 
 struct sparkline *
@@ -47,12 +56,18 @@ sparkline_text(const struct sparkline *sparkline, const struct event *event)
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     char *text = new_zeroed(SPARKLINE_WIDTH + 1, strlen(blocks[0])), *end = text;
     double heights[SPARKLINE_WIDTH], level = 0, lowest = 0, highest = 0;
+    bool has_begun = false;
 
     for (size_t i = 0; i < SPARKLINE_WIDTH; i++) {
-        if (event->combining != COMBINE_SUM)
-            level = sparkline->is_set[i] ? sparkline->values[i] : level;
-        else
-            level = sparkline->values[i] + (event_is_instant(event) ? level : 0);
+        double value = sparkline->values[i];
+
+        if (event->combining == COMBINE_SUM)
+            level = value + (event_is_instant(event) ? level : 0);
+        else if (sparkline->samples[i])
+            level = event->combining == COMBINE_MEAN || !has_begun
+                        ? value
+                        : extreme_of(event, level, value);
+        has_begun |= sparkline->samples[i] > 0;
         heights[i] = level;
         lowest = fmin(lowest, level);
         highest = fmax(highest, level);

@@ -9,7 +9,7 @@ enum {
 
 struct sparkline {
     double values[SPARKLINE_WIDTH];
-    bool is_set[SPARKLINE_WIDTH];
+    uint64_t samples[SPARKLINE_WIDTH];
 };
 
 /* Goes through the run again. Returns one for each event, by id, which the caller frees. */

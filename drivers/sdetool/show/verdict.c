@@ -60,7 +60,9 @@ check(const struct gate *gate, const struct run *run)
 {
     struct total total = {0};
     const struct event *event = find_total(run, gate->name, &total);
-    const char *nearest = event ? NULL : run_nearest_name(run, gate->name);
+    const char *nearest = event || !strncmp(gate->name, "PAPI_", strlen("PAPI_"))
+                              ? NULL
+                              : run_nearest_name(run, gate->name);
     bool holds = total.value.type != SDE_TYPE_NONE && gate_holds(gate, value_exactly(total.value));
     char *finding =
         !event ? new_text("the event never appeared%s%s%s", nearest ? "; did you mean " : "",
