@@ -6,10 +6,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The library takes every non-ASCII byte for a letter. In UTF-8, these are a byte order mark, a
+ * no-break space, and the start of the other spaces, dashes and curly quotes. */
+static void
+blank_out_punctuation(struct text text)
+{
+    static const struct {
+        const char *start;
+        size_t length;
+    } marks[] = {{"\xef\xbb\xbf", 3}, {"\xc2\xa0", 2}, {"\xe2\x80", 3}};
+
+    for (size_t i = 0; text.size && i < sizeof marks / sizeof *marks; i++)
+        for (char *found = text.bytes; (found = strstr(found, marks[i].start));)
+            memset(found, ' ', strnlen(found, marks[i].length));
+}
+
 struct text
 read_text(const char *path)
 {
-    static const char utf8_mark[] = "\xef\xbb\xbf";
     struct text text = {0};
     size_t capacity = 0;
     FILE *file = fopen(path, "r");
@@ -23,10 +37,7 @@ read_text(const char *path)
               path);
     fclose(file);
     text.size = size > 0 ? (size_t)size : 0;
-    if (text.size >= strlen(utf8_mark) && !memcmp(text.bytes, utf8_mark, strlen(utf8_mark))) {
-        text.size -= strlen(utf8_mark);
-        memmove(text.bytes, text.bytes + strlen(utf8_mark), text.size);
-    }
+    blank_out_punctuation(text);
     return text;
 }
 

@@ -88,7 +88,8 @@ sdei_library_qualify(const struct sdei_library *library, const char *name,
 }
 
 struct sdei_status
-sdei_library_find(const struct sdei_library *library, const char *name, struct sdei_event **event)
+sdei_library_look_up(const struct sdei_library *library, const char *name,
+                     struct sdei_event **event)
 {
     struct sdei_full_name full_name;
     struct sdei_status status = sdei_library_qualify(library, name, &full_name);
@@ -97,14 +98,19 @@ sdei_library_find(const struct sdei_library *library, const char *name, struct s
     if (status.code != SDE_OK)
         return status;
     sdei_lock(SDEI_LOCK_REGISTRY);
-
-    struct sdei_event *found = sdei_catalog_find(full_name.text, full_name.length);
-
+    *event = sdei_catalog_find(full_name.text, full_name.length);
     sdei_unlock(SDEI_LOCK_REGISTRY);
-    if (!found || !sdei_event_is_live(found))
-        return SDEI_INVALID("no such event is registered");
-    *event = found;
-    return SDEI_OK;
+    return *event && sdei_event_is_live(*event) ? SDEI_OK : SDEI_NOT_REGISTERED;
+}
+
+struct sdei_status
+sdei_library_find(const struct sdei_library *library, const char *name, struct sdei_event **event)
+{
+    struct sdei_status status = sdei_library_look_up(library, name, event);
+
+    if (status.code != SDE_OK)
+        *event = NULL;
+    return status;
 }
 
 void

@@ -4,6 +4,8 @@
 #include "kinds/event.h"
 #include "registry/catalog.h"
 
+#define SDEI_NOT_REGISTERED SDEI_INVALID("no such event is registered")
+
 /* Written under the registry lock. */
 struct sdei_library {
     struct sdei_library *next;
@@ -31,6 +33,10 @@ struct sdei_status sdei_library_qualify(const struct sdei_library *library, cons
 /* The library's live event of that name. With none, `event` is NULL and the result SDE_EINVAL. */
 struct sdei_status sdei_library_find(const struct sdei_library *library, const char *name,
                                      struct sdei_event **event);
+
+/* The same, but `event` is set even if it is not live. */
+struct sdei_status sdei_library_look_up(const struct sdei_library *library, const char *name,
+                                        struct sdei_event **event);
 
 /* The caller of these two holds the registry lock. */
 void sdei_library_adopt(struct sdei_library *library, struct sdei_event *event);

@@ -83,19 +83,13 @@ remove_with_modifiers(struct sdei_event *event, enum sdei_notice notice)
 struct sdei_status
 sdei_unregister(struct sdei_library *library, const char *name)
 {
-    struct sdei_full_name full_name;
-    struct sdei_status status = sdei_library_qualify(library, name, &full_name);
+    struct sdei_event *event;
+    struct sdei_status status = sdei_library_look_up(library, name, &event);
 
-    if (status.code != SDE_OK)
+    /* Even if another thread has just removed it, its callback may still be running. */
+    if (!event)
         return status;
-    sdei_lock(SDEI_LOCK_REGISTRY);
-
-    struct sdei_event *event = sdei_catalog_find(full_name.text, full_name.length);
-
-    sdei_unlock(SDEI_LOCK_REGISTRY);
-    if (!event || !remove_with_modifiers(event, SDEI_REMOVING))
-        return SDEI_INVALID("no such event is registered");
-    return SDEI_OK;
+    return remove_with_modifiers(event, SDEI_REMOVING) ? SDEI_OK : SDEI_NOT_REGISTERED;
 }
 
 static void

@@ -28,7 +28,8 @@ class Drivers(ProgramTest):
         self.assertEqual([sum(words[:5]), *words[5:]], [5000] * 3)
 
     def test_files_as_people_save_them(self):
-        for content, words in ((b"", 0), (b"\xef\xbb\xbf a\r\nb", 2), ("na\u00efve".encode(), 1)):
+        for content, words in ((b"", 0), (b"\xef\xbb\xbf a\r\nb", 2), ("na\u00efve".encode(), 1),
+                               ("a\u00a0b \u2014 \u201cc\u201d".encode(), 3)):
             out = self.overflow("-t4", self.write("text", content), "words=1").stdout
             self.assertEqual(int(out.splitlines()[1].split()[1]), words)
 

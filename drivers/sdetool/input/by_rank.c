@@ -1,6 +1,7 @@
 #include "input/by_rank.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -155,6 +156,9 @@ by_rank_choose(const char *argument, uint64_t rank, struct list *events)
             fail(EXIT_USAGE, "%s: line %zu, column %zu: %s", is_file ? path : "--events-by-rank",
                  line_index + 1, error.column, error.cause);
     }
+    if (!choice.has_own && !choice.has_default)
+        warning("warning: --events-by-rank has neither a default nor a unit for rank %" PRIu64,
+                rank);
     FOR_EACH(const char, name, choice.has_own ? &choice.own : &choice.fallback)
         list_add(events, must(strdup(name)));
     list_clear(&choice.own, free);
