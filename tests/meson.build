@@ -2,6 +2,7 @@ harness_dep = declare_dependency(
   link_with: static_library('harness', 'support/harness.c',
                             include_directories: public_include, dependencies: check),
   include_directories: 'support',
+  compile_args: meson.is_cross_build() ? '-DIS_EMULATED' : [],
   dependencies: [check, threads, dl],
 )
 

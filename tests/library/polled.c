@@ -117,6 +117,7 @@ TEST(a_thread_that_keeps_reading_under_libpapis_lock_does_not_hang)
     EQ(calls, variable / 10);
 }
 
+#if CHILD_MAY_START_THREADS
 static void
 climb_in_child(void)
 {
@@ -133,6 +134,7 @@ TEST(polling_goes_on_in_a_forked_child)
     stop(set);
     EQ(calls, 0);
 }
+#endif
 
 TEST(reals_recorders_and_sets_cannot_be_armed)
 {

@@ -135,6 +135,7 @@ keep_changing_things(void *unused)
     struct sde_watch *watch;
 
     for (int round = 0; !should_end; round++) {
+        /* The last is polled, so a child starts a thread for it. */
         const struct sde_threshold thresholds[] = {
             {"L::flicker", 1 + round % 50}, {"L::doomed", 7}, {"L::group", 9}};
 
@@ -144,8 +145,8 @@ keep_changing_things(void *unused)
         REQUIRE(!papi_sde_add_counter_to_group(library, "callback", "group", PAPI_SDE_SUM));
         REQUIRE(!papi_sde_add_counter_to_group(library, "doomed", "group", PAPI_SDE_SUM));
         open_watches = 1;
-        REQUIRE(!sde_watch_open(&watch, thresholds, 3, round % 2 ? SDE_PER_THREAD : 0,
-                                check_still_open, NULL));
+        REQUIRE(!sde_watch_open(&watch, thresholds, 2 + CHILD_MAY_START_THREADS,
+                                round % 2 ? SDE_PER_THREAD : 0, check_still_open, NULL));
         usleep(round % 7 * 100);
         REQUIRE(!papi_sde_unregister_counter(library, "callback"));
         callback_is_allowed = 0;
@@ -183,8 +184,7 @@ keep_reading_and_forking(void *taken)
                 values[3].integer <= 3);
         *(long long *)taken += values[0].integer;
         if (round % 50 == 0) {
-            REQUIRE(!CHILD_MAY_START_THREADS ||
-                    in_child(use_everything_in_child) == 0); /* it polls */
+            REQUIRE(in_child(use_everything_in_child) == 0);
             papi_sde_reset_recorder(recorder);
             children++;
         }

@@ -58,8 +58,8 @@ void await(const atomic_llong *value, long long wanted);
 /* Runs `body` in a forked child, and returns its wait status. */
 int in_child(void (*body)(void));
 
-/* ThreadSanitizer cannot follow a thread that starts in the child of a threaded process. */
-#ifdef __SANITIZE_THREAD__
+/* ThreadSanitizer and QEMU 7.2 both abort if the child of a threaded process starts a thread. */
+#if defined(__SANITIZE_THREAD__) || defined(IS_EMULATED)
 #define CHILD_MAY_START_THREADS 0
 #else
 #define CHILD_MAY_START_THREADS 1
