@@ -27,6 +27,12 @@ sdei_budget_alloc(size_t size, void **memory)
     return (struct sdei_status){SDE_ENOMEM, "SDE_MEMORY_LIMIT is reached"};
 }
 
+bool
+sdei_budget_has_room(size_t size)
+{
+    return atomic_load(&spent) + size <= limit;
+}
+
 void
 sdei_budget_free(void *memory, size_t size)
 {

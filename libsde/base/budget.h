@@ -1,11 +1,14 @@
 /* The memory that recorders and sets hold, which SDE_MEMORY_LIMIT may cap. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/status.h"
 
 /* Allocates on the budget. Beyond the cap, the element that needed it is counted as
  * dropped. */
 struct sdei_status sdei_budget_alloc(size_t size, void **memory);
+bool sdei_budget_has_room(size_t size);
 void sdei_budget_free(void *memory, size_t size);
 
 int64_t sdei_budget_elements_dropped(void);

@@ -10,6 +10,8 @@ struct external {
 
     /* The latest sample, stored by whoever took it. Each word stands alone. */
     _Atomic uint64_t last_level, last_total;
+    _Atomic uint32_t calls_begun,
+        latest_kept; /* so that a slow call does not replace a later one */
 
     _Atomic uint64_t carry; /* total minus level: what earlier registrations counted */
     _Atomic uint64_t total_at_birth;
@@ -73,6 +75,17 @@ total_for(struct external *external, struct sdei_value level, int type)
 }
 
 static bool
+is_latest_call(struct external *external, uint32_t ticket)
+{
+    uint32_t kept = atomic_load(&external->latest_kept);
+
+    while ((int32_t)(ticket - kept) > 0)
+        if (atomic_compare_exchange_weak(&external->latest_kept, &kept, ticket))
+            return true;
+    return false;
+}
+
+static bool
 sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct sdei_sample *sample)
 {
     struct external *external = (struct external *)source;
@@ -82,10 +95,15 @@ sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct 
     int type = atomic_load(&external->type);
 
     if (is_inside) {
+        bool is_callback = source->kind == &sdei_callback_kind;
+        uint32_t ticket = is_callback ? atomic_fetch_add(&external->calls_begun, 1) + 1 : 0;
+
         sample->level = fetch(external, type);
         sample->total = total_for(external, sample->level, type);
-        SDEI_STORE(&external->last_level, sample->level.bits);
-        SDEI_STORE(&external->last_total, sample->total.bits);
+        if (!is_callback || is_latest_call(external, ticket)) {
+            SDEI_STORE(&external->last_level, sample->level.bits);
+            SDEI_STORE(&external->last_total, sample->total.bits);
+        }
         sdei_gate_leave(&pass);
     } else {
         sample->level = load_value(&external->last_level, type);
@@ -197,8 +215,8 @@ gate_of(const struct sdei_source *source)
     return &((const struct external *)source)->gate;
 }
 
-int
-sdei_external_type(const struct sdei_source *source)
+static int
+type_of(const struct sdei_source *source)
 {
     return atomic_load(&((const struct external *)source)->type);
 }
@@ -206,7 +224,15 @@ sdei_external_type(const struct sdei_source *source)
 static bool
 external_is_real(const struct sdei_source *source)
 {
-    return sdei_type_is_real(sdei_external_type(source));
+    return sdei_type_is_real(type_of(source));
+}
+
+bool
+sdei_external_is_int(const struct sdei_event *event)
+{
+    const struct sdei_source *source = atomic_load(&event->source);
+
+    return source && source->kind->sample == sample_external && type_of(source) == PAPI_SDE_int;
 }
 
 #define EXTERNAL_OPERATIONS                                                                        \

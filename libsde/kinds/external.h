@@ -13,7 +13,8 @@ struct sdei_external_details {
 extern const struct sdei_kind sdei_variable_kind;
 extern const struct sdei_kind sdei_callback_kind;
 
-int sdei_external_type(const struct sdei_source *source);
+/* Whether the event is a variable or a callback of the type int. */
+bool sdei_external_is_int(const struct sdei_event *event);
 
 /* The value of one of the four types at `address`, which must be aligned for it. */
 struct sdei_value sdei_load_typed(const void *address, int type);

@@ -94,7 +94,8 @@ sdei_multiset_remove(struct sdei_multiset *set, const struct sdei_key *key)
     close_hole(set, (size_t)(element - set->places));
     set->distinct--;
     /* If this fails, the larger table still serves. */
-    if (set->capacity > SMALLEST_CAPACITY * 16 && set->distinct < set->capacity / 16)
+    if (set->capacity > SMALLEST_CAPACITY * 16 && set->distinct < set->capacity / 16 &&
+        sdei_budget_has_room(set->capacity / 4 * sizeof *set->places))
         resize(set, set->capacity / 4);
 }
 

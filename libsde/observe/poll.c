@@ -6,6 +6,7 @@
 
 #include "base/lock.h"
 #include "kinds/counter.h"
+#include "kinds/external.h"
 #include "kinds/numeric.h"
 #include "observe/marks.h"
 #include "registry/listener.h"
@@ -46,14 +47,29 @@ measure(struct sdei_poll *poll, uint64_t *position)
     return true;
 }
 
+/* The change in an int wraps at 32 bits. The true position is the one nearest to the next mark. */
+static uint64_t
+unwrap(const struct sdei_poll *poll, uint64_t position)
+{
+    const struct sdei_event *event = poll->gauge.event;
+    uint64_t mark = atomic_load(&poll->next_mark);
+
+    if (sdei_event_is_instant(event) || !sdei_external_is_int(event) || poll->period > INT32_MAX)
+        return position;
+    return mark + (uint64_t)(int64_t)(int32_t)(position - mark);
+}
+
 /* Returns the position, or 0 if there is none. */
 static uint64_t
 look(struct sdei_poll *poll)
 {
     uint64_t position = 0;
-    uint64_t crossed =
-        measure(poll, &position) ? sdei_marks_advance(&poll->next_mark, position, poll->period) : 0;
+    uint64_t crossed = 0;
 
+    if (measure(poll, &position)) {
+        position = unwrap(poll, position);
+        crossed = sdei_marks_advance(&poll->next_mark, position, poll->period);
+    }
     poll->report(poll, crossed);
     return position;
 }

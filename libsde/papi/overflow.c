@@ -144,9 +144,9 @@ hear_of_poll(struct sdei_poll *poll, uint64_t crossed)
     struct arm *arm = (struct arm *)poll;
     bool is_counter = sdei_event_source_if(poll->gauge.event, &sdei_counter_kind);
 
-    if (crossed > SDEI_MAX_CALLS_PER_STEP) {
-        sdei_calls_add(SDEI_CALLS_DROPPED, (int64_t)(crossed - SDEI_MAX_CALLS_PER_STEP));
-        crossed = SDEI_MAX_CALLS_PER_STEP;
+    if (crossed > SDEI_MAX_CALLS_PER_POLL) {
+        sdei_calls_add(SDEI_CALLS_DROPPED, (int64_t)(crossed - SDEI_MAX_CALLS_PER_POLL));
+        crossed = SDEI_MAX_CALLS_PER_POLL;
     }
     if (atomic_load(&arm->owner) != sdei_thread_serial())
         atomic_compare_exchange_strong(&arm->signal_state, &(enum signal_state){SIGNAL_SERVED},
@@ -357,8 +357,9 @@ sdei_overflow_final_value(struct sdei_slot *slot, struct sdei_value *value)
     uint64_t starter = atomic_load(&slot->starter);
     struct arm *arm = starter ? find_arm(starter, slot->gauge.event) : NULL;
 
+    /* It is negative if a handler has since moved the zero past the pause, by an accum or reset. */
     return arm && atomic_exchange(&arm->has_final_sum, false) &&
-           sdei_gauge_read_at(&slot->gauge, arm->final_sum, value);
+           sdei_gauge_read_at(&slot->gauge, arm->final_sum, value) && value->integer >= 0;
 }
 
 void

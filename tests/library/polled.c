@@ -100,6 +100,33 @@ TEST(a_stop_makes_the_calls_that_polling_has_not_and_ends_the_thread)
     EQ(calls, 4);
 }
 
+TEST(a_fast_variable_loses_no_call)
+{
+    export_as(0);
+
+    int set = armed("e", 5, count_call);
+
+    variable += 400000;
+    stop(set);
+    EQ(calls, 80000);
+}
+
+TEST(an_int_goes_on_firing_after_it_wraps)
+{
+    static atomic_uint narrow;
+
+    OK(papi_sde_register_counter(library, "e", PAPI_SDE_DELTA, PAPI_SDE_int, (void *)&narrow));
+
+    int set = armed("e", 100000000, count_call);
+
+    for (int round = 1; round <= 6; round++) {
+        narrow += 1000000000;
+        await(&calls, 10 * round);
+    }
+    stop(set);
+    EQ(calls, 60);
+}
+
 TEST(a_thread_that_keeps_reading_under_libpapis_lock_does_not_hang)
 {
     init_papi_threads();

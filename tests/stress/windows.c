@@ -265,6 +265,64 @@ TEST(a_handler_that_reads_inside_a_stop_spoils_no_value)
 }
 
 static void
+accumulate_in_handler(int set, void *address, long long vector, void *context)
+{
+    accum_of(set);
+    count_call(set, address, vector, context);
+}
+
+TEST(a_handler_that_accumulates_inside_a_stop_leaves_nothing_negative)
+{
+    counter = new_counter("c");
+
+    int set = set_of("c");
+    pthread_t worker = spawn(count_until_done, NULL);
+    long long negatives = 0;
+
+    arm(set, "c", 2000, accumulate_in_handler);
+    while (calls < 5000) {
+        REQUIRE(PAPI_start(set) == PAPI_OK);
+        negatives += stop(set) < 0;
+    }
+    done = 1;
+    join(worker);
+    EQ(negatives, 0);
+}
+
+static long long
+first_call_is_overtaken(void *unused)
+{
+    long long number = ++crossings;
+
+    (void)unused;
+    await(&done, number == 1);
+    return number * 4;
+}
+
+static void *
+read_f(void *reader)
+{
+    EQ(integer_of(reader), 4);
+    return NULL;
+}
+
+TEST(a_slow_callback_does_not_replace_a_later_value)
+{
+    OK(papi_sde_register_counter_cb(library, "f", 0, 0, first_call_is_overtaken, NULL));
+
+    struct sde_reader *reader = reader_of("L::f", SDE_FROM_BEGINNING);
+    pthread_t slow = spawn(read_f, reader);
+
+    await(&crossings, 1);
+    EQ(integer_of(reader), 8);
+    done = 1;
+    join(slow);
+    OK(papi_sde_unregister_counter(library, "f"));
+    EQ(integer_of(reader), 8);
+    sde_reader_close(reader);
+}
+
+static void
 stop_in_handler(int set, void *address, long long vector, void *context)
 {
     stop(set);
@@ -348,13 +406,6 @@ meet_and_remove_self(void *unused)
     await(&done, 2);
     papi_sde_unregister_counter(library, "f");
     return 4;
-}
-
-static void *
-read_f(void *reader)
-{
-    EQ(integer_of(reader), 4);
-    return NULL;
 }
 
 TEST(two_threads_in_a_callback_may_both_remove_it)
