@@ -4,7 +4,9 @@ project(
   version: '1.0.0',
   license: 'BSD-3-Clause',
   meson_version: '>= 0.61',
-  default_options: ['buildtype=release', 'c_std=c11', 'cpp_std=c++17', 'warning_level=2'],
+  default_options: ['buildtype=release', 'c_std=c11', 'cpp_std=c++17', 'warning_level=2',
+                    # Left to itself, Meson may choose lib64, where Debian's tools do not look.
+                    'libdir=lib'],
 )
 
 cc = meson.get_compiler('c')
