@@ -7,6 +7,13 @@
 
 #include "papi_sets.h"
 
+/* AddressSanitizer does not take its own locks for a fork, so a child may find them held. */
+#ifdef __SANITIZE_ADDRESS__
+#define CHILD_MAY_ALLOCATE 0
+#else
+#define CHILD_MAY_ALLOCATE 1
+#endif
+
 enum {
     WORKERS = 3,
     PAPI_EVERY = 997,
@@ -145,7 +152,8 @@ keep_changing_things(void *unused)
         REQUIRE(!papi_sde_add_counter_to_group(library, "callback", "group", PAPI_SDE_SUM));
         REQUIRE(!papi_sde_add_counter_to_group(library, "doomed", "group", PAPI_SDE_SUM));
         open_watches = 1;
-        REQUIRE(!sde_watch_open(&watch, thresholds, 2 + CHILD_MAY_START_THREADS,
+        REQUIRE(!sde_watch_open(&watch, thresholds,
+                                2 + (CHILD_MAY_START_THREADS && CHILD_MAY_ALLOCATE),
                                 round % 2 ? SDE_PER_THREAD : 0, check_still_open, NULL));
         usleep(round % 7 * 100);
         REQUIRE(!papi_sde_unregister_counter(library, "callback"));
@@ -160,6 +168,13 @@ keep_changing_things(void *unused)
 static void
 use_everything_in_child(void)
 {
+    long long inherited = integer_of(signal_reader);
+
+    bump(steady, 10);
+    REQUIRE(integer_of(signal_reader) == inherited + 10);
+    if (!CHILD_MAY_ALLOCATE)
+        return;
+
     long long before = total_of("L::steady"), recorded = total_of("L::recorder:CNT");
     uint64_t seed = 1;
 
@@ -185,9 +200,10 @@ keep_reading_and_forking(void *taken)
         *(long long *)taken += values[0].integer;
         if (round % 50 == 0) {
             REQUIRE(in_child(use_everything_in_child) == 0);
-            papi_sde_reset_recorder(recorder);
             children++;
         }
+        if (round % 3 == 0) /* often, or each sort would take longer than the last */
+            papi_sde_reset_recorder(recorder);
         usleep(100);
     }
     REQUIRE(!sde_reader_take(reader, values));
