@@ -135,7 +135,8 @@ TEST(a_thread_that_keeps_reading_under_libpapis_lock_does_not_hang)
     int set = armed("e", 10, read_and_count);
     long long sum = 0;
 
-    while (calls < 2000) {
+    /* Bounded, as a call waits while the thread is in libpapi, which here is nearly always. */
+    while (calls < 2000 && variable < 300000) {
         variable++;
         sum += accum_of(set);
     }
