@@ -137,6 +137,7 @@ sdei_papi_caller(const void *frame, const void *return_address)
 struct search {
     unsigned frames;
     bool has_found_call;
+    int is_signal_target; /* whether the last frame seen is the one that a signal stopped */
 };
 
 static _Unwind_Reason_Code
@@ -144,6 +145,7 @@ look_for_call(struct _Unwind_Context *context, void *argument)
 {
     struct search *search = argument;
 
+    _Unwind_GetIPInfo(context, &search->is_signal_target);
     search->has_found_call = sdei_libpapi_call_at(_Unwind_GetRegionStart(context)) > SDEI_PAPI_NONE;
     return search->has_found_call || ++search->frames == MAX_INTERRUPTED_FRAMES ? _URC_END_OF_STACK
                                                                                 : _URC_NO_REASON;
@@ -155,5 +157,10 @@ sdei_papi_call_is_interrupted(void)
     struct search search = {0};
 
     _Unwind_Backtrace(look_for_call, &search);
+#ifndef __x86_64__
+    /* PLT stubs have no unwind tables here, and libpapi passes through them with its lock held. */
+    if (search.is_signal_target)
+        return true;
+#endif
     return search.has_found_call;
 }
