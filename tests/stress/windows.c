@@ -25,6 +25,10 @@ watch_c(int64_t every, unsigned flags, sde_watch_handler *handler)
         !sde_watch_open(&watch, &(struct sde_threshold){"L::c", every}, 1, flags, handler, NULL));
 }
 
+enum {
+    SIGNALLED_BUMPS = 3000,
+};
+
 static void
 every_50_microseconds(void (*handler)(int))
 {
@@ -39,7 +43,10 @@ bump_in_signal(int number)
 {
     (void)number;
     bump(counter, 1);
-    done++;
+    /* Stopped from here: on a slow machine the handler outlasts the period, and nothing else runs.
+     */
+    if (++done == SIGNALLED_BUMPS)
+        every_50_microseconds(NULL);
 }
 
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
@@ -391,9 +398,8 @@ TEST(a_signal_handler_may_cross_on_top_of_libpapis_lock)
 
     bump(counter, 1);
     every_50_microseconds(bump_in_signal);
-    while (done < 3000)
+    while (done < SIGNALLED_BUMPS)
         value_of(set);
-    every_50_microseconds(NULL);
     sde_overflow_drain();
     EQ(calls, done + 1);
 }
