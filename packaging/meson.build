@@ -10,6 +10,18 @@ foreach name : ['sdeConfig.cmake', 'sdeConfigVersion.cmake']
                  install_dir: get_option('libdir') / 'cmake' / 'sde')
 endforeach
 
+# An object file under an archive's name, like glibc's libmcheck.a: the linker always takes it in,
+# and build systems pass it on as they do any library. LTO code would tie it to this compiler.
+custom_target(
+  'keep',
+  input: 'keep.c',
+  output: 'libsde_keep.a',
+  command: [cc.cmd_array(), get_option('c_args'), '-fPIC', '-fno-lto',
+            '-I', meson.project_source_root() / 'include', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  install: true,
+  install_dir: get_option('libdir'),
+)
+
 install_man('../docs/man/libsde.7')
 if has_sdetool
   install_man('../docs/man/sdetool.1')

@@ -8,6 +8,7 @@ import unittest
 from common import CFLAGS, SOURCE, ProgramTest, built
 
 FIRST = SOURCE / "docs" / "examples" / "first.c"
+LINKING = SOURCE / "tests" / "linking"
 IDLE_TOOL = "int main(void) { return 0; }\n"
 
 
@@ -27,9 +28,27 @@ class Installed(ProgramTest):
     def shell(self, script, **options):
         return self.run_program("bash", "-c", script, env=self.env, **options)
 
-    def check_consumer(self, program, library_folder):
+    def avoid_the_space(self):
+        """$(pkg-config) cannot carry a space, so this gives it a path to the tree that has none."""
+        plain = tempfile.TemporaryDirectory()
+        self.addCleanup(plain.cleanup)
+        os.symlink(self.prefix, f"{plain.name}/tree")
+        self.env["PKG_CONFIG_PATH"] = f"{plain.name}/tree/{self.libdir.relative_to(self.prefix)}/pkgconfig"
+
+    def needed(self, program):
+        return set(re.findall(r"NEEDED.*\[(.*)\]", self.shell(f"readelf -d {program}").stdout))
+
+    def check_library(self, program, library_folder):
         loaded = re.search(r"libsde.so.1 => (.*) \(", self.shell(f"ldd {program}").stdout)[1]
         self.assertTrue(os.path.samefile(loaded, library_folder / "libsde.so.1"))
+
+    def check_idle_tool(self, program):
+        """It was linked with libsde and libm, and calls neither."""
+        self.assertEqual(self.needed(program), {"libsde.so.1", "libc.so.6"})
+        self.check_library(program, self.libdir)
+
+    def check_consumer(self, program, library_folder):
+        self.check_library(program, library_folder)
         self.shell(f"sdetool stat --expect 'Cache::misses == 250' {program}")
 
     def test_everything_is_there(self):
@@ -49,16 +68,56 @@ class Installed(ProgramTest):
     def test_the_readmes_session(self):
         session = re.search(r"```console\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)[1]
         commands = re.findall(r"^\$ (.*)\n", session, re.M)
-        # $(pkg-config) cannot carry a space, so the path to the tree has none.
-        plain = tempfile.TemporaryDirectory()
-        self.addCleanup(plain.cleanup)
-        os.symlink(self.prefix, f"{plain.name}/tree")
-        self.env["PKG_CONFIG_PATH"] = f"{plain.name}/tree/{self.libdir.relative_to(self.prefix)}/pkgconfig"
+        self.avoid_the_space()
         self.assertEqual(self.shell(" && ".join(commands)).stderr, re.sub(r"(?m)^\$ .*\n", "", session))
         self.check_consumer("./first", self.libdir)
+
+    def test_pkg_config_keeps_libsde_and_nothing_else(self):
+        self.avoid_the_space()
         self.write("tool.c", IDLE_TOOL)
-        self.assertIn("libsde.so.1", self.shell("cc -Wl,--as-needed tool.c $(pkg-config --libs sde) &&"
-                                                "readelf -d a.out").stdout)
+        for options in ("", "-fuse-ld=gold", "-Wl,--gc-sections", "-O2 -flto"):
+            self.shell(f"cc {options} -Wl,--as-needed tool.c $(pkg-config --libs sde) -lm")
+            self.check_idle_tool("./a.out")
+        self.shell("cc -Wl,--no-as-needed tool.c $(pkg-config --libs sde) $(pkg-config --libs sde) -lm")
+        self.assertIn("libm.so.6", self.needed("a.out"))
+
+    def test_pkg_config_through_meson_and_cmake(self):
+        """Both merge repeated libraries, so one tool of each names libsde ahead of sde.pc's words."""
+        self.avoid_the_space()
+        self.write("tool.c", IDLE_TOOL)
+        self.write("meson.build", """
+            project('consumer', 'c')
+            cc = meson.get_compiler('c')
+            sde = dependency('sde')
+            early = cc.find_library('sde', dirs: sde.get_variable('libdir'))
+            executable('once', 'tool.c', dependencies: [sde, cc.find_library('m')])
+            executable('twice', 'tool.c', dependencies: [early, sde, cc.find_library('m')])""")
+        self.write("CMakeLists.txt", """
+            cmake_minimum_required(VERSION 3.13)
+            project(consumer C)
+            add_link_options(-Wl,--as-needed)
+            find_package(PkgConfig)
+            pkg_check_modules(SDE REQUIRED IMPORTED_TARGET sde)
+            list(GET SDE_LINK_LIBRARIES -1 early)
+            add_executable(once tool.c)
+            add_executable(twice tool.c)
+            target_link_libraries(once PkgConfig::SDE m)
+            target_link_libraries(twice ${early} PkgConfig::SDE m)""")
+        self.shell("meson setup meson && ninja -C meson && cmake -G Ninja -B cmake && ninja -C cmake")
+        for program in ("meson/once", "meson/twice", "cmake/once", "cmake/twice"):
+            self.check_idle_tool(program)
+
+    def test_static_links(self):
+        self.avoid_the_space()
+        self.shell("flags=$(pkg-config --static --cflags --libs sde) && cc -static first.c $flags && ./a.out &&"
+                   "cc first.c -Wl,-Bstatic $flags -Wl,-Bdynamic -o partly && ./partly")
+        self.assertNotIn("libsde.so.1", self.needed("partly"))
+
+    def test_go(self):
+        self.avoid_the_space()
+        self.env.update(GOCACHE=str(self.dir / "cache"), GOPROXY="off")
+        self.run_program("go", "build", "-o", "first", LINKING / "first.go", env=self.env)
+        self.check_consumer("./first", self.libdir)
 
     def test_fortran(self):
         self.write("a.f90", "use papi_sde_fortran_wrappers\ntype(c_ptr) :: l, c\n"
