@@ -36,13 +36,15 @@ foreach name : ['fortran', 'sdetool', 'papi', 'tests', 'benchmarks']
   wanted += {name: get_option(name).disable_auto_if(meson.is_subproject())}
 endforeach
 
+papi = dependency('papi', required: wanted['papi'], include_type: 'system')
+
 has_fortran = add_languages('fortran', required: wanted['fortran'], native: false)
+has_fortran_papi = has_fortran and papi.found() and cc.has_header('f90papi.h', dependencies: papi)
 if has_fortran
   subdir('fortran')
 endif
 
 math = cc.find_library('m')
-papi = dependency('papi', required: wanted['papi'], include_type: 'system')
 jansson = dependency('jansson', required: wanted['sdetool'])
 libdw = dependency('libdw', required: wanted['sdetool'])
 libelf = dependency('libelf', required: wanted['sdetool'])
@@ -64,6 +66,7 @@ subdir('packaging')
 summary(
   {
     'Fortran module': has_fortran ? 'yes' : 'no (needs a Fortran compiler)',
+    'Fortran module, PAPI variant': has_fortran_papi ? 'yes' : 'no (needs Fortran and f90papi.h)',
     'sdetool': has_sdetool ? 'yes' : 'no (needs libjansson-dev and libdw-dev)',
     'PAPI drivers, presets and --validate': papi.found() ? 'yes' : 'no (needs libpapi-dev)',
     'Hardware events in sdetool': has_sdetool and pfm.found() ? 'yes' : 'no (needs libpfm4-dev)',

@@ -5,6 +5,17 @@ package_config = {
 }
 configure_file(input: 'sde.pc.in', output: 'sde.pc', configuration: package_config,
                install_dir: get_option('libdir') / 'pkgconfig')
+foreach name, variant : {
+  'sde-fortran': [has_fortran, 'with create routines that take the handle'],
+  'sde-fortran-papi': [has_fortran_papi, 'for code that was written for the one in PAPI'],
+}
+  if variant[0]
+    names = {'NAME': name, 'LIBRARY': name.underscorify(), 'VARIANT': variant[1]}
+    configure_file(input: 'sde-fortran.pc.in', output: name + '.pc',
+                   configuration: package_config + names,
+                   install_dir: get_option('libdir') / 'pkgconfig')
+  endif
+endforeach
 foreach name : ['sdeConfig.cmake', 'sdeConfigVersion.cmake']
   configure_file(input: name + '.in', output: name, configuration: package_config,
                  install_dir: get_option('libdir') / 'cmake' / 'sde')

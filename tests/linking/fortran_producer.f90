@@ -25,10 +25,13 @@ contains
     name = 'variable'
     call papif_sde_register_counter(library, name, PAPI_SDE_INSTANT, PAPI_SDE_long_long, &
                                     c_loc(iterations), errors(2))
-    call papif_sde_describe_counter(library, name, 'Iterations.  ', errors(3))
+    call papif_sde_describe_counter(library, name, event_description='Iterations.  ', &
+                                    error=errors(3))
     call papif_sde_register_counter_cb(library, 'callback', PAPI_SDE_INSTANT, PAPI_SDE_long_long, &
-                                       c_funloc(twice), c_loc(iterations), errors(4))
-    call papif_sde_create_counter(library, 'counter ', PAPI_SDE_INSTANT, counter, errors(5))
+                                       func_ptr=c_funloc(twice), param=c_loc(iterations), &
+                                       error=errors(4))
+    call papif_sde_create_counter(library, 'counter ', cntr_mode=PAPI_SDE_INSTANT, &
+                                  cntr_handle=counter, error=errors(5))
     call papif_sde_get_counter_handle(library, 'counter', counter, errors(6))
     call papif_sde_inc_counter(counter, 99_c_long_long)
     call papif_sde_reset_counter(counter, errors(7))
@@ -36,8 +39,9 @@ contains
     call papif_sde_add_counter_to_group(library, name, 'group ', PAPI_SDE_SUM, errors(8))
     call papif_sde_add_counter_to_group(library, 'counter', 'group', PAPI_SDE_SUM, errors(9))
     call papif_sde_create_recorder(library, 'recorder', 8_c_size_t, &
-                                   c_funloc(papi_sde_compare_long_long), recorder, errors(10))
-    call papif_sde_record(recorder, 8_c_size_t, c_loc(iterations), errors(11))
+                                   cmpr_func_ptr=c_funloc(papi_sde_compare_long_long), &
+                                   recorder_handle=recorder, error=errors(10))
+    call papif_sde_record(recorder, 8_c_size_t, element=c_loc(iterations), error=errors(11))
     call papif_sde_create_counting_set(library, 'set', set, errors(12))
     fortran_register = count(errors /= SDE_OK)
   end function

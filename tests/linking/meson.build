@@ -2,8 +2,17 @@ if add_languages('cpp', required: false, native: false)
   test('classes', executable('classes', 'classes.cpp', 'classes_elsewhere.cpp',
                              dependencies: [sde_dep, papi_sets_dep]), suite: 'library')
 endif
+
+# Each producer is a library of its own, as a target can use only one variant of the module.
 if has_fortran
-  test('fortran', executable('fortran', 'fortran.c', 'fortran_producer.f90',
-                             pie: true, dependencies: [sde_fortran_dep, papi_sets_dep]),
-       suite: 'library')
+  producer = static_library('producer', 'fortran_producer.f90', dependencies: sde_fortran_dep)
+  test('fortran', executable('fortran', 'fortran.c', pie: true, link_with: producer,
+                             dependencies: [sde_dep, papi_sets_dep]), suite: 'library')
+endif
+if has_fortran_papi
+  papi_producer = static_library('papi_producer', 'fortran_papi_producer.f90',
+                                 'fortran_papi_hook.f90', dependencies: sde_fortran_papi_dep)
+  test('fortran_papi', executable('fortran_papi', 'fortran_papi.c', pie: true,
+                                  link_with: [producer, papi_producer],
+                                  dependencies: [sde_dep, papi_sets_dep]), suite: 'library')
 endif

@@ -127,6 +127,43 @@ class Installed(ProgramTest):
                          "-lsde_fortran", "-lsde")
         self.shell("sdetool stat --expect 'F::c == 3' ./a.out")
 
+    def check_both_fortran_variants(self, ours, papis):
+        """Builds a shared library with each, from these arguments, and reads both in one process."""
+        self.avoid_the_space()
+        self.env.update(LINKING=str(LINKING), SUPPORT=str(SOURCE / "tests" / "support"))
+        self.shell(f"""set -e
+            mkdir ours papis
+            build="gfortran -shared -fPIC -Wl,--no-undefined"
+            (cd ours && $build {ours.format('"$LINKING"/fortran_producer.f90')} -o ../libours.so)
+            (cd papis && $build {papis.format('"$LINKING"/fortran_papi_*.f90')} -o ../libpapis.so)
+            cc -D_GNU_SOURCE -I"$SUPPORT" "$LINKING"/fortran_papi.c "$SUPPORT"/{{harness,papi_sets}}.c \\
+                ./libours.so ./libpapis.so $(pkg-config --cflags --libs sde papi check)""")
+        self.assertIn("Checks: 3, Failures: 0, Errors: 0", self.shell("./a.out").stdout)
+
+    def test_fortran_variants_through_pkg_config(self):
+        # As under the prefix /usr, pkg-config drops the -I of the headers' own folder.
+        flags = ("$(PKG_CONFIG_SYSTEM_INCLUDE_PATH=$(pkg-config --variable=includedir sde)"
+                 " pkg-config --cflags --libs %s)")
+        self.check_both_fortran_variants("{} " + flags % "sde-fortran", "{} " + flags % "sde-fortran-papi")
+        self.assertNotRegex(self.shell("echo " + flags % "sde").stdout, r"(^| )-I")
+        self.assertRegex(self.shell("sdetool list ./libpapis.so").stdout, r"(?s)Hook::variable.*A level")
+        self.assertIn("sde:::Hook::recorder:CNT", self.shell(
+            "LD_LIBRARY_PATH=$(pkg-config --variable=libdir sde) papi_native_avail -sde ./libpapis.so -i sde:::").stdout)
+
+    def test_fortran_sources_build_by_themselves(self):
+        for source in (self.prefix / "include").rglob("*.[fF]90"):
+            shutil.copy(source, self.dir)
+        self.check_both_fortran_variants("../papi_sde_fortran_wrappers.f90 {} $(pkg-config --libs sde)",
+                                         "../papi_sde_fortran_wrappers.F90 {} $(pkg-config --libs sde)")
+
+    def test_fortran_variants_share_no_link_name(self):
+        ours, papis = (self.run_program("nm", "-gj", "--defined-only", self.libdir / name).stdout.split()
+                       for name in ("libsde_fortran.a", "libsde_fortran_papi.a"))
+        self.assertIn("__papi_sde_fortran_wrappers_MOD_papif_sde_create_counter", ours)
+        self.assertEqual({name.split("_MOD_")[0] for name in papis if "_MOD_" in name},
+                         {"__sde_papi_base", "__sde_papi_hooks", "__sde_papi_bindings", "__sde_papi_routines"})
+        self.assertEqual(set(ours) & set(papis), set())
+
     def test_cmake(self):
         self.write("tool.c", IDLE_TOOL)
         self.write("CMakeLists.txt", """
