@@ -134,6 +134,8 @@ TEST(papi_may_shut_down_and_start_again)
 {
     void *counter = new_counter("c");
 
+    /* On an Ice Lake Xeon, libpapi itself crashes in a second PAPI_library_init without this. */
+    setenv("LIBPFM_FORCE_PMU", "perf", 1);
     for (int life = 1; life <= 3; life++) {
         int set = armed("c", 10, count_call);
 
