@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <sde.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "harness.h"
 
@@ -276,6 +277,100 @@ short_threads(long threads)
     return each;
 }
 
+enum {
+    FIRST_INCREMENTS = 100,
+};
+
+static void *untouched[FIRST_INCREMENTS];
+
+static void *
+touch_each_and_stay(void *nanoseconds)
+{
+    double start = thread_nanoseconds();
+
+    for (int i = 0; i < FIRST_INCREMENTS; i++)
+        papi_sde_inc_counter(untouched[i], 1);
+    *(double *)nanoseconds += thread_nanoseconds() - start;
+    pthread_barrier_wait(&barrier);
+    pause();
+    return NULL;
+}
+
+/* The threads start one after another and stay alive. The result is the mean of the later half. */
+static double
+first_increment(long threads)
+{
+    static double nanoseconds[2];
+    pthread_attr_t small_stack;
+    pthread_t thread;
+    char name[16];
+    long earlier = threads / 2;
+
+    for (int i = 0; i < FIRST_INCREMENTS; i++) {
+        snprintf(name, sizeof name, "e%d", i);
+        papi_sde_create_counter(papi_sde_init("B"), name, PAPI_SDE_DELTA, &untouched[i]);
+    }
+    pthread_attr_init(&small_stack);
+    pthread_attr_setstacksize(&small_stack, 1 << 18);
+    pthread_barrier_init(&barrier, NULL, 2);
+    for (long i = 0; i < threads; i++) {
+        check_count(
+            pthread_create(&thread, &small_stack, touch_each_and_stay, &nanoseconds[i >= earlier]),
+            0);
+        pthread_barrier_wait(&barrier);
+    }
+    check_count(value_of("B::e0"), threads);
+    return nanoseconds[1] / (double)((threads - earlier) * FIRST_INCREMENTS);
+}
+
+/* The thresholds are 1,000 and up, so the crossings too grow with the number of watches. */
+static double
+increment_watched(long watches)
+{
+    const long increments = 200000;
+    long long expected = 0;
+    struct sde_watch *watch;
+
+    create_counter();
+    for (long every = 1000; every < 1000 + watches; every++) {
+        sde_watch_open(&watch, &(struct sde_threshold){"B::c", every}, 1, SDE_PER_THREAD,
+                       count_crossings, NULL);
+        expected += increments / every;
+    }
+
+    double each = time_per_operation(add_by_call, increments, 1);
+
+    check_count(total, expected);
+    return each;
+}
+
+/* Each level has two groups, and each of them holds both events of the level below. */
+static double
+read_diamond(long depth)
+{
+    papi_handle_t library = papi_sde_init("B");
+    char member[32], group[32];
+
+    papi_sde_create_counter(library, "a0", PAPI_SDE_DELTA, &counter);
+    papi_sde_create_counter(library, "b0", PAPI_SDE_DELTA, NULL);
+    for (long level = 1; level <= depth; level++) {
+        for (int link = 0; link < 4; link++) {
+            snprintf(member, sizeof member, "%c%ld", "ab"[link % 2], level - 1);
+            snprintf(group, sizeof group, "%c%ld", "ab"[link / 2], level);
+            check_count(papi_sde_add_counter_to_group(library, member, group, PAPI_SDE_SUM),
+                        SDE_OK);
+        }
+    }
+    add_by_call(1);
+    snprintf(group, sizeof group, "B::a%ld", depth);
+    value_of(group);
+
+    double each = time_per_operation(read_often, 10000, 1);
+
+    check_count(total, 1LL << (depth - 1));
+    return each;
+}
+
 const struct workload workloads[] = {
     WORKLOAD(empty),
     WORKLOAD(volatile_increment),
@@ -288,5 +383,8 @@ const struct workload workloads[] = {
     WORKLOAD(bytes_per_thread),
     WORKLOAD(short_threads),
     WORKLOAD(bytes_after_short_threads),
+    WORKLOAD(first_increment),
+    WORKLOAD(increment_watched),
+    WORKLOAD(read_diamond),
     {0},
 };

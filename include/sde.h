@@ -6,6 +6,8 @@
  *  - An int result is SDE_OK or a negative SDE_E code. A failure changes nothing.
  *  - An event's name is "Library::event", with or without "sde:::" in front. The suffix ":INT",
  *    ":MILLI", ":MICRO" or ":NANO" reads a numeric event scaled and rounded to an integer.
+ *    ":THREAD" reads, or watches, only the increments of the thread that opens the reader or watch.
+ *    It suits created counters and groups of them. ":PROCESS" is the plain event.
  *  - Arguments are copied. Events, and the strings that describe them, are never freed.
  *  - Handlers and callbacks run with no lock of libsde's held. They must return normally.
  */

@@ -6,6 +6,9 @@
  *
  * The operator is one of < <= == != >= >. The event may be registered inside the block; one that
  * is still unknown at its end fails. The assertion is made however the block is left.
+ *
+ * The macro is a loop that runs once, so `break` and `continue` inside the block stop at it: they
+ * end the block, and do not reach a loop or switch around it.
  */
 #ifndef SDE_CHECK_H
 #define SDE_CHECK_H

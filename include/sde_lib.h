@@ -5,7 +5,8 @@
  *  - Any thread may call, from a constructor too, with or without libpapi in the process.
  *  - Names and descriptions are copied. A tool sees an event as "sde:::Library::event".
  *  - A NULL or stale handle makes the call a successful no-op.
- *  - Registering a name that is in use succeeds, and the first registration stands.
+ *  - Registering a name that is in use succeeds, and the first registration stands. With
+ *    PAPI_VERBOSE, a variable or callback that is ignored for that reason is reported.
  *  - The result is SDE_OK, SDE_EINVAL or SDE_ENOMEM. A failure changes nothing.
  *  - A signal handler may call only the functions marked signal-safe.
  */
@@ -99,8 +100,9 @@ int papi_sde_register_counter(papi_handle_t library, const char *name, int mode,
 int papi_sde_register_counter_cb(papi_handle_t library, const char *name, int mode, int type,
                                  papi_sde_fptr_t callback, void *argument);
 
-/* Removes an event of any kind, waiting for a callback that another thread is running.
- * Its readers keep their last value. An unknown name is SDE_EINVAL. */
+/* Removes an event of any kind, waiting for a callback or comparator that another thread is
+ * running, even if the library has been shut down. Its readers keep their last value. An unknown
+ * name is SDE_EINVAL. */
 int papi_sde_unregister_counter(papi_handle_t library, const char *name);
 
 /* An unknown name is SDE_EINVAL. */

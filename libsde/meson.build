@@ -1,22 +1,31 @@
 # Each layer uses only those above it in this list.
 sde_sources = files(
   'base/budget.c',
+  'base/fork.c',
   'base/gate.c',
   'base/lock.c',
+  'base/lock_check.c',
   'base/memory.c',
   'base/nearest.c',
+  'base/pages.c',
+  'base/pool.c',
   'base/settings.c',
   'base/status.c',
   'base/suffix.c',
+  'base/table.c',
 
   'thread/shards.c',
+  'thread/thread.c',
 
   'kinds/compare.c',
   'kinds/counter.c',
   'kinds/event.c',
   'kinds/external.c',
   'kinds/group.c',
+  'kinds/group_fold.c',
+  'kinds/group_freeze.c',
   'kinds/histogram.c',
+  'kinds/last_value.c',
   'kinds/multiset.c',
   'kinds/radix.c',
   'kinds/recorder.c',
@@ -29,7 +38,8 @@ sde_sources = files(
   'registry/define.c',
   'registry/library.c',
   'registry/listener.c',
-  'registry/names.c',
+  'registry/loader.c',
+  'registry/lock.c',
   'registry/remove.c',
   'registry/request.c',
   'registry/unload.c',
@@ -38,17 +48,23 @@ sde_sources = files(
   'observe/gauge.c',
   'observe/member_zeros.c',
   'observe/poll.c',
+  'observe/poll_thread.c',
   'observe/self.c',
   'observe/share.c',
+  'observe/tally.c',
   'observe/trigger.c',
 
+  'papi/armings.c',
   'papi/caller.c',
   'papi/collections.c',
+  'papi/delivery.c',
+  'papi/dispatcher.c',
   'papi/interrupt.c',
   'papi/libpapi.c',
   'papi/linking.c',
   'papi/overflow.c',
-  'papi/profile.c',
+  'papi/scope.c',
+  'papi/scratch.c',
   'papi/slot.c',
   'papi/tool_names.c',
   'papi/tool_values.c',
@@ -69,7 +85,10 @@ endif
 
 sde_internal_include = include_directories('.')
 sde_system_deps = [threads, dl]
-sde_c_args = strict_c_args + ['-funwind-tables']
+sde_c_args = strict_c_args + ['-funwind-tables'] + cc.get_supported_arguments('-mcx16')
+if get_option('check_locks')
+  sde_c_args += ['-DSDEI_CHECK_LOCKS', '-include', meson.current_source_dir() / 'base/lock_check.h']
+endif
 if get_option('portable') or get_option('b_sanitize').contains('thread')
   sde_c_args += '-DSDEI_PORTABLE'
 endif
@@ -92,7 +111,8 @@ libsde = shared_library(
   dependencies: sde_system_deps,
   # nodelete: thread-exit and fork handlers outlive a dlclose.
   # static-libgcc: the unwinder comes along, so only libc is needed at run time.
-  link_args: ['-Wl,--version-script=' + sde_map, '-Wl,-z,nodelete', '-static-libgcc'],
+  # now: lazy binding would run the loader under our locks, and in signal handlers.
+  link_args: ['-Wl,--version-script=' + sde_map, '-Wl,-z,nodelete', '-Wl,-z,now', '-static-libgcc'],
   link_depends: sde_map,
   install: true,
 )

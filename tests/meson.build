@@ -1,14 +1,38 @@
 harness_dep = declare_dependency(
-  link_with: static_library('harness', 'support/harness.c',
+  link_with: static_library('harness', 'support/harness.c', 'support/exercise.c',
+                            'support/stepper.c', 'support/stores.c', 'support/waiter.c',
                             include_directories: public_include, dependencies: check),
   include_directories: 'support',
   compile_args: meson.is_cross_build() ? '-DIS_EMULATED' : [],
   dependencies: [check, threads, dl],
 )
 
+# A sanitizer has its own malloc, pthread_create, thread keys and fork handlers, so the tests that
+# play a host with such things are left out there.
+sanitizers = get_option('b_sanitize')
+is_sanitized = sanitizers != 'none'
+
 # These link no libpapi.
-foreach name : ['readers', 'watches', 'histograms', 'assertions']
-  test(name, executable(name, 'library' / name + '.c', dependencies: [sde_dep, harness_dep, math]),
+paths = [
+  'library/readers', 'library/watches', 'library/histograms', 'library/assertions',
+  'library/scopes', 'library/duplicates', 'library/removals', 'stress/growth',
+]
+if not is_sanitized
+  paths += ['hosts/fork_handlers', 'hosts/loader']
+  if host_machine.cpu_family() == 'x86_64'
+    # Binding at load saves stepping through the loader.
+    test('forks', executable('forks', 'stress/forks.c', dependencies: [sde_dep, harness_dep]),
+         env: {'LD_BIND_NOW': '1'}, suite: 'library', timeout: 600)
+  endif
+  foreach name, before_load : {'no_keys': 0, 'no_keys_at_load': 1}
+    test(name, executable(name, 'hosts/no_keys.c', c_args: '-DBEFORE_LOAD=@0@'.format(before_load),
+                          dependencies: [sde_dep, harness_dep]),
+         suite: 'library', timeout: 600)
+  endforeach
+endif
+foreach path : paths
+  name = path.split('/')[1]
+  test(name, executable(name, path + '.c', dependencies: [sde_dep, harness_dep, math]),
        suite: 'library', timeout: 600)
 endforeach
 
@@ -24,6 +48,7 @@ papi_sets_dep = declare_dependency(
 foreach path : [
   'library/counters', 'library/overflow', 'library/groups', 'library/recorders', 'library/sets',
   'library/polled', 'library/lifetimes', 'library/producers', 'library/typed_papi',
+  'library/several_sets', 'library/comparators', 'library/diamonds', 'library/scopes_papi',
   'stress/windows', 'stress/model', 'stress/torture', 'stress/limits',
 ]
   name = path.split('/')[1]
@@ -31,10 +56,28 @@ foreach path : [
        suite: 'library', timeout: 600)
 endforeach
 
+if not is_sanitized
+  foreach name, wrapper : {
+    'allocator': 'support/malloc_wrapper.c',
+    'reused_addresses': 'support/malloc_wrapper.c',
+    'thread_wrapper': [],
+  }
+    test(name, executable(name, 'hosts' / name + '.c', wrapper,
+                          dependencies: [sde_dep, papi_sets_dep]),
+         suite: 'library', timeout: 600)
+  endforeach
+endif
+
 # It reaches the seam for failing allocations, which only the archive has.
 test('faults', executable('faults', 'stress/faults.c', export_dynamic: true,
                           dependencies: [sde_static_dep, papi_sets_dep]),
      suite: 'library', timeout: 600)
+
+if get_option('check_locks')
+  test('lock_checks', executable('lock_checks', 'stress/lock_checks.c', c_args: '-DSDEI_CHECK_LOCKS',
+                                 dependencies: [sde_static_dep, harness_dep]),
+       suite: 'library')
+endif
 
 subdir('linking')
 
@@ -44,7 +87,6 @@ endif
 
 subdir('fuzz')
 
-sanitizers = get_option('b_sanitize')
 program_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
   'TEST_CFLAGS': (sanitizers == 'none' ? '' : '-fsanitize=' + sanitizers) +
@@ -59,7 +101,7 @@ program_env = {
   'TEST_ACCUM_DRIVER': drivers['accum'].full_path(),
 }
 foreach name : ['drivers', 'linking', 'interface', 'examples', 'list', 'stat', 'record',
-                'install', 'layers']
+                'install', 'layers', 'hosts']
   test(name, find_program('python3'), args: files('programs/test_@0@.py'.format(name)),
        env: program_env, suite: 'programs', timeout: 600)
 endforeach

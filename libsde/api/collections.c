@@ -5,6 +5,7 @@
 #include "kinds/group.h"
 #include "kinds/recorder.h"
 #include "kinds/set.h"
+#include "registry/lock.h"
 
 static struct sdei_status
 add_to_group(struct sdei_library *library, struct sdei_event *member, const char *group_name,
@@ -31,7 +32,7 @@ add_to_group(struct sdei_library *library, struct sdei_event *member, const char
         sdei_define_commit(library, group, &definition);
     if (can_add)
         sdei_group_add_member(group, member);
-    sdei_unlock(SDEI_LOCK_REGISTRY);
+    sdei_registry_unlock();
     if (is_new)
         sdei_define_announce(group);
     return status;

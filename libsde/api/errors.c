@@ -1,6 +1,5 @@
 #include "api/errors.h"
 
-#include <pthread.h>
 #include <sde.h>
 #include <string.h>
 
@@ -12,23 +11,6 @@
 enum {
     MESSAGE_SIZE = 1024,
 };
-
-/* Each thread's message. A key, since thread-local storage is too scarce for a buffer. */
-static pthread_key_t message_key;
-static pthread_once_t message_key_once = PTHREAD_ONCE_INIT;
-
-static void
-create_message_key(void)
-{
-    pthread_key_create(&message_key, sdei_free);
-}
-
-static char *
-own_message(void)
-{
-    pthread_once(&message_key_once, create_message_key);
-    return pthread_getspecific(message_key);
-}
 
 const char *
 sde_strerror(int code)
@@ -52,9 +34,10 @@ sde_strerror(int code)
 const char *
 sde_last_error(void)
 {
-    const char *message = own_message();
+    const struct sdei_thread *self = sdei_thread_enrol();
 
-    return message ? message : "no failure is on record";
+    return self && self->last_error && self->last_error[0] ? self->last_error
+                                                           : "no failure is on record";
 }
 
 const char *
@@ -86,15 +69,12 @@ int
 sdei_api_fail(const char *function, const char *name, struct sdei_status status)
 {
     const char *nearest = name && status.code == SDE_ENOEVNT ? nearest_name(name) : NULL;
-    char *message = own_message();
+    struct sdei_thread *self = sdei_thread_enrol();
 
-    if (!message && (message = sdei_alloc(MESSAGE_SIZE)) &&
-        pthread_setspecific(message_key, message) != 0) {
-        sdei_free(message);
-        message = NULL;
-    }
-    if (message)
-        snprintf(message, MESSAGE_SIZE, "%.400s: %s%s%.400s%s", name ? name : function,
+    if (self && !self->last_error)
+        self->last_error = sdei_keep(MESSAGE_SIZE);
+    if (self && self->last_error)
+        snprintf(self->last_error, MESSAGE_SIZE, "%.400s: %s%s%.400s%s", name ? name : function,
                  status.cause, nearest ? "; did you mean " : "", nearest ? nearest : "",
                  nearest ? "?" : "");
     return sdei_report(function, name, status);

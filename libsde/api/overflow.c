@@ -1,16 +1,16 @@
 /* sde.h: help for PAPI's overflow handlers. */
 #include <sde.h>
 
-#include "papi/overflow.h"
+#include "papi/delivery.h"
 
 int64_t
 sde_overflow_drain(void)
 {
-    return (int64_t)sdei_overflow_pay_owed();
+    return (int64_t)sdei_delivery_pay_owed();
 }
 
 void *
 sde_overflow_address(void)
 {
-    return sdei_overflow_origin();
+    return sdei_delivery_address();
 }

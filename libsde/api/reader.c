@@ -8,7 +8,7 @@
 #include "observe/gauge.h"
 
 struct sde_reader {
-    size_t count;
+    size_t bytes, count;
     struct sdei_gauge gauges[];
 };
 
@@ -22,14 +22,17 @@ add_gauge(struct sde_reader *reader, const char *name, unsigned flags)
 
     if (status.code != SDE_OK)
         return status;
-    if (sdei_event_is_live(event) && !sdei_event_is_numeric(event))
+    if (sdei_event_is_live(sdei_view_subject(event)) && !sdei_event_is_numeric(event))
         return SDEI_INVALID("not a number; a recorder or histogram is read by its modifiers, such "
                             "as :CNT, and quantiles need a built-in comparator");
 
-    struct sdei_gauge *gauge = &reader->gauges[reader->count++];
+    struct sdei_gauge *gauge = &reader->gauges[reader->count];
 
-    sdei_gauge_open(gauge, event,
-                    flags & SDE_NO_CALLBACKS ? SDEI_SKIP_CALLBACKS : SDEI_CALL_CALLBACKS);
+    status = sdei_gauge_open(
+        gauge, event, flags & SDE_NO_CALLBACKS ? SDEI_SKIP_CALLBACKS : SDEI_CALL_CALLBACKS, false);
+    if (status.code != SDE_OK)
+        return status;
+    reader->count++;
     return flags & SDE_FROM_BEGINNING ? SDEI_OK : sdei_gauge_reset(gauge);
 }
 
@@ -43,10 +46,12 @@ sde_reader_open(struct sde_reader **result, const char *const *names, size_t cou
     if (count > SDEI_MAX_EVENTS)
         return sdei_api_fail(__func__, NULL, SDEI_INVALID("more than 4194304 names"));
 
-    struct sde_reader *reader = sdei_alloc_zeroed(sizeof *reader + count * sizeof *reader->gauges);
+    size_t bytes = sizeof(struct sde_reader) + count * sizeof(struct sdei_gauge);
+    struct sde_reader *reader = sdei_alloc_zeroed(bytes);
 
     if (!reader)
         return sdei_api_fail(__func__, NULL, SDEI_NO_MEMORY);
+    reader->bytes = bytes;
     for (size_t i = 0; i < count; i++) {
         struct sdei_status status = add_gauge(reader, names[i], flags);
 
@@ -62,9 +67,11 @@ sde_reader_open(struct sde_reader **result, const char *const *names, size_t cou
 void
 sde_reader_close(struct sde_reader *reader)
 {
-    for (size_t i = 0; reader && i < reader->count; i++)
+    if (!reader)
+        return;
+    for (size_t i = 0; i < reader->count; i++)
         sdei_gauge_close(&reader->gauges[i]);
-    sdei_free(reader);
+    sdei_free(reader, reader->bytes);
 }
 
 static struct sde_value

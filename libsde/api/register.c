@@ -2,10 +2,10 @@
 #include <sde_lib.h>
 
 #include "api/register.h"
-#include "base/lock.h"
 #include "kinds/counter.h"
 #include "kinds/external.h"
 #include "papi/linking.h"
+#include "registry/lock.h"
 #include "registry/remove.h"
 
 /* Every user calls papi_sde_init(), so a static link takes linking.c in with this file. */
@@ -94,9 +94,7 @@ papi_sde_register_counter_cb(papi_handle_t library, const char *name, int mode, 
 int
 papi_sde_unregister_counter(papi_handle_t library, const char *name)
 {
-    if (!sdei_library_is_running(library))
-        return SDE_OK;
-    return sdei_report(__func__, name, sdei_unregister(library, name));
+    return library ? sdei_report(__func__, name, sdei_unregister(library, name)) : SDE_OK;
 }
 
 int
@@ -139,6 +137,12 @@ papi_sde_inc_counter(void *counter, long long int amount)
     return SDEI_UNLIKELY(!counter) ? SDE_OK : sdei_counter_add(counter, amount);
 }
 
+static void
+reset_counter(void *event)
+{
+    sdei_counter_reset(event);
+}
+
 int
 papi_sde_reset_counter(void *counter)
 {
@@ -146,13 +150,11 @@ papi_sde_reset_counter(void *counter)
 
     if (!event || !sdei_event_is_live(event))
         return SDE_OK;
-
-    struct sdei_source *source = sdei_event_source_if(event, &sdei_counter_kind);
-
-    if (!source)
+    if (!sdei_event_source_if(event, &sdei_counter_kind))
         return sdei_report(__func__, event->name, SDEI_INVALID("not a created counter"));
-    sdei_lock(SDEI_LOCK_REGISTRY);
-    sdei_counter_reset(event, (struct sdei_counter *)source);
-    sdei_unlock(SDEI_LOCK_REGISTRY);
+    sdei_registry_lock();
+    sdei_registry_on_fork(reset_counter, event);
+    reset_counter(event);
+    sdei_registry_unlock();
     return SDE_OK;
 }

@@ -12,7 +12,7 @@ struct sde_watch {
     void *user;
     _Atomic bool is_closing;
     _Atomic uint32_t starting_in; /* the fork epoch while its triggers are being started */
-    size_t count;
+    size_t bytes, count;
     struct {
         const struct sdei_event *event;
         struct sdei_trigger *trigger;
@@ -60,10 +60,13 @@ sde_watch_open(struct sde_watch **result, const struct sde_threshold *thresholds
     if (status.code != SDE_OK)
         return sdei_api_fail(__func__, NULL, status);
 
-    struct sde_watch *watch = sdei_alloc_zeroed(sizeof *watch + count * sizeof *watch->entries);
+    struct sde_watch *watch;
+    size_t bytes = sizeof *watch + count * sizeof *watch->entries;
 
+    watch = sdei_alloc_zeroed(bytes);
     if (!watch)
         return sdei_api_fail(__func__, NULL, SDEI_NO_MEMORY);
+    watch->bytes = bytes;
     watch->handler = handler;
     watch->user = user;
     for (size_t i = 0; i < count; i++) {
@@ -75,7 +78,7 @@ sde_watch_open(struct sde_watch **result, const struct sde_threshold *thresholds
     }
     *result = watch;
     sdei_busy_begin();
-    atomic_store(&watch->starting_in, atomic_load(&sdei_fork_epoch));
+    atomic_store(&watch->starting_in, sdei_fork_epoch());
     for (size_t i = 0; i < count; i++)
         sdei_trigger_start(watch->entries[i].trigger);
     atomic_store(&watch->starting_in, 0);
@@ -89,12 +92,11 @@ sde_watch_close(struct sde_watch *watch)
     if (!watch || atomic_exchange(&watch->is_closing, true))
         return;
     /* A handler on another thread may get here before the last trigger has started. */
-    for (unsigned attempt = 0; atomic_load(&watch->starting_in) == atomic_load(&sdei_fork_epoch);
-         attempt++)
+    for (unsigned attempt = 0; atomic_load(&watch->starting_in) == sdei_fork_epoch(); attempt++)
         sdei_back_off(attempt);
     for (size_t i = 0; i < watch->count; i++)
         sdei_trigger_close(watch->entries[i].trigger);
-    sdei_free(watch);
+    sdei_free(watch, watch->bytes);
 }
 
 size_t

@@ -17,7 +17,7 @@ sdei_budget_alloc(size_t size, void **memory)
 {
     bool fits = atomic_fetch_add(&spent, size) + size <= limit;
 
-    *memory = fits ? sdei_alloc_block(size) : NULL;
+    *memory = fits ? sdei_alloc(size) : NULL;
     if (*memory)
         return SDEI_OK;
     atomic_fetch_sub(&spent, size);
@@ -38,7 +38,7 @@ sdei_budget_free(void *memory, size_t size)
 {
     if (memory)
         atomic_fetch_sub(&spent, size);
-    sdei_free_block(memory, size);
+    sdei_free(memory, size);
 }
 
 int64_t

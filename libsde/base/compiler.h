@@ -16,6 +16,11 @@
 #define SDEI_START_OBSERVERS __attribute__((constructor(103)))
 #define SDEI_START_FRONTS __attribute__((constructor(104)))
 
+/* x86 adds to memory in one instruction, which no signal can split. */
+#if defined(__x86_64__) && defined(__LP64__) && !defined(SDEI_PORTABLE)
+#define SDEI_HAS_SINGLE_ADD 1
+#endif
+
 #define SDEI_CACHE_LINE 64
 #define SDEI_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define SDEI_CONTAINER_OF(pointer, type, member)                                                   \

@@ -17,7 +17,7 @@ sdei_gate_close(struct sdei_gate *gate)
 bool
 sdei_gate_is_draining(const struct sdei_gate *gate)
 {
-    uint32_t epoch = SDEI_LOAD(&sdei_fork_epoch);
+    uint32_t epoch = sdei_fork_epoch();
     uint64_t word = atomic_load(&gate->word);
     uint64_t own = 0;
 

@@ -52,7 +52,7 @@ sdei_gate_is_open(const struct sdei_gate *gate)
 static inline bool
 sdei_gate_enter(struct sdei_gate *gate, struct sdei_pass *pass)
 {
-    uint32_t epoch = SDEI_LOAD(&sdei_fork_epoch);
+    uint32_t epoch = sdei_fork_epoch();
     uint64_t word = atomic_load(&gate->word);
     uint64_t entered;
 
@@ -73,7 +73,7 @@ static inline void
 sdei_gate_leave(struct sdei_pass *pass)
 {
     SDEI_STORE(&sdei_innermost_pass, pass->outer);
-    if (pass->epoch == SDEI_LOAD(&sdei_fork_epoch))
+    if (pass->epoch == sdei_fork_epoch())
         atomic_fetch_sub(&pass->gate->word, 1);
 }
 

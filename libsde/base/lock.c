@@ -1,76 +1,34 @@
 #include "base/lock.h"
 
-#include <pthread.h>
-#include <sched.h>
+#include <errno.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
-static struct {
-    _Alignas(SDEI_CACHE_LINE) pthread_mutex_t mutex;
-} locks[SDEI_LOCK_COUNT];
-
-struct sdei_spin_lock sdei_set_locks[SDEI_LOCK_STRIPES];
-_Atomic uint32_t sdei_fork_epoch = 1;
 SDEI_TLS _Atomic uint32_t sdei_busy_depth;
 
-void
-sdei_lock(enum sdei_lock lock)
-{
-    sdei_busy_begin();
-    pthread_mutex_lock(&locks[lock].mutex);
-}
-
-void
-sdei_unlock(enum sdei_lock lock)
-{
-    pthread_mutex_unlock(&locks[lock].mutex);
-    sdei_busy_end();
-}
-
+/* Raw system calls: the library's would be cancellation points, and tools wrap them. */
 void
 sdei_back_off(unsigned attempt)
 {
+    int saved_errno = errno;
+
     if (attempt < 16)
-        sched_yield();
+        syscall(SYS_sched_yield);
     else
-        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 100000}, NULL);
+    errno = saved_errno;
 }
 
-void
-sdei_spin_lock(struct sdei_spin_lock *lock)
+bool
+sdei_lock(struct sdei_lock *lock, enum sdei_lock_rank rank)
 {
-    for (unsigned attempt = 0; SDEI_LOAD(&lock->is_held) || !sdei_spin_try(lock); attempt++)
+    sdei_check_rank(rank);
+    for (unsigned attempt = 0;; attempt++) {
+        uint32_t holder = SDEI_LOAD(&lock->held_in);
+
+        if (holder != sdei_fork_epoch() && sdei_lock_take_from(lock, rank, holder))
+            return holder != 0;
         sdei_back_off(attempt);
-}
-
-static void
-lock_all(void)
-{
-    for (enum sdei_lock lock = 0; lock < SDEI_LOCK_COUNT; lock++)
-        sdei_lock(lock);
-    for (size_t i = 0; i < SDEI_LOCK_STRIPES; i++)
-        sdei_spin_lock(&sdei_set_locks[i]);
-}
-
-static void
-unlock_all(void)
-{
-    for (enum sdei_lock lock = 0; lock < SDEI_LOCK_COUNT; lock++)
-        sdei_unlock(lock);
-    for (size_t i = 0; i < SDEI_LOCK_STRIPES; i++)
-        sdei_spin_unlock(&sdei_set_locks[i]);
-}
-
-static void
-begin_epoch_in_child(void)
-{
-    atomic_fetch_add(&sdei_fork_epoch, 1);
-    unlock_all();
-}
-
-SDEI_START_BASE static void
-create_locks(void)
-{
-    for (enum sdei_lock lock = 0; lock < SDEI_LOCK_COUNT; lock++)
-        pthread_mutex_init(&locks[lock].mutex, NULL);
-    pthread_atfork(lock_all, unlock_all, begin_epoch_in_child);
+    }
 }

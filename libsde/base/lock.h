@@ -1,4 +1,9 @@
-/* Every lock of the library. Increments and numeric reads take none. A fork takes them all. */
+/* The library's one kind of lock. Increments and numeric reads take none.
+ *
+ * Nothing of the host's runs under a lock: no allocator, loader, callback, comparator, handler or
+ * fork handler. Any of those may call libsde, or wait for a thread that does. A build with
+ * -Dcheck_locks=true aborts if that rule or the order of ranks is broken: see lock_check.h.
+ */
 #pragma once
 
 #include <stdatomic.h>
@@ -6,29 +11,14 @@
 #include <stdint.h>
 
 #include "base/compiler.h"
+#include "base/fork.h"
+#include "base/lock_check.h"
+#include "base/sanitizers.h"
 
-enum {
-    SDEI_LOCK_STRIPES = 32, /* few enough for ThreadSanitizer to follow a fork */
+/* A zeroed lock is free. */
+struct sdei_lock {
+    _Atomic uint32_t held_in; /* the holder's fork epoch, or 0 */
 };
-
-/* Locks nest in this order, and the sets' locks come last. Recorders share a few, as do sets. */
-enum sdei_lock {
-    SDEI_LOCK_ARMS,
-    SDEI_LOCK_POLLS,
-    SDEI_LOCK_REGISTRY,
-    SDEI_LOCK_RECORDERS,
-    SDEI_LOCK_COUNT = SDEI_LOCK_RECORDERS + SDEI_LOCK_STRIPES,
-};
-
-void sdei_lock(enum sdei_lock lock);
-void sdei_unlock(enum sdei_lock lock);
-
-/* Sleeps briefly, for loops that wait on another thread. `attempt` counts from 0. */
-void sdei_back_off(unsigned attempt);
-
-/* Changes in the child of a fork, and is never 0. A mark that carries an older epoch was left by
- * a thread that does not exist here. */
-extern _Atomic uint32_t sdei_fork_epoch;
 
 /* Above 0 while this thread holds a lock or is part-way through an update. PAPI's handlers are
  * put off until then, since they may call back in. Only the thread and its signal handlers,
@@ -65,29 +55,41 @@ sdei_is_busy(void)
     return SDEI_LOAD(&sdei_busy_depth) != 0;
 }
 
-/* A set is held for a few nanoseconds, where a mutex would cost more than the work. */
-struct sdei_spin_lock {
-    _Alignas(SDEI_CACHE_LINE) _Atomic bool is_held;
-};
-
-extern struct sdei_spin_lock sdei_set_locks[SDEI_LOCK_STRIPES];
-
+/* Takes the lock if `holder` has it, where 0 stands for nobody. */
 static inline bool
-sdei_spin_try(struct sdei_spin_lock *lock)
+sdei_lock_take_from(struct sdei_lock *lock, enum sdei_lock_rank rank, uint32_t holder)
 {
     sdei_busy_begin();
-    /* Pairs with the release in sdei_spin_unlock(). */
-    if (!SDEI_UNLIKELY(atomic_exchange_explicit(&lock->is_held, true, memory_order_acquire)))
-        return true;
-    sdei_busy_end();
-    return false;
+    if (SDEI_UNLIKELY(
+            !atomic_compare_exchange_strong(&lock->held_in, &holder, sdei_fork_epoch()))) {
+        sdei_busy_end();
+        return false;
+    }
+    sdei_sanitizer_acquire(lock);
+    sdei_check_locked(rank);
+    return true;
 }
 
-void sdei_spin_lock(struct sdei_spin_lock *lock);
+/* Takes the lock only if it is free. Signal-safe. */
+static inline bool
+sdei_try_lock(struct sdei_lock *lock, enum sdei_lock_rank rank)
+{
+    return sdei_lock_take_from(lock, rank, 0);
+}
+
+/* Returns true if the lock was abandoned: this is a fork's child, and a thread that it does not
+ * have was holding the lock. The caller must then repair what that thread left half done. */
+bool sdei_lock(struct sdei_lock *lock, enum sdei_lock_rank rank);
 
 static inline void
-sdei_spin_unlock(struct sdei_spin_lock *lock)
+sdei_unlock(struct sdei_lock *lock, enum sdei_lock_rank rank)
 {
-    atomic_store_explicit(&lock->is_held, false, memory_order_release);
+    sdei_check_unlocking(rank);
+    sdei_sanitizer_release(lock);
+    /* Pairs with the swap in sdei_lock_take_from(). */
+    atomic_store_explicit(&lock->held_in, 0, memory_order_release);
     sdei_busy_end();
 }
+
+/* Sleeps briefly, for loops that wait on another thread. `attempt` counts from 0. */
+void sdei_back_off(unsigned attempt);

@@ -1,34 +1,49 @@
+/* Memory that is kept is cut from slabs. A small allocation is cut from one too, and when freed
+ * goes to a pool for its size. A large one is a mapping of its own. */
 #include "base/memory.h"
 
-#include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/compiler.h"
+#include "base/pages.h"
+#include "base/pool.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)0)
+#endif
 
 enum {
-    SMALL_PAGE = 4096,
-    SLAB_SIZE = 64 * 1024,
-    LARGEST_SHARED_PIECE = SLAB_SIZE / 8,
+    SMALLEST_SLAB = 64 << 10,
+    LARGEST_SLAB = 1 << 20,
+    SIZE_STEP = 16,           /* pooled sizes are multiples of this, */
+    STEPS_PER_DOUBLING = 4,   /* and above 128 bytes there are only this many in each doubling */
+    LARGEST_POOLED = 1 << 18, /* which makes 52 sizes */
+    POOL_COUNT = 52,
+    LARGE_FLAGS = SDEI_PAGES_PREFAULT | SDEI_PAGES_SCANNED,
 };
 
 struct slab {
-    struct slab *next;
-    _Atomic size_t used; /* any thread adds; may pass SLAB_SIZE */
+    size_t size;
+    _Atomic size_t used; /* any thread adds; may pass `size` */
 };
 
-/* A lock-free bump allocator. Every slab stays listed, for leak checkers to find. */
-struct arena {
-    _Atomic(struct slab *) slabs; /* the head is being filled */
-    _Atomic(struct slab *) large; /* one piece each */
+struct slabs {
+    _Atomic(struct slab *) current; /* any thread replaces it when it is full */
     size_t alignment;
-    void *(*obtain)(size_t size);
+    unsigned page_flags;
 };
+
+static struct slabs ordinary = {.alignment = SIZE_STEP, .page_flags = LARGE_FLAGS};
+static struct slabs lines = {.alignment = SDEI_CACHE_LINE};
+static struct sdei_pool pools[POOL_COUNT];
+static _Atomic int64_t bytes_kept, bytes_to_free; /* any thread adds */
 
 bool (*sdei_allocation_fails)(void);
-static _Atomic int64_t bytes_held;
 
 static bool
 fault_injected(void)
@@ -36,173 +51,64 @@ fault_injected(void)
     return SDEI_UNLIKELY(sdei_allocation_fails) && sdei_allocation_fails();
 }
 
-static void
-account(size_t gained, size_t lost)
+static size_t
+round_up(size_t size, size_t step)
 {
-    atomic_fetch_add_explicit(&bytes_held, (int64_t)(gained - lost), memory_order_relaxed);
+    return (size + step - 1) & ~(step - 1);
 }
 
-int64_t
-sdei_bytes_held(void)
-{
-    return SDEI_LOAD(&bytes_held);
-}
-
-void *
-sdei_alloc_for_caller(size_t size)
-{
-    return fault_injected() ? NULL : malloc(size ? size : 1);
-}
-
-void *
-sdei_alloc(size_t size)
-{
-    return sdei_resize(NULL, size);
-}
-
-void *
-sdei_alloc_zeroed(size_t size)
-{
-    void *memory = fault_injected() ? NULL : calloc(1, size);
-
-    account(malloc_usable_size(memory), 0);
-    return memory;
-}
-
-void *
-sdei_resize(void *memory, size_t size)
-{
-    size_t before = malloc_usable_size(memory);
-    void *resized = fault_injected() ? NULL : realloc(memory, size ? size : 1);
-
-    if (resized)
-        account(malloc_usable_size(resized), before);
-    return resized;
-}
-
-void
-sdei_free(void *memory)
-{
-    if (!memory)
-        return;
-    account(0, malloc_usable_size(memory));
-    free(memory);
-}
-
-void *
-sdei_map(size_t size)
-{
-    if (fault_injected())
-        return NULL;
-
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-    if (memory == MAP_FAILED)
-        return NULL;
-    account(size, 0);
-    return memory;
-}
-
-void
-sdei_unmap(void *memory, size_t size)
-{
-    munmap(memory, size);
-    account(0, size);
-}
-
-/* One call is several times cheaper than a fault for each page. An old kernel just refuses. */
+/* `size` is a multiple of the alignment. */
 static void *
-prefault(void *memory, size_t size)
+cut(struct slabs *slabs, size_t size)
 {
-#ifdef MADV_POPULATE_WRITE
-    size_t skip = -(uintptr_t)memory % SMALL_PAGE;
+    for (struct slab *slab = atomic_load(&slabs->current);;) {
+        size_t slab_size = slab ? slab->size : SMALLEST_SLAB;
 
-    if (memory && size >= SLAB_SIZE)
-        madvise((char *)memory + skip, (size - skip) / SMALL_PAGE * SMALL_PAGE,
-                MADV_POPULATE_WRITE);
-#endif
-    return memory;
-}
+        if (size > slab_size / 4)
+            return sdei_pages_map(size, slabs->page_flags);
 
-void *
-sdei_alloc_block(size_t size)
-{
-    if (size % SDEI_HUGE_PAGE != 0)
-        return prefault(sdei_alloc(size), size);
+        size_t offset = slab ? atomic_fetch_add(&slab->used, size) : slab_size;
 
-    void *memory = fault_injected() ? NULL : aligned_alloc(SDEI_HUGE_PAGE, size);
-
-    if (!memory)
-        return NULL;
-    account(size, 0);
-    madvise(memory, size, MADV_HUGEPAGE);
-    return prefault(memory, size);
-}
-
-void
-sdei_free_block(void *memory, size_t size)
-{
-    if (size % SDEI_HUGE_PAGE != 0) {
-        sdei_free(memory);
-    } else if (memory) {
-        account(0, size);
-        free(memory);
-    }
-}
-
-static void *
-alloc_slab(size_t size)
-{
-    void *memory = sdei_alloc_block(size);
-
-    return memory ? memset(memory, 0, size) : NULL;
-}
-
-static void *
-take_from_new_slab(struct arena *arena, size_t size)
-{
-    bool is_large = size > LARGEST_SHARED_PIECE;
-    size_t header = arena->alignment > sizeof(struct slab) ? arena->alignment : sizeof(struct slab);
-    struct slab *slab = arena->obtain(is_large ? header + size : SLAB_SIZE);
-
-    if (!slab)
-        return NULL;
-    atomic_init(&slab->used, header + size);
-    SDEI_PUSH(is_large ? &arena->large : &arena->slabs, slab);
-    return (char *)slab + header;
-}
-
-static void *
-take(struct arena *arena, size_t size)
-{
-    struct slab *slab = atomic_load(&arena->slabs);
-
-    if (fault_injected())
-        return NULL;
-    size = (size + arena->alignment - 1) & ~(arena->alignment - 1);
-    if (slab && size <= LARGEST_SHARED_PIECE) {
-        size_t offset = atomic_fetch_add(&slab->used, size);
-
-        if (offset + size <= SLAB_SIZE)
+        if (offset + size <= slab_size)
             return (char *)slab + offset;
+        if (slab && slab_size < LARGEST_SLAB)
+            slab_size *= 2;
+
+        struct slab *fresh = sdei_pages_map(slab_size, slabs->page_flags);
+
+        if (!fresh)
+            return NULL;
+        fresh->size = slab_size;
+        atomic_init(&fresh->used, round_up(sizeof *fresh, slabs->alignment));
+        if (atomic_compare_exchange_strong(&slabs->current, &slab, fresh))
+            slab = fresh;
+        else
+            sdei_pages_unmap(fresh, slab_size, slabs->page_flags);
     }
-    return take_from_new_slab(arena, size);
+}
+
+static void *
+keep(struct slabs *slabs, size_t size)
+{
+    size = round_up(size, slabs->alignment);
+
+    void *memory = fault_injected() ? NULL : cut(slabs, size);
+
+    if (memory)
+        atomic_fetch_add_explicit(&bytes_kept, (int64_t)size, memory_order_relaxed);
+    return memory;
 }
 
 void *
 sdei_keep(size_t size)
 {
-    static struct arena heap = {.alignment = sizeof(uint64_t), .obtain = alloc_slab};
-
-    return take(&heap, size);
+    return keep(&ordinary, size);
 }
 
 void *
 sdei_keep_lines(size_t size)
 {
-    static struct arena pages = {.alignment = SDEI_CACHE_LINE, .obtain = sdei_map};
-
-    return take(&pages, size);
+    return keep(&lines, size);
 }
 
 const char *
@@ -212,4 +118,85 @@ sdei_keep_text(const char *text)
     char *copy = sdei_keep(size);
 
     return copy ? memcpy(copy, text, size) : NULL;
+}
+
+/* Rounds a small size up to one that has a pool, and returns that pool. */
+static struct sdei_pool *
+pool_for(size_t *size)
+{
+    size_t step = SIZE_STEP, skipped = 0;
+
+    for (; *size > step * STEPS_PER_DOUBLING * 2; step *= 2)
+        skipped += STEPS_PER_DOUBLING;
+    *size = round_up(*size ? *size : 1, step);
+    return &pools[skipped + *size / step - 1];
+}
+
+size_t
+sdei_alloc_size(size_t size)
+{
+    if (size <= LARGEST_POOLED)
+        pool_for(&size);
+    return size;
+}
+
+void *
+sdei_alloc(size_t size)
+{
+    size_t taken = size;
+    void *memory;
+
+    if (fault_injected())
+        return NULL;
+    if (size > LARGEST_POOLED)
+        memory = sdei_pages_map(size, LARGE_FLAGS);
+    else if (!(memory = sdei_pool_take(pool_for(&taken))))
+        memory = cut(&ordinary, taken);
+    if (!memory)
+        return NULL;
+    ASAN_POISON_MEMORY_REGION(memory, taken);
+    ASAN_UNPOISON_MEMORY_REGION(memory, size);
+    atomic_fetch_add_explicit(&bytes_to_free, (int64_t)taken, memory_order_relaxed);
+    return memory;
+}
+
+void *
+sdei_alloc_zeroed(size_t size)
+{
+    void *memory = sdei_alloc(size);
+
+    return memory && size <= LARGEST_POOLED ? memset(memory, 0, size) : memory;
+}
+
+void
+sdei_free(void *memory, size_t size)
+{
+    if (!memory)
+        return;
+    if (size > LARGEST_POOLED) {
+        ASAN_UNPOISON_MEMORY_REGION(memory, round_up(size, SIZE_STEP));
+        sdei_pages_unmap(memory, size, LARGE_FLAGS);
+    } else {
+        ASAN_POISON_MEMORY_REGION(memory, sdei_alloc_size(size));
+        sdei_pool_put(pool_for(&size), memory);
+    }
+    atomic_fetch_sub_explicit(&bytes_to_free, (int64_t)size, memory_order_relaxed);
+}
+
+void *
+sdei_alloc_for_caller(size_t size)
+{
+    return fault_injected() ? NULL : malloc(size ? size : 1);
+}
+
+int64_t
+sdei_bytes_to_free(void)
+{
+    return SDEI_LOAD(&bytes_to_free);
+}
+
+int64_t
+sdei_bytes_held(void)
+{
+    return SDEI_LOAD(&bytes_kept) + sdei_bytes_to_free();
 }

@@ -4,23 +4,37 @@
 
 #include "base/compiler.h"
 
-int64_t
-sdei_suffix_parse(const char *name, size_t *length)
-{
-    static const struct {
-        const char *suffix;
-        int64_t scale;
-    } views[] = {{":INT", 1}, {":MILLI", 1000}, {":MICRO", 1000000}, {":NANO", 1000000000}};
+static const struct {
+    const char *text;
+    struct sdei_suffixes meaning;
+} known[] = {
+    {":INT", {.scale = 1}},
+    {":MILLI", {.scale = 1000}},
+    {":MICRO", {.scale = 1000000}},
+    {":NANO", {.scale = 1000000000}},
+    {":PROCESS", {.scope = SDEI_SCOPE_PROCESS}},
+    {":THREAD", {.scope = SDEI_SCOPE_THREAD}},
+};
 
-    for (size_t i = 0; i < SDEI_COUNT_OF(views); i++) {
-        size_t suffix_length = strlen(views[i].suffix), rest = *length - suffix_length;
+bool
+sdei_suffix_take(const char *name, size_t *length, struct sdei_suffixes *suffixes)
+{
+    for (size_t i = 0; i < SDEI_COUNT_OF(known); i++) {
+        struct sdei_suffixes meaning = known[i].meaning;
+        size_t suffix_length = strlen(known[i].text), rest = *length - suffix_length;
 
         /* What is left must be a name itself: "Library::INT" is no view. */
-        if (*length > suffix_length && !memcmp(name + rest, views[i].suffix, suffix_length) &&
-            memmem(name, rest, "::", 2)) {
-            *length = rest;
-            return views[i].scale;
-        }
+        if (*length <= suffix_length || memcmp(name + rest, known[i].text, suffix_length) != 0 ||
+            !memmem(name, rest, "::", 2))
+            continue;
+        if (meaning.scale ? suffixes->scale != 0 : suffixes->scope != SDEI_SCOPE_UNSAID)
+            return false;
+        if (meaning.scale)
+            suffixes->scale = meaning.scale;
+        else
+            suffixes->scope = meaning.scope;
+        *length = rest;
+        return true;
     }
-    return 0;
+    return false;
 }

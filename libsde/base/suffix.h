@@ -1,8 +1,22 @@
-/* The suffixes of integer views: ":INT", ":MILLI", ":MICRO" and ":NANO". */
+/* The suffixes that ask for a view of an event. A name may have one of each sort, in any order. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* If the name ends in one, returns its scale and shortens `length`; else 0. */
-int64_t sdei_suffix_parse(const char *name, size_t *length);
+/* Whose increments a reader sees. */
+enum sdei_scope {
+    SDEI_SCOPE_UNSAID,
+    SDEI_SCOPE_PROCESS, /* ":PROCESS" */
+    SDEI_SCOPE_THREAD,  /* ":THREAD" */
+};
+
+struct sdei_suffixes {
+    int64_t scale; /* of ":INT", ":MILLI", ":MICRO" or ":NANO"; else 0 */
+    enum sdei_scope scope;
+};
+
+/* If the name ends in a suffix of a sort that `suffixes` still lacks, notes it there, shortens
+ * `length` and returns true. */
+bool sdei_suffix_take(const char *name, size_t *length, struct sdei_suffixes *suffixes);

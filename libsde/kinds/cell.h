@@ -17,10 +17,19 @@ struct sdei_cell {
     _Atomic uint64_t value; /* the holder adds; anyone reads */
     _Atomic uint64_t limit; /* only the holder raises it; anyone may trip it */
 
-    /* For thresholds. observe/share.c and observe/trigger.c say who may touch them. */
+    /* Earlier values, from which the holder's own increments are measured: when it took the cell,
+     * at the counter's last reset, and at its last reset or revival. A new holder sets all three,
+     * and the last two are also set under the registry lock. */
+    _Atomic uint64_t at_adoption, at_reset, at_level_zero;
+    _Atomic uint32_t adoptions; /* a new holder counts itself, once it has set those */
+    uint32_t index;             /* among the counter's cells; constant */
+
+    /* For thresholds. observe/share.c and observe/tally.c say who may touch them. */
     uint64_t collected;
     _Atomic uint64_t allowance_end;
-    _Atomic(struct sdei_tally *) tallies;
+    _Atomic uint32_t claims;
+    _Atomic(struct sdei_share *) shares;
+    _Atomic(struct sdei_tallies *) tallies;
 
 #ifndef SDEI_HAS_SINGLE_ADD
     _Atomic bool is_adding;  /* between the load and the store of `value` */

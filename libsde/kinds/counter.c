@@ -13,7 +13,7 @@
 #include "base/memory.h"
 
 static struct sdei_shard *
-create_cell(void)
+create_cell(uint32_t index)
 {
     struct sdei_cell *cell = sdei_keep_lines(sizeof *cell);
 
@@ -21,18 +21,20 @@ create_cell(void)
         return NULL;
     atomic_init(&cell->value, SDEI_CELL_BIAS);
     cell->collected = SDEI_CELL_BIAS;
+    cell->index = index;
     return &cell->shard;
 }
 
 static void
-adopt_cell(struct sdei_shards *cells, struct sdei_shard *shard)
+adopt_cell(struct sdei_shard *shard)
 {
-    struct sdei_counter *counter = SDEI_CONTAINER_OF(cells, struct sdei_counter, cells);
     struct sdei_cell *cell = (struct sdei_cell *)shard;
+    uint64_t value = sdei_cell_value(cell);
 
-    for (struct sdei_observer *each = atomic_load(&counter->observers); each; each = each->next)
-        if (each->ops->adopt)
-            each->ops->adopt(each, cell);
+    SDEI_STORE(&cell->at_adoption, value);
+    SDEI_STORE(&cell->at_reset, value);
+    SDEI_STORE(&cell->at_level_zero, value);
+    atomic_fetch_add(&cell->adoptions, 1);
     sdei_cell_trip(cell);
 }
 
@@ -42,6 +44,23 @@ sdei_counter_own_cell(struct sdei_counter *counter)
     static const struct sdei_shard_maker maker = {create_cell, adopt_cell};
 
     return (struct sdei_cell *)sdei_shard_obtain(&counter->cells, &maker);
+}
+
+struct sdei_observer *
+sdei_counter_obtain_observer(struct sdei_event *event, const struct sdei_observer_ops *ops,
+                             size_t size)
+{
+    struct sdei_counter *counter = (void *)sdei_event_obtain_source(event, &sdei_counter_kind);
+    struct sdei_observer *observer = counter ? atomic_load(&counter->observers) : NULL;
+
+    while (observer && observer->ops != ops)
+        observer = observer->next;
+    if (counter && !observer && (observer = sdei_keep_lines(size))) {
+        observer->ops = ops;
+        observer->counter = counter;
+        SDEI_PUSH(&counter->observers, observer);
+    }
+    return observer;
 }
 
 static void
@@ -155,13 +174,53 @@ sample_counter(struct sdei_source *source, enum sdei_sampling sampling, struct s
     return true;
 }
 
-void
-sdei_counter_reset(struct sdei_event *event, struct sdei_counter *counter)
+static void
+sample_own_cell(const struct sdei_source *source, const struct sdei_thread *thread,
+                struct sdei_sample *sample)
+{
+    const struct sdei_cell *cell =
+        (void *)sdei_shard_held_by(thread, &((const struct sdei_counter *)source)->cells);
+
+    if (!cell)
+        return;
+
+    uint64_t origin = atomic_load(&cell->at_adoption);
+
+    sample->total_at_reset = atomic_load(&cell->at_reset) - origin;
+    sample->total_at_birth = atomic_load(&cell->at_level_zero) - origin;
+    sample->total.bits = sdei_cell_value(cell) - origin;
+    sample->level.bits = sample->total.bits - sample->total_at_birth;
+}
+
+/* If the swap fails, a new holder has just stored a later value. */
+static void
+note_value(_Atomic uint64_t *note, const struct sdei_cell *cell)
+{
+    uint64_t before = atomic_load(note);
+
+    atomic_compare_exchange_strong(note, &before, sdei_cell_value(cell));
+}
+
+static void
+zero_level(struct sdei_counter *counter, bool is_reset)
 {
     uint64_t total = total_of(counter);
 
     atomic_store(&counter->total_at_level_zero, total);
-    atomic_store(&counter->total_at_reset, total);
+    if (is_reset)
+        atomic_store(&counter->total_at_reset, total);
+    for (struct sdei_cell *cell = sdei_counter_first_cell(counter); cell;
+         cell = sdei_cell_next(cell)) {
+        note_value(&cell->at_level_zero, cell);
+        if (is_reset)
+            note_value(&cell->at_reset, cell);
+    }
+}
+
+void
+sdei_counter_reset(struct sdei_event *event)
+{
+    zero_level((struct sdei_counter *)sdei_event_find_source(event, &sdei_counter_kind), true);
     atomic_fetch_add(&event->resets, 1);
 }
 
@@ -185,13 +244,8 @@ static bool
 open_counter(struct sdei_event *event, struct sdei_source *source, const void *details,
              bool is_revival)
 {
-    struct sdei_counter *counter = (struct sdei_counter *)source;
-    uint64_t total = total_of(counter);
-
     (void)event, (void)details;
-    atomic_store(&counter->total_at_level_zero, total);
-    if (!is_revival)
-        atomic_store(&counter->total_at_reset, total);
+    zero_level((struct sdei_counter *)source, !is_revival);
     return is_revival;
 }
 
@@ -209,5 +263,6 @@ const struct sdei_kind sdei_counter_kind = {
     .open = open_counter,
     .enable = enable_counter,
     .sample = sample_counter,
+    .sample_thread = sample_own_cell,
     .write = write_counter,
 };

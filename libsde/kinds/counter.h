@@ -21,13 +21,12 @@ struct sdei_observer_ops {
     uint64_t (*step)(struct sdei_observer *observer, const struct sdei_step *step);
     /* The value at which the observer must next hear of the cell. */
     uint64_t (*limit)(struct sdei_observer *observer, struct sdei_cell *cell);
-    /* Optional. The cell has a new holder. */
-    void (*adopt)(struct sdei_observer *observer, struct sdei_cell *cell);
 };
 
 /* Observers stay listed for ever. One that has nothing to do asks for SDEI_NO_LIMIT. */
 struct sdei_observer {
     const struct sdei_observer_ops *ops;
+    struct sdei_counter *counter;
     struct sdei_observer *next;
 };
 
@@ -35,7 +34,7 @@ struct sdei_counter {
     struct sdei_source source;
     struct sdei_shards cells;
     _Atomic(struct sdei_observer *) observers; /* pushed under the registry lock */
-    _Atomic uint64_t armings;                  /* observers count their starts here */
+    _Atomic uint64_t armings;                  /* watches started; under the registry lock */
     _Atomic uint64_t spill;                    /* added by threads that could not get a cell */
     _Atomic uint64_t written;                  /* added by writes, which thresholds do not see */
     _Atomic uint64_t total_at_reset;           /* these two are set under the registry lock */
@@ -69,8 +68,15 @@ sdei_counter_sum(const struct sdei_counter *counter)
 void sdei_counter_sample_at(const struct sdei_counter *counter, uint64_t sum,
                             struct sdei_sample *sample);
 
-/* The caller holds the registry lock. */
-void sdei_counter_reset(struct sdei_event *event, struct sdei_counter *counter);
+/* The event is a counter. The caller holds the registry lock. */
+void sdei_counter_reset(struct sdei_event *event);
+
+/* The observer with these operations on the event's counter, which need not be registered yet.
+ * The first call makes it, zeroed and of this size. Returns NULL if memory is out. The caller
+ * holds the registry lock. */
+struct sdei_observer *sdei_counter_obtain_observer(struct sdei_event *event,
+                                                   const struct sdei_observer_ops *ops,
+                                                   size_t size);
 
 /* Counts on a counter that belongs to no event. Signal-safe. */
 static inline void

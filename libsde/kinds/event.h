@@ -15,6 +15,7 @@
 #include "base/gate.h"
 #include "base/status.h"
 #include "base/value.h"
+#include "thread/thread.h"
 
 enum sdei_state {
     SDEI_PLACEHOLDER, /* named, but never registered */
@@ -36,6 +37,9 @@ struct sdei_event {
     _Atomic uint8_t mode;
     _Atomic bool is_enabled;
     _Atomic bool was_requested; /* a tool asked for it by name */
+    _Atomic bool was_polled;    /* a threshold was set on it, by any thread */
+    _Atomic bool has_views;
+    _Atomic bool was_unloaded; /* it is removed, and dlclose did that */
 
     _Atomic(struct sdei_source *) source;  /* the present one; NULL for a placeholder */
     _Atomic(struct sdei_source *) sources; /* one of each kind that it ever had */
@@ -110,7 +114,8 @@ struct sdei_kind {
     bool is_plain_number;   /* cheap and lock-free to read, so it may be grouped and armed */
     bool is_always_instant; /* so a reset need not sample it */
 
-    /* These run under the registry lock, and cannot fail. */
+    /* These run under the registry lock, and cannot fail. A fork's child may run `enable`,
+     * `freeze`, `close` and `release` again, after a lost thread had begun them. */
     void (*init)(struct sdei_source *source);
     /* `is_revival` says that the event's last source was this one. Returns whether the totals of
      * its readers carry on. */
@@ -124,11 +129,19 @@ struct sdei_kind {
     void (*release)(struct sdei_event *event, struct sdei_source *source);
     bool (*points_into)(const struct sdei_source *source, struct sdei_range range);
 
+    /* Whether a live source is already what these details ask for. */
+    bool (*is_same)(const struct sdei_source *source, const void *details);
+
     /* These run on any thread, without the registry lock. */
     const struct sdei_gate *(*gate)(const struct sdei_source *source);
+    /* After a removal: makes the last use of the user's code, and closes the gate. */
+    void (*finish)(struct sdei_event *event, struct sdei_source *source);
     /* Returns false if there is no value. */
     bool (*sample)(struct sdei_source *source, enum sdei_sampling sampling,
                    struct sdei_sample *sample);
+    /* Fills in a zeroed sample with what one retained thread has counted. */
+    void (*sample_thread)(const struct sdei_source *source, const struct sdei_thread *thread,
+                          struct sdei_sample *sample);
     struct sdei_status (*write)(struct sdei_source *source, uint64_t bits);
     bool (*is_real)(const struct sdei_source *source);
 };
@@ -192,6 +205,21 @@ sdei_event_sample(const struct sdei_event *event, enum sdei_sampling sampling,
     struct sdei_source *source = atomic_load(&event->source);
 
     return source && source->kind->sample && source->kind->sample(source, sampling, sample);
+}
+
+/* The same, of one retained thread's increments. Returns false if the kind cannot tell them. */
+static inline bool
+sdei_event_sample_thread(const struct sdei_event *event, const struct sdei_thread *thread,
+                         struct sdei_sample *sample)
+{
+    *sample = (struct sdei_sample){.resets = atomic_load(&event->resets)};
+
+    const struct sdei_source *source = atomic_load(&event->source);
+
+    if (!source || !source->kind->sample_thread)
+        return false;
+    source->kind->sample_thread(source, thread, sample);
+    return true;
 }
 
 bool sdei_event_is_real(const struct sdei_event *event);

@@ -1,5 +1,7 @@
 #include "kinds/external.h"
 
+#include "kinds/last_value.h"
+
 struct external {
     struct sdei_source source;
     struct sdei_gate gate;
@@ -8,10 +10,7 @@ struct external {
     papi_sde_fptr_t callback;
     void *address;
 
-    /* The latest sample, stored by whoever took it. Each word stands alone. */
-    _Atomic uint64_t last_level, last_total;
-    _Atomic uint32_t calls_begun,
-        latest_kept; /* so that a slow call does not replace a later one */
+    struct sdei_last_value last; /* for when the gate is closed, or callbacks are not wanted */
 
     _Atomic uint64_t carry; /* total minus level: what earlier registrations counted */
     _Atomic uint64_t total_at_birth;
@@ -42,12 +41,9 @@ fetch(const struct external *external, int type)
     if (!external->callback)
         return sdei_load_typed(external->address, type);
 
-    union {
-        long long as_long_long;
-        int as_int;
-        double as_double;
-        float as_float;
-    } result = {external->callback(external->address)};
+    sdei_check_call_out("a callback");
+
+    union sdei_typed result = {external->callback(external->address)};
 
     atomic_signal_fence(memory_order_seq_cst); /* the union is read through another type */
     return sdei_load_typed(&result, type);
@@ -74,15 +70,11 @@ total_for(struct external *external, struct sdei_value level, int type)
     return sdei_value_add(level, load_value(&external->carry, type));
 }
 
-static bool
-is_latest_call(struct external *external, uint32_t ticket)
+static void
+fetch_sample(struct external *external, int type, struct sdei_sample *sample)
 {
-    uint32_t kept = atomic_load(&external->latest_kept);
-
-    while ((int32_t)(ticket - kept) > 0)
-        if (atomic_compare_exchange_weak(&external->latest_kept, &kept, ticket))
-            return true;
-    return false;
+    sample->level = fetch(external, type);
+    sample->total = total_for(external, sample->level, type);
 }
 
 static bool
@@ -94,20 +86,18 @@ sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct 
     bool is_inside = may_fetch && sdei_gate_enter(&external->gate, &pass);
     int type = atomic_load(&external->type);
 
-    if (is_inside) {
-        bool is_callback = source->kind == &sdei_callback_kind;
-        uint32_t ticket = is_callback ? atomic_fetch_add(&external->calls_begun, 1) + 1 : 0;
+    if (!is_inside) {
+        sdei_last_value_load(&external->last, sdei_type_is_real(type), sample);
+    } else if (source->kind == &sdei_callback_kind) {
+        uint32_t ticket = sdei_last_value_take_ticket(&external->last);
 
-        sample->level = fetch(external, type);
-        sample->total = total_for(external, sample->level, type);
-        if (!is_callback || is_latest_call(external, ticket)) {
-            SDEI_STORE(&external->last_level, sample->level.bits);
-            SDEI_STORE(&external->last_total, sample->total.bits);
-        }
+        fetch_sample(external, type, sample);
+        sdei_last_value_store(&external->last, ticket, sample);
         sdei_gate_leave(&pass);
     } else {
-        sample->level = load_value(&external->last_level, type);
-        sample->total = load_value(&external->last_total, type);
+        fetch_sample(external, type, sample);
+        sdei_last_value_jot(&external->last, sample);
+        sdei_gate_leave(&pass);
     }
     sample->total_at_birth = atomic_load(&external->total_at_birth);
     sample->is_32_bits = type == PAPI_SDE_int;
@@ -140,18 +130,29 @@ write_variable(struct sdei_source *source, uint64_t bits)
     return SDEI_OK;
 }
 
+static bool
+is_same_external(const struct sdei_source *source, const void *new_details)
+{
+    const struct external *external = (const struct external *)source;
+    const struct sdei_external_details *details = new_details;
+
+    return details->callback == external->callback && details->address == external->address;
+}
+
 /* Where a revived event starts from. A callback cannot be asked here, as its owner may hold a lock
  * that it takes: the same callback carries on unless it then reads lower, and another is taken to
  * start at 0. */
-static struct sdei_value
-level_at_revival(const struct external *external, const struct sdei_external_details *details)
+static struct sdei_sample
+sample_at_revival(const struct external *external, const struct sdei_external_details *details)
 {
-    bool is_same = details->callback == external->callback && details->address == external->address;
+    struct sdei_sample sample = {0};
 
+    sdei_last_value_load(&external->last, sdei_type_is_real(details->type), &sample);
     if (!details->callback)
-        return sdei_load_typed(details->address, details->type);
-    return sdei_value_from_bits(is_same ? SDEI_LOAD(&external->last_level) : 0,
-                                sdei_type_is_real(details->type));
+        sample.level = sdei_load_typed(details->address, details->type);
+    else if (!is_same_external(&external->source, details))
+        sample.level.bits = 0;
+    return sample;
 }
 
 static bool
@@ -163,19 +164,15 @@ open_external(struct sdei_event *event, struct sdei_source *source, const void *
     bool has_value = source->kind == &sdei_callback_kind ? !!details->callback : !!details->address;
     bool carries_on = is_revival && has_value && atomic_load(&external->has_value) &&
                       details->type == atomic_load(&external->type);
-    struct sdei_value level = {0}, total = {0};
+    struct sdei_sample first =
+        carries_on ? sample_at_revival(external, details) : (struct sdei_sample){0};
 
     (void)event;
-    if (carries_on) {
-        level = level_at_revival(external, details);
-        total = load_value(&external->last_total, details->type);
-    }
     external->callback = details->callback;
     external->address = details->address;
-    SDEI_STORE(&external->last_level, level.bits);
-    SDEI_STORE(&external->last_total, total.bits);
-    SDEI_STORE(&external->total_at_birth, total.bits);
-    SDEI_STORE(&external->carry, sdei_value_subtract(total, level).bits);
+    sdei_last_value_restart(&external->last, &first);
+    SDEI_STORE(&external->total_at_birth, first.total.bits);
+    SDEI_STORE(&external->carry, sdei_value_subtract(first.total, first.level).bits);
     SDEI_STORE(&external->type, details->type);
     SDEI_STORE(&external->has_value, has_value);
     SDEI_STORE(&external->may_have_restarted, carries_on && details->callback);
@@ -187,10 +184,13 @@ open_external(struct sdei_event *event, struct sdei_source *source, const void *
 static void
 freeze_variable(struct sdei_event *event, struct sdei_source *source)
 {
+    struct external *external = (struct external *)source;
     struct sdei_sample sample;
 
     (void)event;
     sample_external(source, SDEI_SKIP_CALLBACKS, &sample);
+    sdei_last_value_store(&external->last, sdei_last_value_take_ticket(&external->last), &sample);
+    sdei_gate_close(&external->gate); /* at once, or a reader could see a later value than that */
 }
 
 static void
@@ -238,7 +238,7 @@ sdei_external_is_int(const struct sdei_event *event)
 #define EXTERNAL_OPERATIONS                                                                        \
     .size = sizeof(struct external), .is_plain_number = true, .open = open_external,               \
     .close = close_external, .points_into = external_points_into, .gate = gate_of,                 \
-    .sample = sample_external, .is_real = external_is_real
+    .is_same = is_same_external, .sample = sample_external, .is_real = external_is_real
 
 const struct sdei_kind sdei_variable_kind = {
     EXTERNAL_OPERATIONS,

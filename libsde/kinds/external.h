@@ -16,6 +16,14 @@ extern const struct sdei_kind sdei_callback_kind;
 /* Whether the event is a variable or a callback of the type int. */
 bool sdei_external_is_int(const struct sdei_event *event);
 
+/* Room for a value of any of the four types. */
+union sdei_typed {
+    long long as_long_long;
+    int as_int;
+    double as_double;
+    float as_float;
+};
+
 /* The value of one of the four types at `address`, which must be aligned for it. */
 struct sdei_value sdei_load_typed(const void *address, int type);
 

@@ -15,12 +15,22 @@ struct sdei_leaf {
     struct sdei_zero at_joining;
 };
 
-typedef struct sdei_value sdei_leaf_reader(void *reader, const struct sdei_leaf *leaf);
+/* How one reader turns leaves into values. */
+struct sdei_fold {
+    enum sdei_sampling sampling;
+    const struct sdei_thread *thread; /* whose increments to sample, or NULL for everybody's */
+    struct sdei_value (*read)(void *reader, const struct sdei_leaf *leaf);
+    void *reader;
+};
 
-/* Combines the values that `read` gives for the leaves. With none it is 0. A removed group folds
- * the leaves as they last were. Signal-safe, if the members are. */
-struct sdei_value sdei_group_fold(struct sdei_source *group, enum sdei_sampling sampling,
-                                  sdei_leaf_reader *read, void *reader);
+/* Combines the values of the leaves. With none it is 0. A removed group folds the leaves as they
+ * last were. Returns false if the fold is for one thread, and some leaf does not count by thread;
+ * it has then still read all the others. Signal-safe, if the members are. */
+bool sdei_group_fold(struct sdei_source *group, const struct sdei_fold *fold,
+                     struct sdei_value *value);
+
+/* Whether every leaf counts by thread. Signal-safe. */
+bool sdei_group_counts_by_thread(const struct sdei_source *group);
 
 /* The caller of the rest holds the registry lock. */
 

@@ -39,8 +39,9 @@ struct histogram {
 };
 
 static struct sdei_shard *
-create_bins(void)
+create_bins(uint32_t index)
 {
+    (void)index;
     return sdei_keep_lines(sizeof(struct bins));
 }
 

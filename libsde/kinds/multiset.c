@@ -3,10 +3,24 @@
 #include <string.h>
 
 #include "base/budget.h"
+#include "base/fork.h"
 
 enum {
     SMALLEST_CAPACITY = 8,
 };
+
+/* The count goes last, since it says that the place is in use. */
+static void
+fill(struct sdei_element *place, struct sdei_element element)
+{
+    uint64_t count = element.count;
+
+    element.count = 0;
+    *place = element;
+    SDEI_IN_ORDER();
+    place->count = count;
+    SDEI_IN_ORDER();
+}
 
 static void
 place(const struct sdei_multiset *set, const struct sdei_element *element)
@@ -15,31 +29,61 @@ place(const struct sdei_multiset *set, const struct sdei_element *element)
 
     while (set->places[i & (set->capacity - 1)].count)
         i++;
-    set->places[i & (set->capacity - 1)] = *element;
+    fill(&set->places[i & (set->capacity - 1)], *element);
+}
+
+static void
+finish_switch(struct sdei_multiset *set)
+{
+    set->places = set->next_places;
+    set->capacity = set->next_capacity;
+    SDEI_IN_ORDER();
+    set->is_switching = false;
+    SDEI_IN_ORDER();
+}
+
+struct sdei_multiset
+sdei_multiset_exchange(struct sdei_multiset *set, struct sdei_multiset next)
+{
+    struct sdei_multiset old = *set;
+
+    set->next_places = next.places;
+    set->next_capacity = next.capacity;
+    SDEI_IN_ORDER();
+    set->is_switching = true;
+    SDEI_IN_ORDER();
+    finish_switch(set);
+    set->distinct = next.distinct;
+    set->total = next.total;
+    return old;
 }
 
 static struct sdei_status
 resize(struct sdei_multiset *set, size_t capacity)
 {
-    struct sdei_multiset old = *set;
+    struct sdei_multiset next = *set;
     void *places;
     struct sdei_status status = sdei_budget_alloc(capacity * sizeof *set->places, &places);
 
     if (!places)
         return status;
-    set->places = memset(places, 0, capacity * sizeof *set->places);
-    set->capacity = capacity;
-    for (size_t i = 0; i < old.capacity; i++)
-        if (old.places[i].count)
-            place(set, &old.places[i]);
+    next.places = memset(places, 0, capacity * sizeof *set->places);
+    next.capacity = capacity;
+    for (size_t i = 0; i < set->capacity; i++)
+        if (set->places[i].count)
+            place(&next, &set->places[i]);
+
+    struct sdei_multiset old = sdei_multiset_exchange(set, next);
+
     sdei_budget_free(old.places, old.capacity * sizeof *old.places);
     return SDEI_OK;
 }
 
 struct sdei_status
-sdei_multiset_add(struct sdei_multiset *set, const struct sdei_key *key, uint32_t size)
+sdei_multiset_add(struct sdei_multiset *set, const struct sdei_key *key, uint32_t size,
+                  uint64_t count)
 {
-    struct sdei_element element = {1, key->hash, key->type_id, key->size, size, {{0}}};
+    struct sdei_element element = {count, key->hash, key->type_id, key->size, size, {{0}}};
     struct sdei_status status = SDEI_OK;
     void *bytes = element.small;
 
@@ -54,14 +98,14 @@ sdei_multiset_add(struct sdei_multiset *set, const struct sdei_key *key, uint32_
     memcpy(bytes, key->bytes, size);
     place(set, &element);
     set->distinct++;
-    set->total++;
+    set->total += count;
     return SDEI_OK;
 }
 
 static void
 free_bytes(const struct sdei_element *element)
 {
-    if (element->size > sizeof element->small)
+    if (sdei_element_is_large(element))
         sdei_budget_free(element->large, element->size);
 }
 
@@ -73,11 +117,12 @@ close_hole(const struct sdei_multiset *set, size_t hole)
 
     for (size_t i = (hole + 1) & mask; set->places[i].count; i = (i + 1) & mask) {
         if (((i - set->places[i].hash) & mask) >= ((i - hole) & mask)) {
-            set->places[hole] = set->places[i];
+            fill(&set->places[hole], set->places[i]);
+            set->places[i].count = 0;
+            SDEI_IN_ORDER();
             hole = i;
         }
     }
-    set->places[hole] = (struct sdei_element){0};
 }
 
 void
@@ -90,6 +135,7 @@ sdei_multiset_remove(struct sdei_multiset *set, const struct sdei_key *key)
     set->total--;
     if (--element->count > 0)
         return;
+    SDEI_IN_ORDER();
     free_bytes(element);
     close_hole(set, (size_t)(element - set->places));
     set->distinct--;
@@ -102,10 +148,43 @@ sdei_multiset_remove(struct sdei_multiset *set, const struct sdei_key *key)
 void
 sdei_multiset_clear(struct sdei_multiset *set)
 {
-    for (size_t i = 0; i < set->capacity; i++)
-        free_bytes(&set->places[i]);
-    sdei_budget_free(set->places, set->capacity * sizeof *set->places);
-    *set = (struct sdei_multiset){0};
+    struct sdei_multiset old = sdei_multiset_exchange(set, (struct sdei_multiset){0});
+
+    for (size_t i = 0; i < old.capacity; i++)
+        if (old.places[i].count)
+            free_bytes(&old.places[i]);
+    sdei_budget_free(old.places, old.capacity * sizeof *old.places);
+}
+
+/* A removal may have left a hole in a run of elements, or one element in two places. Taking each
+ * out and putting it back, from an empty place onwards, mends both. */
+void
+sdei_multiset_repair(struct sdei_multiset *set)
+{
+    size_t empty = 0;
+
+    if (set->is_switching)
+        finish_switch(set);
+    while (empty < set->capacity && set->places[empty].count)
+        empty++;
+    for (size_t i = 1; i < set->capacity; i++) {
+        struct sdei_element *from = &set->places[(empty + i) & (set->capacity - 1)];
+        struct sdei_element element = *from;
+
+        if (!element.count)
+            continue;
+
+        struct sdei_key key = sdei_element_key(&element);
+
+        from->count = 0;
+        if (!sdei_multiset_find(set, &key))
+            place(set, &element);
+    }
+    set->distinct = set->total = 0;
+    for (size_t i = 0; i < set->capacity; i++) {
+        set->distinct += set->places[i].count != 0;
+        set->total += set->places[i].count;
+    }
 }
 
 void

@@ -1,4 +1,5 @@
-/* A hash table that counts elements, by open addressing. The caller guards it. */
+/* A hash table that counts elements, by open addressing. The caller guards it. Wherever a thread is
+ * stopped in changing it, sdei_multiset_repair() can make it whole for a fork's child. */
 #pragma once
 
 #include <stdbool.h>
@@ -26,12 +27,23 @@ struct sdei_multiset {
     struct sdei_element *places;
     size_t capacity, distinct;
     uint64_t total;
+
+    /* `places` and `capacity` cannot change at once, so their next values are noted first. */
+    struct sdei_element *next_places;
+    size_t next_capacity;
+    bool is_switching;
 };
+
+static inline bool
+sdei_element_is_large(const struct sdei_element *element)
+{
+    return element->size > sizeof element->small;
+}
 
 static inline const unsigned char *
 sdei_element_bytes(const struct sdei_element *element)
 {
-    return element->size <= sizeof element->small ? element->small : element->large;
+    return sdei_element_is_large(element) ? element->large : element->small;
 }
 
 /* These three are inline so that a constant key size folds to a few instructions. */
@@ -73,9 +85,20 @@ sdei_multiset_count_again(struct sdei_multiset *set, const struct sdei_key *key)
 
 /* Adds a new key. The element is the `size` bytes that begin with it. */
 struct sdei_status sdei_multiset_add(struct sdei_multiset *set, const struct sdei_key *key,
-                                     uint32_t size);
+                                     uint32_t size, uint64_t count);
 void sdei_multiset_remove(struct sdei_multiset *set, const struct sdei_key *key);
 void sdei_multiset_clear(struct sdei_multiset *set);
+void sdei_multiset_repair(struct sdei_multiset *set);
+
+/* Gives the set these contents, and returns those it had. */
+struct sdei_multiset sdei_multiset_exchange(struct sdei_multiset *set, struct sdei_multiset next);
+
+static inline struct sdei_key
+sdei_element_key(const struct sdei_element *element)
+{
+    return (struct sdei_key){sdei_element_bytes(element), element->key_size, element->type_id,
+                             element->hash};
+}
 
 /* In falling order, padded with 0. */
 void sdei_multiset_highest_counts(const struct sdei_multiset *set, uint64_t *counts,

@@ -1,6 +1,7 @@
 /* What can be done with an event as it is now. A view answers for the event that it shows. */
 #pragma once
 
+#include "kinds/group.h"
 #include "kinds/recorder.h"
 #include "kinds/view.h"
 
@@ -16,4 +17,14 @@ static inline bool
 sdei_event_is_numeric(const struct sdei_event *event)
 {
     return sdei_event_is_plain_number(event) || sdei_quantile_is_numeric(sdei_view_subject(event));
+}
+
+/* Whether one thread's increments can be told from the others'. */
+static inline bool
+sdei_event_counts_by_thread(const struct sdei_event *event)
+{
+    const struct sdei_source *source = atomic_load(&sdei_view_subject(event)->source);
+
+    return source && (source->kind == &sdei_group_kind ? sdei_group_counts_by_thread(source)
+                                                       : source->kind->sample_thread != NULL);
 }

@@ -1,5 +1,7 @@
 #include "kinds/recorder.h"
 
+#include <stdlib.h>
+
 #include "base/memory.h"
 #include "kinds/external.h"
 #include "kinds/statistic.h"
@@ -26,12 +28,6 @@ sdei_recorder_definition(const struct sdei_recorder_details *details)
     };
 }
 
-static enum sdei_lock
-lock_of(const struct sdei_recorder *recorder)
-{
-    return SDEI_LOCK_RECORDERS + recorder->tapes.slot % SDEI_LOCK_STRIPES;
-}
-
 static struct sdei_recorder *
 recorder_of(const struct sdei_event *event)
 {
@@ -56,9 +52,11 @@ sdei_recorder_append(struct sdei_event *event, size_t size, const void *element)
         return SDEI_INVALID("the size is not the recorder's element size");
     if (!element)
         return SDEI_INVALID("the element is NULL");
-    sdei_busy_begin();
 
     struct sdei_tape *tape = (void *)sdei_shard_obtain(&recorder->tapes, &sdei_tape_maker);
+
+    sdei_busy_begin();
+
     struct sdei_status status = tape ? sdei_tape_append(tape, element, size) : SDEI_NO_MEMORY;
 
     sdei_busy_end();
@@ -75,8 +73,34 @@ length_of(const struct sdei_recorder *recorder)
     return length;
 }
 
-/* The caller of the next three holds the recorder's lock. This one fixes the ends of the tapes,
- * which go on growing, and returns their length. A tape that comes later ends at 0. */
+/* Starts the sorted copy afresh, without freeing it. The caller holds the lock. */
+static void
+forget_sorted(struct sdei_recorder *recorder)
+{
+    recorder->sorted = sdei_sorted_empty_like(&recorder->sorted);
+    recorder->lent_in = 0;
+    recorder->generation++;
+    FOR_EACH_TAPE(tape, recorder)
+        tape->sorted = atomic_load(&tape->discarded);
+}
+
+/* Of what a fork's lost thread may have left half done, only the sorted copy matters. */
+static void
+lock(struct sdei_recorder *recorder)
+{
+    if (sdei_lock(&recorder->lock, SDEI_RANK_COLLECTION) ||
+        (recorder->lent_in && recorder->lent_in != sdei_fork_epoch()))
+        forget_sorted(recorder);
+}
+
+static void
+unlock(struct sdei_recorder *recorder)
+{
+    sdei_unlock(&recorder->lock, SDEI_RANK_COLLECTION);
+}
+
+/* Fixes the ends of the tapes, which go on growing, and returns their length. A tape that comes
+ * later ends at 0. The caller holds the lock. */
 static size_t
 measure(const struct sdei_recorder *recorder)
 {
@@ -89,34 +113,34 @@ measure(const struct sdei_recorder *recorder)
     return length;
 }
 
+/* The last chunk of a tape can go only if nobody may be writing it: so that of our own tape, and
+ * those of the tapes that no thread holds, which we take for the moment. */
+static void
+trim_idle_tapes(struct sdei_recorder *recorder)
+{
+    struct sdei_tape *own = (struct sdei_tape *)sdei_shard_find(recorder->tapes.slot);
+    struct sdei_pool trimmed = {0};
+    struct sdei_link *link;
+
+    if (own)
+        sdei_tape_trim(own);
+    while ((link = sdei_pool_take(&recorder->tapes.unheld))) {
+        sdei_tape_trim((struct sdei_tape *)link);
+        sdei_pool_put(&trimmed, link);
+    }
+    while ((link = sdei_pool_take(&trimmed)))
+        sdei_pool_put(&recorder->tapes.unheld, link);
+}
+
+/* The caller holds the lock. */
 static void
 discard_all(struct sdei_recorder *recorder)
 {
     FOR_EACH_TAPE(tape, recorder)
-        sdei_tape_discard(tape, &recorder->tapes);
+        sdei_tape_discard(tape);
+    trim_idle_tapes(recorder);
     sdei_sorted_clear(&recorder->sorted);
-}
-
-/* Brings the sorted copy up to date. Returns false if memory is out. */
-static bool
-catch_up(struct sdei_recorder *recorder)
-{
-    struct sdei_sorted *sorted = &recorder->sorted;
-    size_t extra = recorder->may_compare ? measure(recorder) - sorted->count : 0, copied = 0;
-    unsigned char *space = extra ? sdei_sorted_reserve(sorted, extra) : NULL;
-
-    if (!space)
-        return !extra;
-    FOR_EACH_TAPE(tape, recorder) {
-        size_t count = tape->measured - tape->sorted;
-
-        sdei_tape_copy(tape, tape->sorted, tape->measured, sorted->element_size,
-                       space + copied * sorted->element_size);
-        tape->sorted = tape->measured;
-        copied += count;
-    }
-    sdei_sorted_absorb(sorted, copied);
-    return true;
+    forget_sorted(recorder);
 }
 
 static void
@@ -125,9 +149,9 @@ empty_recorder(struct sdei_event *event, struct sdei_source *source)
     struct sdei_recorder *recorder = (struct sdei_recorder *)source;
 
     (void)event;
-    sdei_lock(lock_of(recorder));
+    lock(recorder);
     discard_all(recorder);
-    sdei_unlock(lock_of(recorder));
+    unlock(recorder);
 }
 
 void
@@ -136,27 +160,95 @@ sdei_recorder_reset(struct sdei_event *event)
     empty_recorder(event, &recorder_of(event)->source);
 }
 
-/* Tapes are listed newest first, so filling from the end puts the first thread's elements first. */
+/* Copies the `length` elements that measure() found. Tapes are listed newest first, so filling from
+ * the end puts the first thread's elements first. */
+static void
+copy_measured(const struct sdei_recorder *recorder, size_t length, unsigned char *elements)
+{
+    size_t size = recorder->sorted.element_size;
+
+    FOR_EACH_TAPE(tape, recorder) {
+        uint64_t start = atomic_load(&tape->discarded);
+
+        if (tape->measured <= start)
+            continue;
+        length -= tape->measured - start;
+        sdei_tape_copy(tape, start, tape->measured, size, elements + length * size);
+    }
+}
+
+/* The host's malloc cannot run under the lock, and the recorder may grow while it does. */
 void *
 sdei_recorder_copy(struct sdei_event *event, uint64_t *count)
 {
     struct sdei_recorder *recorder = recorder_of(event);
+    size_t room = length_of(recorder) * atomic_load(&recorder->element_size);
 
-    sdei_lock(lock_of(recorder));
+    for (unsigned char *elements; (elements = sdei_alloc_for_caller(room)); free(elements)) {
+        lock(recorder);
 
-    size_t size = recorder->sorted.element_size, position = measure(recorder);
-    unsigned char *elements = sdei_alloc_for_caller(position * size);
+        size_t length = measure(recorder), bytes = length * recorder->sorted.element_size;
 
-    *count = elements ? position : 0;
-    FOR_EACH_TAPE(tape, recorder) {
-        uint64_t start = atomic_load(&tape->discarded);
-
-        position -= tape->measured - start;
-        if (elements)
-            sdei_tape_copy(tape, start, tape->measured, size, elements + position * size);
+        if (bytes <= room)
+            copy_measured(recorder, length, elements);
+        unlock(recorder);
+        *count = length;
+        if (bytes <= room)
+            return elements;
+        room = 2 * bytes;
     }
-    sdei_unlock(lock_of(recorder));
-    return elements;
+    *count = 0;
+    return NULL;
+}
+
+/* The user's comparator cannot run under the lock, so a reader takes the sorted copy away to work
+ * on it. A reader that finds it gone makes one of its own. */
+struct loan {
+    struct sdei_sorted sorted;
+    size_t unsorted; /* elements added after its end */
+    uint64_t generation;
+    bool is_own_copy;
+};
+
+/* The caller of these two holds the lock. This one returns false if memory is out. */
+static bool
+borrow_sorted(struct sdei_recorder *recorder, struct loan *loan)
+{
+    size_t size = recorder->sorted.element_size;
+
+    *loan = (struct loan){recorder->sorted, measure(recorder) - recorder->sorted.count,
+                          recorder->generation, recorder->lent_in != 0};
+
+    unsigned char *space =
+        loan->unsorted ? sdei_sorted_reserve(&loan->sorted, loan->unsorted) : NULL;
+
+    if (loan->unsorted && !space)
+        return false;
+    if (loan->is_own_copy) {
+        copy_measured(recorder, loan->unsorted, space);
+        return true;
+    }
+    FOR_EACH_TAPE(tape, recorder) {
+        if (tape->measured <= tape->sorted)
+            continue;
+        sdei_tape_copy(tape, tape->sorted, tape->measured, size, space);
+        space += (tape->measured - tape->sorted) * size;
+        tape->sorted = tape->measured;
+    }
+    recorder->sorted = sdei_sorted_empty_like(&loan->sorted);
+    recorder->lent_in = sdei_fork_epoch();
+    return true;
+}
+
+static void
+return_sorted(struct sdei_recorder *recorder, struct loan *loan)
+{
+    if (loan->is_own_copy || loan->generation != recorder->generation) {
+        sdei_sorted_clear(&loan->sorted);
+    } else {
+        recorder->sorted = loan->sorted;
+        recorder->lent_in = 0;
+    }
 }
 
 static int
@@ -193,15 +285,18 @@ open_recorder(struct sdei_event *event, struct sdei_source *source, const void *
     struct sdei_recorder *recorder = (struct sdei_recorder *)source;
 
     (void)event;
-    sdei_lock(lock_of(recorder));
+    lock(recorder);
     discard_all(recorder);
     recorder->sorted = (struct sdei_sorted){.element_size = details->element_size,
                                             .compare = details->compare,
                                             .type = built_in_type(details)};
-    recorder->may_compare = details->compare;
+    recorder->comparator = (uintptr_t)details->compare;
+    recorder->is_removed = false;
+    if (details->compare && recorder->sorted.type == SDEI_NOT_BUILT_IN)
+        sdei_gate_open(&recorder->gate);
     atomic_store(&recorder->element_size, details->element_size);
     atomic_store(&recorder->type, recorder->sorted.type);
-    sdei_unlock(lock_of(recorder));
+    unlock(recorder);
     return is_revival;
 }
 
@@ -223,28 +318,58 @@ has_quantile_reader(const struct sdei_event *event)
     return false;
 }
 
-/* The user's comparator may be gone after this, so it does now whatever sorting is still needed. */
 static void
 close_recorder(struct sdei_event *event, struct sdei_source *source)
 {
     struct sdei_recorder *recorder = (struct sdei_recorder *)source;
 
-    if (atomic_load(&recorder->type) != SDEI_NOT_BUILT_IN)
+    (void)event;
+    lock(recorder);
+    recorder->is_removed = true;
+    unlock(recorder);
+}
+
+/* The user's comparator may be gone after this, so it does now whatever sorting is still needed.
+ * Threads that do so at once all leave the same result. */
+static void
+finish_recorder(struct sdei_event *event, struct sdei_source *source)
+{
+    struct sdei_recorder *recorder = (struct sdei_recorder *)source;
+    bool should_sort = has_quantile_reader(event) && !sdei_gate_own_pass(&recorder->gate);
+    struct sdei_pass pass;
+    struct loan loan;
+
+    lock(recorder);
+    if (!recorder->is_removed || !sdei_gate_enter(&recorder->gate, &pass)) {
+        unlock(recorder);
         return;
-    sdei_lock(lock_of(recorder));
-    if (has_quantile_reader(event) && catch_up(recorder))
-        sdei_sorted_settle(&recorder->sorted);
-    else
-        sdei_sorted_clear(&recorder->sorted);
-    recorder->may_compare = false;
-    sdei_unlock(lock_of(recorder));
+    }
+    if (should_sort && borrow_sorted(recorder, &loan)) {
+        unlock(recorder);
+        sdei_sorted_absorb(&loan.sorted, loan.unsorted);
+        sdei_sorted_settle(&loan.sorted);
+        lock(recorder);
+    } else {
+        loan.sorted = sdei_sorted_empty_like(&recorder->sorted);
+    }
+    sdei_sorted_clear(&recorder->sorted);
+    forget_sorted(recorder);
+    recorder->sorted = loan.sorted;
+    sdei_gate_close(&recorder->gate);
+    unlock(recorder);
+    sdei_gate_leave(&pass);
+}
+
+static const struct sdei_gate *
+gate_of(const struct sdei_source *source)
+{
+    return &((const struct sdei_recorder *)source)->gate;
 }
 
 static bool
 recorder_points_into(const struct sdei_source *source, struct sdei_range range)
 {
-    return sdei_range_holds(range,
-                            (uintptr_t)((const struct sdei_recorder *)source)->sorted.compare);
+    return sdei_range_holds(range, ((const struct sdei_recorder *)source)->comparator);
 }
 
 const struct sdei_kind sdei_recorder_kind = {
@@ -256,6 +381,8 @@ const struct sdei_kind sdei_recorder_kind = {
     .close = close_recorder,
     .release = empty_recorder,
     .points_into = recorder_points_into,
+    .gate = gate_of,
+    .finish = finish_recorder,
 };
 
 static struct sdei_recorder *
@@ -278,36 +405,68 @@ const struct sdei_kind sdei_record_count_kind = {
     .sample = sample_count,
 };
 
-/* The caller holds the recorder's lock. Returns NULL if it is empty, or memory is out. */
-static const void *
-select_quantile(const struct sdei_source *statistic)
+enum selection {
+    SELECTED,
+    IS_EMPTY,
+    FAILED,
+};
+
+static enum selection
+select_from(const struct sdei_sorted *sorted, const struct sdei_source *quantile, void *output)
 {
-    struct sdei_recorder *recorder = recorder_behind(statistic);
+    size_t count = sorted->count, index = count * (size_t)sdei_statistic_which(quantile) / 100;
 
-    if (!catch_up(recorder) || recorder->sorted.count == 0)
-        return NULL;
+    if (count == 0)
+        return IS_EMPTY;
+    memcpy(output, sdei_sorted_select(sorted, index < count ? index : count - 1),
+           sorted->element_size);
+    return SELECTED;
+}
 
-    size_t count = recorder->sorted.count;
-    size_t index = count * (size_t)sdei_statistic_which(statistic) / 100;
+/* Copies the quantile's element to `output`. The caller holds the lock, and this may drop it. */
+static enum selection
+select_quantile(const struct sdei_source *quantile, void *output)
+{
+    struct sdei_recorder *recorder = recorder_behind(quantile);
+    enum selection result = FAILED;
+    struct sdei_pass pass;
+    struct loan loan;
+    bool calls_user = sdei_gate_enter(&recorder->gate, &pass);
 
-    return sdei_sorted_select(&recorder->sorted, index < count ? index : count - 1);
+    if (!calls_user && recorder->sorted.type == SDEI_NOT_BUILT_IN) /* it is finished, and settled */
+        return select_from(&recorder->sorted, quantile, output);
+    if (borrow_sorted(recorder, &loan)) {
+        if (calls_user)
+            unlock(recorder);
+        sdei_sorted_absorb(&loan.sorted, loan.unsorted);
+        result = select_from(&loan.sorted, quantile, output);
+        if (calls_user)
+            lock(recorder);
+        return_sorted(recorder, &loan);
+    }
+    if (calls_user)
+        sdei_gate_leave(&pass);
+    return result;
 }
 
 void *
 sdei_quantile_copy(struct sdei_event *event)
 {
-    const struct sdei_source *statistic = sdei_event_find_source(event, &sdei_quantile_kind);
-    struct sdei_recorder *recorder = recorder_behind(statistic);
+    const struct sdei_source *quantile = sdei_event_find_source(event, &sdei_quantile_kind);
+    struct sdei_recorder *recorder = recorder_behind(quantile);
+    size_t size = atomic_load(&recorder->element_size);
+    void *copy = length_of(recorder) ? sdei_alloc_for_caller(size) : NULL;
 
-    sdei_lock(lock_of(recorder));
+    lock(recorder);
 
-    const void *element = select_quantile(statistic);
-    void *copy = element ? sdei_alloc_for_caller(recorder->sorted.element_size) : NULL;
+    bool is_selected = copy && size == recorder->sorted.element_size &&
+                       select_quantile(quantile, copy) == SELECTED;
 
-    if (copy)
-        memcpy(copy, element, recorder->sorted.element_size);
-    sdei_unlock(lock_of(recorder));
-    return copy;
+    unlock(recorder);
+    if (is_selected)
+        return copy;
+    free(copy);
+    return NULL;
 }
 
 static bool
@@ -322,15 +481,14 @@ sample_quantile(struct sdei_source *source, enum sdei_sampling sampling, struct 
     struct sdei_recorder *recorder = recorder_behind(source);
 
     (void)sampling;
-    sdei_lock(lock_of(recorder));
+    lock(recorder);
 
     int type = recorder->sorted.type;
-    const void *element = type == SDEI_NOT_BUILT_IN ? NULL : select_quantile(source);
-    bool has_value = element || (type != SDEI_NOT_BUILT_IN && length_of(recorder) == 0);
+    union sdei_typed element = {0};
+    bool has_value = type != SDEI_NOT_BUILT_IN && select_quantile(source, &element) != FAILED;
 
-    sample->level =
-        element ? sdei_load_typed(element, type) : sdei_value_from_bits(0, sdei_type_is_real(type));
-    sdei_unlock(lock_of(recorder));
+    unlock(recorder);
+    sample->level = sdei_load_typed(&element, type);
     return has_value;
 }
 

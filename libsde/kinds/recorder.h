@@ -16,11 +16,16 @@ struct sdei_recorder {
     struct sdei_source source;
     struct sdei_shards tapes;
     _Atomic size_t element_size;
-    _Atomic int type; /* as in `sorted`, for those who take no lock */
+    _Atomic int type;     /* as in `sorted`, for those who take no lock */
+    uintptr_t comparator; /* its address; guarded by the registry lock */
 
-    /* Guarded by the recorder's lock, which recording never takes. */
+    /* Guards the rest, and the consumers' side of the tapes. Recording never takes it. */
+    struct sdei_lock lock;
     struct sdei_sorted sorted;
-    bool may_compare;
+    uint32_t lent_in;    /* the fork epoch while a thread has taken `sorted` away, else 0 */
+    uint64_t generation; /* changes whenever a copy that was taken away becomes useless */
+    bool is_removed;
+    struct sdei_gate gate; /* open while the user's comparator may be called */
 };
 
 extern const struct sdei_kind sdei_recorder_kind;

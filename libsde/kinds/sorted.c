@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/lock_check.h"
 #include "base/memory.h"
 #include "kinds/radix.h"
 
@@ -15,6 +16,14 @@ static unsigned char *
 at(const struct sdei_sorted *sorted, size_t index)
 {
     return sorted->elements + index * sorted->element_size;
+}
+
+static int
+compare(const struct sdei_sorted *sorted, const void *left, const void *right)
+{
+    if (sorted->type == SDEI_NOT_BUILT_IN)
+        sdei_check_call_out("a comparator");
+    return sorted->compare(left, right);
 }
 
 static void
@@ -33,7 +42,7 @@ first_above(const struct sdei_sorted *sorted, size_t start, size_t end, const vo
     while (start < end) {
         size_t middle = start + (end - start) / 2;
 
-        if (sorted->compare(at(sorted, middle), element) > 0)
+        if (compare(sorted, at(sorted, middle), element) > 0)
             end = middle;
         else
             start = middle + 1;
@@ -45,7 +54,7 @@ first_above(const struct sdei_sorted *sorted, size_t start, size_t end, const vo
 static void
 merge(const struct sdei_sorted *sorted, size_t start, size_t middle, size_t end, bool is_sorted)
 {
-    size_t size = sorted->element_size, remaining = end - middle;
+    size_t size = sorted->element_size, second_start = middle, remaining = end - middle;
 
     if (remaining == 0 || (is_sorted && start == middle))
         return;
@@ -68,7 +77,7 @@ merge(const struct sdei_sorted *sorted, size_t start, size_t middle, size_t end,
         memcpy(at(sorted, place + remaining - 1), largest, size);
         middle = place;
     }
-    sdei_free(second);
+    sdei_free(second, (end - second_start) * size);
 }
 
 unsigned char *
@@ -77,11 +86,14 @@ sdei_sorted_reserve(struct sdei_sorted *sorted, size_t extra)
     size_t needed = sorted->count + extra;
 
     if (needed > sorted->capacity) {
-        size_t capacity = needed + needed / 32;
-        unsigned char *elements = sdei_resize(sorted->elements, capacity * sorted->element_size);
+        size_t capacity = needed + needed / 16;
+        unsigned char *elements = sdei_alloc(capacity * sorted->element_size);
 
         if (!elements)
             return NULL;
+        if (sorted->count)
+            memcpy(elements, sorted->elements, sorted->count * sorted->element_size);
+        sdei_free(sorted->elements, sorted->capacity * sorted->element_size);
         sorted->elements = elements;
         sorted->capacity = capacity;
     }
@@ -117,7 +129,7 @@ sdei_sorted_select(const struct sdei_sorted *sorted, size_t index)
     while (low < high) {
         size_t taken = low + (high - low) / 2;
 
-        if (sorted->compare(at(sorted, split + taken), at(sorted, index - taken - 1)) < 0)
+        if (compare(sorted, at(sorted, split + taken), at(sorted, index - taken - 1)) < 0)
             low = taken + 1;
         else
             high = taken;
@@ -127,14 +139,13 @@ sdei_sorted_select(const struct sdei_sorted *sorted, size_t index)
 
     if (low == short_run)
         return from_long;
-    return index - low == split || sorted->compare(from_short, from_long) < 0 ? from_short
+    return index - low == split || compare(sorted, from_short, from_long) < 0 ? from_short
                                                                               : from_long;
 }
 
 void
 sdei_sorted_clear(struct sdei_sorted *sorted)
 {
-    sdei_free(sorted->elements);
-    sorted->elements = NULL;
-    sorted->capacity = sorted->count = sorted->long_run = 0;
+    sdei_free(sorted->elements, sorted->capacity * sorted->element_size);
+    *sorted = sdei_sorted_empty_like(sorted);
 }

@@ -22,6 +22,13 @@ struct sdei_sorted {
     size_t capacity, count, long_run;
 };
 
+static inline struct sdei_sorted
+sdei_sorted_empty_like(const struct sdei_sorted *sorted)
+{
+    return (struct sdei_sorted){
+        .element_size = sorted->element_size, .compare = sorted->compare, .type = sorted->type};
+}
+
 /* Returns where to write `extra` new elements, or NULL if memory is out. */
 unsigned char *sdei_sorted_reserve(struct sdei_sorted *sorted, size_t extra);
 void sdei_sorted_absorb(struct sdei_sorted *sorted, size_t extra);

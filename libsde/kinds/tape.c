@@ -2,15 +2,17 @@
 
 #include "base/budget.h"
 #include "base/memory.h"
+#include "base/pages.h"
 
 enum {
     SMALLEST_CHUNK_BYTES = 64,
 };
 
 static struct sdei_shard *
-create_tape(void)
+create_tape(uint32_t index)
 {
-    return sdei_keep(sizeof(struct sdei_tape));
+    (void)index;
+    return sdei_keep_lines(sizeof(struct sdei_tape));
 }
 
 const struct sdei_shard_maker sdei_tape_maker = {.create = create_tape};
@@ -29,8 +31,8 @@ extend(struct sdei_tape *tape, size_t element_size)
 {
     size_t wanted = sdei_tape_length(tape) * element_size / 4 * 3;
     size_t least = element_size > SMALLEST_CHUNK_BYTES ? element_size : SMALLEST_CHUNK_BYTES;
-    size_t bytes =
-        sizeof(struct sdei_chunk) + (wanted > least ? wanted - wanted % element_size : least);
+    size_t bytes = sdei_alloc_size(sizeof(struct sdei_chunk) +
+                                   (wanted > least ? wanted - wanted % element_size : least));
 
     if (bytes > SDEI_HUGE_PAGE) /* or one element, if it is so large that room would be wasted */
         bytes = element_size <= SDEI_HUGE_PAGE / 8 ? SDEI_HUGE_PAGE
@@ -121,19 +123,22 @@ free_spent_chunks(struct sdei_tape *tape)
 }
 
 void
-sdei_tape_discard(struct sdei_tape *tape, const struct sdei_shards *shards)
+sdei_tape_discard(struct sdei_tape *tape)
 {
-    bool is_own = sdei_shard_find(shards->slot) == &tape->shard;
-    bool is_borrowed = !is_own && sdei_shard_borrow(shards, &tape->shard);
-
     tape->sorted = atomic_load(&tape->appended);
     atomic_store(&tape->discarded, tape->sorted);
     free_spent_chunks(tape);
-    if ((is_own || is_borrowed) && atomic_load(&tape->tail)) { /* nobody can be writing */
-        tape->words_end = 0;
-        atomic_store(&tape->head, NULL);
-        free_chunk(atomic_exchange(&tape->tail, NULL));
-    }
-    if (is_borrowed)
-        sdei_shard_give_back(&tape->shard);
+}
+
+void
+sdei_tape_trim(struct sdei_tape *tape)
+{
+    struct sdei_chunk *tail = atomic_load(&tape->tail);
+
+    if (!tail || sdei_tape_length(tape))
+        return;
+    tape->words_end = 0;
+    atomic_store(&tape->tail, NULL);
+    atomic_store(&tape->head, NULL);
+    free_chunk(tail);
 }

@@ -26,9 +26,6 @@ struct sdei_tape {
     _Atomic uint64_t discarded; /* consumers write these three */
     uint64_t measured;          /* where the present copy ends */
     uint64_t sorted;            /* how far the sorted copy has got */
-
-    /* Tapes are on the heap, where leak checkers follow them, so this keeps them apart. */
-    char padding[SDEI_CACHE_LINE];
 };
 
 extern const struct sdei_shard_maker sdei_tape_maker;
@@ -56,4 +53,7 @@ uint64_t sdei_tape_length(const struct sdei_tape *tape);
 /* The rest is for consumers. This copies the elements numbered from `start` up to `end`. */
 void sdei_tape_copy(const struct sdei_tape *tape, uint64_t start, uint64_t end, size_t element_size,
                     unsigned char *output);
-void sdei_tape_discard(struct sdei_tape *tape, const struct sdei_shards *shards);
+void sdei_tape_discard(struct sdei_tape *tape);
+
+/* Frees the last chunk too, if it is all discarded. No thread may be appending. */
+void sdei_tape_trim(struct sdei_tape *tape);

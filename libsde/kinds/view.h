@@ -1,21 +1,23 @@
-/* Integer views: "name:MILLI" and the like. A view is made when a tool first names it. It never
- * goes live, so it is not enumerated, and a library may still register that very name. */
+/* Views: another way to read an event, such as "name:MILLI" or "name:THREAD". A view is made when a
+ * tool first names it. It never goes live, so it is not enumerated, and a library may still
+ * register that very name. */
 #pragma once
 
+#include "base/suffix.h"
 #include "kinds/event.h"
 
 /* Constant once it is the event's source. */
 struct sdei_view {
     struct sdei_source source;
     struct sdei_event *target;
-    int64_t scale;
+    struct sdei_suffixes suffixes;
 };
 
 extern const struct sdei_kind sdei_view_kind;
 
 /* Turns a placeholder into a view. The caller holds the registry lock. */
 struct sdei_status sdei_view_create(struct sdei_event *event, struct sdei_event *target,
-                                    int64_t scale);
+                                    struct sdei_suffixes suffixes);
 
 static inline const struct sdei_view *
 sdei_view_of(const struct sdei_event *event)
@@ -30,4 +32,21 @@ sdei_view_subject(const struct sdei_event *event)
     const struct sdei_view *view = sdei_view_of(event);
 
     return view ? view->target : event;
+}
+
+/* The same, unless the view scales it: the event whose very values are read. */
+static inline struct sdei_event *
+sdei_view_unscaled(struct sdei_event *event)
+{
+    const struct sdei_view *view = sdei_view_of(event);
+
+    return view && !view->suffixes.scale ? view->target : event;
+}
+
+static inline enum sdei_scope
+sdei_view_scope(const struct sdei_event *event)
+{
+    const struct sdei_view *view = sdei_view_of(event);
+
+    return view ? view->suffixes.scope : SDEI_SCOPE_UNSAID;
 }

@@ -2,27 +2,56 @@
 
 #include <math.h>
 
-#include "kinds/view.h"
+#include "base/memory.h"
 #include "registry/remove.h"
 
-void
-sdei_gauge_open(struct sdei_gauge *gauge, struct sdei_event *event, enum sdei_sampling sampling)
+static struct sdei_origin *
+create_thread_origin(void)
 {
+    struct sdei_origin *origin = sdei_alloc_zeroed(sizeof *origin);
+
+    if (origin && !(origin->thread = sdei_thread_retain())) {
+        sdei_free(origin, sizeof *origin);
+        return NULL;
+    }
+    return origin;
+}
+
+struct sdei_status
+sdei_gauge_open(struct sdei_gauge *gauge, struct sdei_event *event, enum sdei_sampling sampling,
+                bool prefers_thread)
+{
+    enum sdei_scope scope = sdei_view_scope(event);
+
+    gauge->by_thread = NULL;
+    if ((scope == SDEI_SCOPE_THREAD || (prefers_thread && scope == SDEI_SCOPE_UNSAID)) &&
+        !(gauge->by_thread = create_thread_origin()))
+        return SDEI_NO_MEMORY;
     gauge->event = event;
     gauge->sampling = sampling;
+    gauge->prefers_thread = prefers_thread;
     gauge->view = sdei_view_of(event);
     gauge->held_remainder = 0;
-    sdei_zero_set(&gauge->held, sdei_integer(0), 0);
+    sdei_zero_set(&gauge->process.held, sdei_integer(0), 0);
     sdei_gauge_commit(gauge);
     sdei_event_add_reader(event);
     if (gauge->view)
         sdei_event_add_reader(gauge->view->target);
+    return SDEI_OK;
 }
 
 void
 sdei_gauge_close(struct sdei_gauge *gauge)
 {
-    sdei_member_zeros_clear(&gauge->members);
+    struct sdei_origin *by_thread = gauge->by_thread;
+
+    gauge->by_thread = NULL;
+    if (by_thread) {
+        sdei_member_zeros_clear(&by_thread->members);
+        sdei_thread_release(by_thread->thread);
+        sdei_free(by_thread, sizeof *by_thread);
+    }
+    sdei_member_zeros_clear(&gauge->process.members);
     sdei_event_drop_reader(gauge->event);
     if (gauge->view)
         sdei_event_drop_reader(gauge->view->target);
@@ -32,6 +61,26 @@ static const struct sdei_event *
 subject_of(const struct sdei_gauge *gauge)
 {
     return SDEI_UNLIKELY(gauge->view) ? sdei_view_subject(gauge->event) : gauge->event;
+}
+
+/* Asked each time, since a library may register a view's very name. */
+static enum sdei_scope
+scope_of(const struct sdei_gauge *gauge)
+{
+    if (!SDEI_UNLIKELY(gauge->by_thread))
+        return SDEI_SCOPE_PROCESS;
+
+    enum sdei_scope scope = sdei_view_scope(gauge->event);
+
+    return scope == SDEI_SCOPE_UNSAID && !gauge->prefers_thread ? SDEI_SCOPE_PROCESS : scope;
+}
+
+static bool
+sample_for(const struct sdei_origin *origin, const struct sdei_event *subject,
+           enum sdei_sampling sampling, struct sdei_sample *sample)
+{
+    return origin->thread ? sdei_event_sample_thread(subject, origin->thread, sample)
+                          : sdei_event_sample(subject, sampling, sample);
 }
 
 static struct sdei_value
@@ -45,12 +94,16 @@ value_of(const struct sdei_zero *zero, const struct sdei_event *subject,
 static double
 apply_view(const struct sdei_gauge *gauge, struct sdei_value *value)
 {
+    int64_t scale = gauge->view->suffixes.scale;
+
+    if (!scale)
+        return 0;
     if (!value->is_real) {
-        value->bits *= (uint64_t)gauge->view->scale;
+        value->bits *= (uint64_t)scale;
         return 0;
     }
 
-    double scaled = value->real * (double)gauge->view->scale + SDEI_LOAD(&gauge->remainder);
+    double scaled = value->real * (double)scale + SDEI_LOAD(&gauge->remainder);
 
     *value = sdei_integer(sdei_value_round(sdei_real(scaled)));
 
@@ -62,52 +115,85 @@ apply_view(const struct sdei_gauge *gauge, struct sdei_value *value)
                                     : 0;
 }
 
+static inline bool
+read_from(struct sdei_origin *origin, const struct sdei_event *subject, enum sdei_sampling sampling,
+          struct sdei_value *value)
+{
+    struct sdei_sample sample;
+    struct sdei_zero zero;
+
+    sdei_zero_copy(&zero,
+                   &origin->zero); /* first, or another thread's reset could pass the sample */
+    if (sample_for(origin, subject, sampling, &sample)) {
+        *value = value_of(&zero, subject, &sample);
+        return true;
+    }
+
+    struct sdei_source *group = sdei_event_source_if(subject, &sdei_group_kind);
+
+    return group &&
+           sdei_member_zeros_read(&origin->members, group,
+                                  (struct sdei_fold){sampling, origin->thread, NULL, NULL}, value);
+}
+
 bool
 sdei_gauge_read(struct sdei_gauge *gauge, struct sdei_value *value)
 {
     const struct sdei_event *subject = subject_of(gauge);
-    struct sdei_sample sample;
-    struct sdei_source *group;
-    struct sdei_zero zero;
+    enum sdei_scope scope = scope_of(gauge);
+    bool has_value =
+        (scope != SDEI_SCOPE_PROCESS &&
+         read_from(gauge->by_thread, subject, gauge->sampling, value)) ||
+        (scope != SDEI_SCOPE_THREAD && read_from(&gauge->process, subject, gauge->sampling, value));
 
-    sdei_zero_copy(&zero,
-                   &gauge->zero); /* first, or another thread's reset could pass the sample */
-    if (sdei_event_sample(subject, gauge->sampling, &sample))
-        *value = value_of(&zero, subject, &sample);
-    else if ((group = sdei_event_source_if(subject, &sdei_group_kind)))
-        *value = sdei_member_zeros_read(&gauge->members, group, gauge->sampling);
-    else
-        return false;
-    if (subject != gauge->event)
+    if (has_value && subject != gauge->event)
         apply_view(gauge, value);
-    return true;
+    return has_value;
+}
+
+/* `adds_up` says whether successive values make a total, as those of DELTA events do. */
+static bool
+hold_from(struct sdei_origin *origin, const struct sdei_event *subject, enum sdei_sampling sampling,
+          struct sdei_value *value, bool *adds_up)
+{
+    struct sdei_sample sample;
+
+    sdei_member_zeros_begin(&origin->members);
+
+    bool has_value = sample_for(origin, subject, sampling, &sample);
+    struct sdei_source *group = has_value ? NULL : sdei_event_source_if(subject, &sdei_group_kind);
+
+    sdei_zero_set(&origin->held, sample.total, sample.resets);
+    if (has_value)
+        *value = value_of(&origin->zero, subject, &sample);
+    else if (group)
+        has_value =
+            sdei_member_zeros_hold(&origin->members, group,
+                                   (struct sdei_fold){sampling, origin->thread, NULL, NULL}, value);
+    *adds_up = group ? !origin->members.met_instant : !sdei_event_is_instant(subject);
+    return has_value;
 }
 
 bool
 sdei_gauge_hold(struct sdei_gauge *gauge, struct sdei_value *value)
 {
     const struct sdei_event *subject = subject_of(gauge);
-    struct sdei_sample sample;
-    struct sdei_source *group;
+    enum sdei_scope scope = scope_of(gauge);
+    struct sdei_value unused;
+    bool adds_up = false;
+    bool has_value = scope != SDEI_SCOPE_PROCESS &&
+                     hold_from(gauge->by_thread, subject, gauge->sampling, value, &adds_up);
 
-    sdei_member_zeros_begin(&gauge->members);
-
-    bool is_sampled = sdei_event_sample(subject, gauge->sampling, &sample);
-
-    sdei_zero_set(&gauge->held, sample.total, sample.resets);
-    if (is_sampled)
-        *value = value_of(&gauge->zero, subject, &sample);
-    else if ((group = sdei_event_source_if(subject, &sdei_group_kind)))
-        *value = sdei_member_zeros_hold(&gauge->members, group, gauge->sampling);
-    else
-        return false;
-    if (subject != gauge->event) {
+    if (scope != SDEI_SCOPE_THREAD && !has_value)
+        has_value = hold_from(&gauge->process, subject, gauge->sampling, value, &adds_up);
+    else if (scope != SDEI_SCOPE_THREAD && sdei_event_source_if(subject, &sdei_group_kind))
+        hold_from(&gauge->process, subject, gauge->sampling, &unused, &adds_up);
+    if (has_value && subject != gauge->event) {
         double remainder = apply_view(gauge, value);
-        bool adds_up = is_sampled ? !sdei_event_is_instant(subject) : !gauge->members.met_instant;
 
         gauge->held_remainder = adds_up ? remainder : 0;
     }
-    return true;
+    return has_value;
 }
 
 struct sdei_status
@@ -120,7 +206,10 @@ sdei_gauge_hold_for_reset(struct sdei_gauge *gauge)
         return SDEI_OK;
     sdei_gauge_hold(gauge, &discarded);
     gauge->held_remainder = 0;
-    return gauge->members.is_short_of_memory ? SDEI_NO_MEMORY : SDEI_OK;
+    return gauge->process.members.is_short_of_memory ||
+                   (gauge->by_thread && gauge->by_thread->members.is_short_of_memory)
+               ? SDEI_NO_MEMORY
+               : SDEI_OK;
 }
 
 struct sdei_status
@@ -134,9 +223,11 @@ sdei_gauge_reset(struct sdei_gauge *gauge)
 }
 
 static bool
-sample_at(const struct sdei_event *event, uint64_t sum, struct sdei_sample *sample)
+sample_at(const struct sdei_gauge *gauge, uint64_t sum, struct sdei_sample *sample)
 {
-    const struct sdei_source *source = sdei_event_source_if(event, &sdei_counter_kind);
+    const struct sdei_event *event = sdei_view_unscaled(gauge->event);
+    const struct sdei_source *source =
+        gauge->by_thread ? NULL : sdei_event_source_if(event, &sdei_counter_kind);
 
     *sample = (struct sdei_sample){.resets = atomic_load(&event->resets)};
     if (source)
@@ -149,9 +240,9 @@ sdei_gauge_reset_at(struct sdei_gauge *gauge, uint64_t sum)
 {
     struct sdei_sample sample;
 
-    if (!sample_at(gauge->event, sum, &sample))
+    if (!sample_at(gauge, sum, &sample))
         return false;
-    sdei_zero_set(&gauge->zero, sample.total, sample.resets);
+    sdei_zero_set(&gauge->process.zero, sample.total, sample.resets);
     return true;
 }
 
@@ -160,8 +251,8 @@ sdei_gauge_read_at(const struct sdei_gauge *gauge, uint64_t sum, struct sdei_val
 {
     struct sdei_sample sample;
 
-    if (!sample_at(gauge->event, sum, &sample))
+    if (!sample_at(gauge, sum, &sample))
         return false;
-    *value = value_of(&gauge->zero, gauge->event, &sample);
+    *value = value_of(&gauge->process.zero, subject_of(gauge), &sample);
     return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* How many marks lie at or before a position that is `past` beyond the next one. */
@@ -9,6 +10,14 @@ static inline uint64_t
 sdei_marks_within(uint64_t past, uint64_t period)
 {
     return past < period ? 1 : past / period + 1; /* a division costs more than the rest */
+}
+
+/* Positions wrap, so half of them count as past the mark, and half as short of it. The way to a
+ * huge period's mark would fill that second half, and leave no room for a fall: so it gets more. */
+static inline bool
+sdei_marks_is_reached(uint64_t mark, uint64_t position, uint64_t period)
+{
+    return position - mark <= INT64_MAX - (period > UINT32_MAX ? period / 2 : 0);
 }
 
 /* Moves `next_mark` beyond `position`, and returns how many marks it passed. It never moves back,
@@ -21,7 +30,7 @@ sdei_marks_advance(_Atomic uint64_t *next_mark, uint64_t position, uint64_t peri
     uint64_t crossed;
 
     do {
-        if ((int64_t)(position - mark) < 0)
+        if (!sdei_marks_is_reached(mark, position, period))
             return 0;
         crossed = sdei_marks_within(position - mark, period);
     } while (!atomic_compare_exchange_weak(next_mark, &mark, mark + crossed * period));
@@ -30,7 +39,7 @@ sdei_marks_advance(_Atomic uint64_t *next_mark, uint64_t position, uint64_t peri
 
 /* How far `position` is from the mark; 0 if it is there already. */
 static inline uint64_t
-sdei_marks_distance(uint64_t mark, uint64_t position)
+sdei_marks_distance(uint64_t mark, uint64_t position, uint64_t period)
 {
-    return (int64_t)(mark - position) > 0 ? mark - position : 0;
+    return sdei_marks_is_reached(mark, position, period) ? 0 : mark - position;
 }

@@ -15,7 +15,7 @@ struct entry {
     struct sdei_value held_value; /* a member that is met twice must count the same both times */
 };
 
-/* Mapped, so that it can grow in a signal handler. Older ones stay, for reads in progress. */
+/* Older ones stay, for reads in progress. */
 struct sdei_zero_table {
     struct sdei_zero_table *older;
     size_t capacity, count;
@@ -45,7 +45,7 @@ static struct sdei_zero_table *
 grow(struct sdei_member_zeros *zeros, struct sdei_zero_table *older)
 {
     size_t capacity = older ? older->capacity * 2 : FIRST_CAPACITY;
-    struct sdei_zero_table *table = sdei_map(bytes_for(capacity));
+    struct sdei_zero_table *table = sdei_alloc_zeroed(bytes_for(capacity));
 
     if (!table)
         return NULL;
@@ -141,12 +141,15 @@ hold_leaf(void *reader, const struct sdei_leaf *leaf)
     return entry->held_value;
 }
 
-struct sdei_value
+bool
 sdei_member_zeros_read(struct sdei_member_zeros *zeros, struct sdei_source *group,
-                       enum sdei_sampling sampling)
+                       struct sdei_fold how, struct sdei_value *value)
 {
-    return sdei_group_fold(group, sampling, read_leaf_beside_commits,
-                           &(struct reading){zeros, atomic_load(&zeros->commits)});
+    struct reading reading = {zeros, atomic_load(&zeros->commits)};
+
+    how.read = read_leaf_beside_commits;
+    how.reader = &reading;
+    return sdei_group_fold(group, &how, value);
 }
 
 void
@@ -159,11 +162,13 @@ sdei_member_zeros_begin(struct sdei_member_zeros *zeros)
     zeros->is_short_of_memory = zeros->met_instant = false;
 }
 
-struct sdei_value
+bool
 sdei_member_zeros_hold(struct sdei_member_zeros *zeros, struct sdei_source *group,
-                       enum sdei_sampling sampling)
+                       struct sdei_fold how, struct sdei_value *value)
 {
-    return sdei_group_fold(group, sampling, hold_leaf, zeros);
+    how.read = hold_leaf;
+    how.reader = zeros;
+    return sdei_group_fold(group, &how, value);
 }
 
 void
@@ -195,7 +200,7 @@ sdei_member_zeros_clear(struct sdei_member_zeros *zeros)
     for (struct sdei_zero_table *table = atomic_exchange(&zeros->table, NULL), *older; table;
          table = older) {
         older = table->older;
-        sdei_unmap(table, bytes_for(table->capacity));
+        sdei_free(table, bytes_for(table->capacity));
     }
     zeros->is_holding = zeros->is_short_of_memory = false;
     SDEI_STORE(&zeros->since, 0);

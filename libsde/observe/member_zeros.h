@@ -14,13 +14,14 @@ struct sdei_member_zeros {
     bool is_holding, is_short_of_memory, met_instant; /* in this round */
 };
 
-struct sdei_value sdei_member_zeros_read(struct sdei_member_zeros *zeros, struct sdei_source *group,
-                                         enum sdei_sampling sampling);
+/* `how` gives the sampling and the thread. The result is that of sdei_group_fold(). */
+bool sdei_member_zeros_read(struct sdei_member_zeros *zeros, struct sdei_source *group,
+                            struct sdei_fold how, struct sdei_value *value);
 
 /* Starts a round. A group's members are then held by sdei_member_zeros_hold(). */
 void sdei_member_zeros_begin(struct sdei_member_zeros *zeros);
-struct sdei_value sdei_member_zeros_hold(struct sdei_member_zeros *zeros, struct sdei_source *group,
-                                         enum sdei_sampling sampling);
+bool sdei_member_zeros_hold(struct sdei_member_zeros *zeros, struct sdei_source *group,
+                            struct sdei_fold how, struct sdei_value *value);
 void sdei_member_zeros_commit(struct sdei_member_zeros *zeros);
 
 /* Leaves the struct ready to use again. */

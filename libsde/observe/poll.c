@@ -1,37 +1,33 @@
 #include "observe/poll.h"
 
-#include <pthread.h>
-#include <signal.h>
-#include <time.h>
-
-#include "base/lock.h"
 #include "kinds/counter.h"
 #include "kinds/external.h"
 #include "kinds/numeric.h"
 #include "observe/marks.h"
+#include "observe/poll_thread.h"
 #include "registry/listener.h"
 
-enum {
-    TICK_NANOSECONDS = 1000000,
-};
-
 static _Atomic(struct sdei_poll *) polls; /* any thread pushes and reads */
-static uint32_t thread_epoch; /* the fork epoch that has the thread, or 0; under the polls' lock */
+
+bool (*sdei_poll_must_not_start_thread)(void);
 
 struct sdei_status
-sdei_poll_check_armable(const struct sdei_event *event)
+sdei_poll_check_armable(struct sdei_event *event)
 {
     if (!sdei_event_is_live(sdei_view_subject(event)))
         return SDEI_OK;
-    if (!sdei_event_is_plain_number(event) || sdei_event_is_real(event))
+    if (!sdei_event_is_plain_number(event) || sdei_event_is_real(sdei_view_unscaled(event)))
         return SDEI_INVALID("only integer events can have a threshold");
     return SDEI_OK;
 }
 
-static bool
-is_counter(const struct sdei_poll *poll)
+bool
+sdei_poll_is_of_counter(const struct sdei_poll *poll)
 {
-    return sdei_event_source_if(poll->gauge.event, &sdei_counter_kind);
+    struct sdei_event *event = atomic_load(&poll->event), *counter = atomic_load(&poll->counter);
+
+    return event && sdei_view_unscaled(event) == counter &&
+           sdei_event_source_if(counter, &sdei_counter_kind);
 }
 
 /* Returns false if there is nothing to measure. */
@@ -40,7 +36,7 @@ measure(struct sdei_poll *poll, uint64_t *position)
 {
     struct sdei_value value;
 
-    if (is_counter(poll) || !sdei_event_is_plain_number(poll->gauge.event) ||
+    if (sdei_poll_is_of_counter(poll) || !sdei_event_is_plain_number(poll->gauge.event) ||
         !sdei_gauge_read(&poll->gauge, &value) || value.is_real)
         return false;
     *position = value.bits;
@@ -51,7 +47,7 @@ measure(struct sdei_poll *poll, uint64_t *position)
 static uint64_t
 unwrap(const struct sdei_poll *poll, uint64_t position)
 {
-    const struct sdei_event *event = poll->gauge.event;
+    const struct sdei_event *event = sdei_view_unscaled(poll->gauge.event);
     uint64_t mark = atomic_load(&poll->next_mark);
 
     if (sdei_event_is_instant(event) || !sdei_external_is_int(event) || poll->period > INT32_MAX)
@@ -74,42 +70,32 @@ look(struct sdei_poll *poll)
     return position;
 }
 
-void
+bool
 sdei_poll_look(struct sdei_poll *poll)
-{
-    struct sdei_pass pass;
-
-    if (sdei_gate_enter(&poll->gate, &pass)) {
-        look(poll);
-        sdei_gate_leave(&pass);
-    }
-}
-
-static bool
-has_work(const struct sdei_poll *poll)
-{
-    return poll->wants_every_tick ||
-           (sdei_event_is_live(sdei_view_subject(poll->gauge.event)) && !is_counter(poll));
-}
-
-static bool
-needs_thread(struct sdei_poll *poll)
 {
     struct sdei_pass pass;
 
     if (!sdei_gate_enter(&poll->gate, &pass))
         return false;
-
-    bool is_needed = has_work(poll);
-
+    look(poll);
     sdei_gate_leave(&pass);
-    return is_needed;
+    return true;
+}
+
+static bool
+needs_thread(const struct sdei_poll *poll)
+{
+    const struct sdei_event *event = atomic_load(&poll->event);
+
+    return event &&
+           (atomic_load(&poll->wants_every_tick) ||
+            (sdei_event_is_live(sdei_view_subject(event)) && !sdei_poll_is_of_counter(poll)));
 }
 
 static bool
 any_needs_thread(void)
 {
-    struct sdei_poll *poll = atomic_load(&polls);
+    const struct sdei_poll *poll = atomic_load(&polls);
 
     while (poll && !needs_thread(poll))
         poll = poll->next;
@@ -117,90 +103,66 @@ any_needs_thread(void)
 }
 
 static bool
-should_go_on(void)
+look_at_all(void)
 {
-    sdei_lock(SDEI_LOCK_POLLS);
+    bool any_is_running = false;
 
-    bool is_needed = any_needs_thread();
-
-    if (!is_needed)
-        thread_epoch = 0;
-    sdei_unlock(SDEI_LOCK_POLLS);
-    return is_needed;
+    for (struct sdei_poll *poll = atomic_load(&polls); poll; poll = poll->next)
+        any_is_running |= sdei_poll_look(poll);
+    return any_is_running;
 }
 
-static void *
-run_thread(void *unused)
+static const struct sdei_poll_work work = {any_needs_thread, look_at_all};
+
+struct sdei_status
+sdei_poll_ensure_thread(const struct sdei_poll *poll)
 {
-    pthread_setname_np(pthread_self(), "sde-poll");
-    while (should_go_on()) {
-        nanosleep(&(struct timespec){.tv_nsec = TICK_NANOSECONDS}, NULL);
-        for (struct sdei_poll *poll = atomic_load(&polls); poll; poll = poll->next)
-            sdei_poll_look(poll);
-    }
-    return unused;
-}
-
-/* The thread starts with every signal blocked, so that it takes none of the program's. */
-static struct sdei_status
-ensure_thread(void)
-{
-    uint32_t epoch = atomic_load(&sdei_fork_epoch);
-    sigset_t all, before;
-    pthread_t thread;
-
-    sdei_lock(SDEI_LOCK_POLLS);
-    if (thread_epoch != epoch) {
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before);
-        if (pthread_create(&thread, NULL, run_thread, NULL) == 0) {
-            pthread_detach(thread);
-            thread_epoch = epoch;
-        }
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
-    }
-
-    bool is_running = thread_epoch == epoch;
-
-    sdei_unlock(SDEI_LOCK_POLLS);
-    return is_running ? SDEI_OK : (struct sdei_status){SDE_ENOMEM, "cannot start a thread"};
+    return needs_thread(poll) ? sdei_poll_thread_ensure(&work) : SDEI_OK;
 }
 
 static void
 hear_of_event(struct sdei_listener *listener, struct sdei_event *event, enum sdei_notice notice)
 {
     (void)listener;
-    if (notice == SDEI_ADDED && atomic_load(&event->readers) && any_needs_thread())
-        sdei_report("polling", event->name, ensure_thread());
+    if (notice == SDEI_ADDED && atomic_load(&event->was_polled) && any_needs_thread() &&
+        !(sdei_poll_must_not_start_thread && sdei_poll_must_not_start_thread()))
+        sdei_report("polling", event->name, sdei_poll_thread_ensure(&work));
 }
 
-static void
-enlist(struct sdei_poll *poll)
+SDEI_START_OBSERVERS static void
+follow_registrations(void)
 {
     static struct sdei_listener listener = {.hear = hear_of_event};
 
-    sdei_lock(SDEI_LOCK_POLLS);
-    if (!atomic_load(&polls))
-        sdei_listener_add(&listener);
-    SDEI_PUSH(&polls, poll);
+    sdei_listener_add(&listener);
+}
+
+void
+sdei_poll_open(struct sdei_poll *poll, struct sdei_event *event, bool wants_every_tick)
+{
+    const struct sdei_view *view = sdei_view_of(event);
+
+    if (!poll->is_listed)
+        SDEI_PUSH(&polls, poll);
     poll->is_listed = true;
-    sdei_unlock(SDEI_LOCK_POLLS);
+    atomic_store(&poll->wants_every_tick, wants_every_tick);
+    atomic_store(&poll->counter, sdei_view_unscaled(event));
+    atomic_store(&poll->event, event);
+    atomic_store(&event->was_polled, true);
+    if (view)
+        atomic_store(&view->target->was_polled, true);
 }
 
 struct sdei_status
-sdei_poll_prepare(struct sdei_poll *poll, struct sdei_event *event, bool wants_every_tick)
+sdei_poll_prepare(struct sdei_poll *poll, bool prefers_thread)
 {
     uint64_t position = 0;
+    struct sdei_status status = sdei_gauge_open(&poll->gauge, atomic_load(&poll->event),
+                                                SDEI_CALL_CALLBACKS, prefers_thread);
 
-    if (!poll->is_listed)
-        enlist(poll);
-    sdei_gauge_open(&poll->gauge, event, SDEI_CALL_CALLBACKS);
-    poll->wants_every_tick = wants_every_tick;
-
-    struct sdei_status status = sdei_gauge_reset(&poll->gauge);
-
-    if (status.code == SDE_OK && has_work(poll))
-        status = ensure_thread();
+    if (status.code != SDE_OK)
+        return status;
+    status = sdei_gauge_reset(&poll->gauge);
     if (status.code != SDE_OK) {
         sdei_gauge_close(&poll->gauge);
         return status;
@@ -215,8 +177,7 @@ void
 sdei_poll_launch(struct sdei_poll *poll)
 {
     sdei_gate_open(&poll->gate);
-    if (needs_thread(poll)) /* the thread may have found nothing to do, and left */
-        sdei_report("polling", NULL, ensure_thread());
+    sdei_poll_thread_wake();
 }
 
 static void
@@ -247,8 +208,8 @@ sdei_poll_abandon(struct sdei_poll *poll)
 }
 
 void
-sdei_polls_resume_in_child(void)
+sdei_poll_close(struct sdei_poll *poll)
 {
-    if (any_needs_thread())
-        sdei_report("fork", NULL, ensure_thread());
+    sdei_poll_abandon(poll);
+    atomic_store(&poll->event, NULL);
 }

@@ -1,8 +1,8 @@
 /* A threshold on an event that changes without our knowing: a variable, a callback or a group.
  *
- * One background thread looks at them every millisecond, and exists only while there is one to
- * look at. So callbacks never run in a signal handler. A poll of a created counter does nothing,
- * which lets a caller arm a placeholder both ways.
+ * One background thread looks at them every millisecond, so callbacks never run in a signal
+ * handler. A poll of a created counter does nothing, which lets a caller arm a placeholder both
+ * ways.
  */
 #pragma once
 
@@ -15,9 +15,13 @@ struct sdei_poll {
     uint64_t period;
     uint64_t distance; /* to the next mark; kept over a stop */
 
+    /* Set when it is opened; any thread reads them. */
+    _Atomic(struct sdei_event *) event;   /* NULL while it is closed */
+    _Atomic(struct sdei_event *) counter; /* the event that the owner follows exactly, if it can */
+    _Atomic bool wants_every_tick;
+
     /* Set when it is prepared; read inside the gate. */
     struct sdei_gauge gauge;
-    bool wants_every_tick;
     _Atomic uint64_t next_mark;
 
     struct sdei_gate gate;
@@ -27,20 +31,32 @@ struct sdei_poll {
 };
 
 /* Whether a threshold on the event can work, now or once it is registered. */
-struct sdei_status sdei_poll_check_armable(const struct sdei_event *event);
+struct sdei_status sdei_poll_check_armable(struct sdei_event *event);
 
-/* Fixes the starting point, and does all that can fail. With `wants_every_tick`, the poll will
- * report on schedule even if the event is a created counter. */
-struct sdei_status sdei_poll_prepare(struct sdei_poll *poll, struct sdei_event *event,
-                                     bool wants_every_tick);
+/* An open poll keeps the thread in being even while it is stopped, so that starting it never has to
+ * make one. The owner follows sdei_view_unscaled(event) itself, as long as that is a counter; with
+ * `wants_every_tick` the poll reports on schedule even then. */
+void sdei_poll_open(struct sdei_poll *poll, struct sdei_event *event, bool wants_every_tick);
+void sdei_poll_close(struct sdei_poll *poll);
+
+/* Starts the thread if this open poll needs it. That calls out to the host. */
+struct sdei_status sdei_poll_ensure_thread(const struct sdei_poll *poll);
+
+/* A registration starts the thread if an open poll has been waiting for that event, unless this
+ * says that now is a bad time. Set at load. */
+extern bool (*sdei_poll_must_not_start_thread)(void);
+
+/* Whether the owner follows the event exactly, so that there is nothing to measure. */
+bool sdei_poll_is_of_counter(const struct sdei_poll *poll);
+
+/* Fixes the starting point of an open poll, and does all that can fail. */
+struct sdei_status sdei_poll_prepare(struct sdei_poll *poll, bool prefers_thread);
 void sdei_poll_launch(struct sdei_poll *poll);
 
 /* Both wait for a look in progress. Only the first takes a last look itself. */
 void sdei_poll_stop(struct sdei_poll *poll);
 void sdei_poll_abandon(struct sdei_poll *poll);
 
-/* Looks now, if the poll is running. Signal-safe, if the event's callbacks are. */
-void sdei_poll_look(struct sdei_poll *poll);
-
-/* Restarts the background thread in a fork's child, once abandoned polls are out of its way. */
-void sdei_polls_resume_in_child(void);
+/* Looks now, and returns true, if the poll is running. Signal-safe, if the event's callbacks are.
+ */
+bool sdei_poll_look(struct sdei_poll *poll);

@@ -18,36 +18,37 @@
 #include "kinds/counter.h"
 #include "observe/calls.h"
 #include "observe/marks.h"
+#include "registry/lock.h"
 
 /* All the shares of one counter. */
 struct ledger {
     struct sdei_observer observer;
-    struct sdei_counter *counter;
-    _Atomic(struct sdei_share *) shares; /* pushed under the registry lock */
-    _Atomic uint32_t locked_in;          /* the fork epoch of the lock's holder, or 0 */
+    struct sdei_lock lock;
     _Atomic bool is_stale;
 
-    /* Written under the lock, as are each cell's `collected`, `allowance_end` and `tag`. The tag
-     * counts the running shares that own the cell. */
+    /* Written under the lock, as are each cell's `collected`, `allowance_end` and `claims`. The
+     * last counts the cell's running shares, other than private ones. */
     _Atomic(struct sdei_share *) primary;
     uint64_t spill_collected;
 };
 
+/* It stays on one cell's list for ever, where the cell's holder pushes it. */
 struct sdei_share {
     struct sdei_share *next;
     struct ledger *ledger;
+    struct sdei_cell *cell;
     const struct sdei_share_ops *ops;
+    bool is_private;
 
     /* Set when it is opened. */
     _Atomic uint64_t owner; /* a thread's serial; 0 when closed */
     _Atomic(void *) client;
-    _Atomic(struct sdei_cell *) cell;
 
     /* Written under the ledger's lock. */
     _Atomic bool is_running;
     _Atomic uint64_t period;
     _Atomic uint64_t foreign;
-    uint64_t rank; /* the earliest armed is the lowest */
+    uint64_t rank;
     uint64_t distance_at_pause;
 
     /* Any thread. */
@@ -57,32 +58,33 @@ struct sdei_share {
     _Atomic uint64_t paying_for; /* the owner's serial while it makes calls */
 };
 
-static bool
-try_lock(struct ledger *ledger)
-{
-    uint32_t epoch = SDEI_LOAD(&sdei_fork_epoch);
-
-    sdei_busy_begin();
-    if (atomic_load(&ledger->locked_in) != epoch &&
-        atomic_exchange(&ledger->locked_in, epoch) != epoch)
-        return true;
-    sdei_busy_end();
-    return false;
-}
-
+/* What a fork's lost thread left half done needs no repair: the next collection makes it good. */
 static void
 lock(struct ledger *ledger)
 {
-    for (unsigned attempt = 0; !try_lock(ledger); attempt++)
-        sdei_back_off(attempt);
+    sdei_thread_enrol(); /* the accounts of calls have cells too */
+    sdei_lock(&ledger->lock, SDEI_RANK_LEDGER);
+}
+
+static bool
+try_lock(struct ledger *ledger)
+{
+    uint32_t holder = SDEI_LOAD(&ledger->lock.held_in);
+
+    sdei_thread_enrol();
+    return holder != sdei_fork_epoch() &&
+           sdei_lock_take_from(&ledger->lock, SDEI_RANK_LEDGER, holder);
 }
 
 static void
 unlock(struct ledger *ledger)
 {
-    atomic_store(&ledger->locked_in, 0);
-    sdei_busy_end();
+    sdei_unlock(&ledger->lock, SDEI_RANK_LEDGER);
 }
+
+#define FOR_EACH_SHARE(share, cell)                                                                \
+    for (struct sdei_share * (share) = atomic_load(&(cell)->shares); (share);                      \
+         (share) = (share)->next)
 
 /* Takes up to `most` owed calls, leaving at least `floor`. */
 static uint64_t
@@ -124,7 +126,7 @@ sdei_share_owe(struct sdei_share *share, uint64_t calls)
     sdei_calls_add(SDEI_CALLS_OWED, (int64_t)calls);
     atomic_fetch_add(&share->owed, calls);
     drop_excess(share);
-    sdei_cell_trip(atomic_load(&share->cell));
+    sdei_cell_trip(share->cell);
     if (atomic_load(&share->owner) != sdei_thread_serial())
         share->ops->owed_elsewhere(atomic_load(&share->client));
 }
@@ -141,7 +143,7 @@ advance(struct sdei_share *share, uint64_t own_value)
 static bool
 is_charged_to(const struct sdei_share *primary, const struct sdei_cell *cell)
 {
-    return primary && (cell == atomic_load(&primary->cell) || !atomic_load(&cell->shard.tag));
+    return primary && (cell == primary->cell || !atomic_load(&cell->claims));
 }
 
 /* What a collection saw. */
@@ -156,15 +158,16 @@ static struct census
 collect(struct ledger *ledger)
 {
     struct sdei_share *primary = atomic_load(&ledger->primary);
-    uint64_t spill = atomic_load(&ledger->counter->spill);
+    uint64_t spill = atomic_load(&ledger->observer.counter->spill);
     uint64_t foreign = spill - ledger->spill_collected;
-    struct census census = {.first = sdei_counter_first_cell(ledger->counter), .sum = spill};
+    struct census census = {.first = sdei_counter_first_cell(ledger->observer.counter),
+                            .sum = spill};
 
     ledger->spill_collected = spill;
     for (struct sdei_cell *cell = census.first; cell; cell = sdei_cell_next(cell)) {
         uint64_t value = sdei_cell_value(cell);
 
-        if (!atomic_load(&cell->shard.tag))
+        if (!atomic_load(&cell->claims))
             foreign += value - cell->collected;
         if (is_charged_to(primary, cell)) {
             census.cells++;
@@ -177,7 +180,7 @@ collect(struct ledger *ledger)
     }
     if (primary) {
         atomic_fetch_add(&primary->foreign, foreign);
-        advance(primary, atomic_load(&primary->cell)->collected);
+        advance(primary, primary->cell->collected);
     }
     return census;
 }
@@ -187,8 +190,9 @@ static void
 grant_allowances(struct ledger *ledger, const struct census *census)
 {
     struct sdei_share *primary = atomic_load(&ledger->primary);
-    uint64_t position = atomic_load(&primary->cell)->collected + atomic_load(&primary->foreign);
-    uint64_t distance = sdei_marks_distance(atomic_load(&primary->next_mark), position);
+    uint64_t position = primary->cell->collected + atomic_load(&primary->foreign);
+    uint64_t distance = sdei_marks_distance(atomic_load(&primary->next_mark), position,
+                                            atomic_load(&primary->period));
     uint64_t slack = distance ? distance - 1 : 0;
     uint64_t base = slack / (census->active ? 2 : 1) / (census->cells ? census->cells : 1);
     uint64_t bonus = census->active ? (slack - base * census->cells) / census->active : 0;
@@ -227,18 +231,7 @@ rebalance(struct ledger *ledger)
     struct sdei_share *primary = atomic_load(&ledger->primary);
 
     if (primary && atomic_load(&ledger->is_stale))
-        sdei_cell_trip(atomic_load(&primary->cell));
-}
-
-static struct sdei_share *
-running_share_of(const struct ledger *ledger, const struct sdei_cell *cell)
-{
-    if (!cell || !atomic_load(&cell->shard.tag))
-        return NULL;
-    for (struct sdei_share *share = atomic_load(&ledger->shares); share; share = share->next)
-        if (atomic_load(&share->is_running) && atomic_load(&share->cell) == cell)
-            return share;
-    return NULL;
+        sdei_cell_trip(primary->cell);
 }
 
 static uint64_t
@@ -255,7 +248,11 @@ pay(struct sdei_share *share, uint64_t most, void *address)
     while (paid < most && atomic_load(&share->owner) == self &&
            atomic_load(&share->is_running) == was_running && take_owed(share, 1, 0)) {
         sdei_calls_add(SDEI_CALLS_MADE, 1);
-        share->ops->call(atomic_load(&share->client), address);
+        if (!share->ops->call(atomic_load(&share->client), address)) {
+            sdei_calls_add(SDEI_CALLS_MADE, -1);
+            sdei_share_owe(share, 1);
+            break;
+        }
         paid++;
     }
     atomic_compare_exchange_strong(&share->paying_for, &self, 0);
@@ -263,23 +260,35 @@ pay(struct sdei_share *share, uint64_t most, void *address)
 }
 
 static uint64_t
-limit_for(struct sdei_observer *observer, struct sdei_cell *cell)
+limit_for_own(const struct sdei_share *own)
 {
-    struct ledger *ledger = (struct ledger *)observer;
-    struct sdei_share *primary = atomic_load(&ledger->primary);
-    struct sdei_share *own = running_share_of(ledger, cell);
+    const struct ledger *ledger = own->ledger;
 
-    if (!own)
-        return primary ? atomic_load(&cell->allowance_end) : SDEI_NO_LIMIT;
     if (atomic_load(&own->owed))
         return 0;
-    if (own == primary)
-        return atomic_load(&ledger->is_stale) ? 0 : atomic_load(&cell->allowance_end);
+    if (own == atomic_load(&ledger->primary))
+        return atomic_load(&ledger->is_stale) ? 0 : atomic_load(&own->cell->allowance_end);
 
-    uint64_t value = sdei_cell_value(cell);
+    uint64_t value = sdei_cell_value(own->cell);
 
     return sdei_limit_after(value, sdei_marks_distance(atomic_load(&own->next_mark),
-                                                       value + atomic_load(&own->foreign)));
+                                                       value + atomic_load(&own->foreign),
+                                                       atomic_load(&own->period)));
+}
+
+static uint64_t
+limit_for(struct sdei_observer *observer, struct sdei_cell *cell)
+{
+    bool is_foreign =
+        atomic_load(&((struct ledger *)observer)->primary) && !atomic_load(&cell->claims);
+    uint64_t lowest = is_foreign ? atomic_load(&cell->allowance_end) : SDEI_NO_LIMIT;
+
+    FOR_EACH_SHARE(own, cell) {
+        uint64_t limit = atomic_load(&own->is_running) ? limit_for_own(own) : SDEI_NO_LIMIT;
+
+        lowest = limit < lowest ? limit : lowest;
+    }
+    return lowest;
 }
 
 /* How many calls beyond the cap the step may have earned. */
@@ -291,116 +300,115 @@ excess_of(int64_t amount, uint64_t period)
     return most > SDEI_MAX_CALLS_PER_STEP ? most - SDEI_MAX_CALLS_PER_STEP : 0;
 }
 
+static void
+charge(struct sdei_share *share, const struct sdei_step *step, bool is_own)
+{
+    struct ledger *ledger = share->ledger;
+    const struct sdei_cell *cell = step->cell;
+    uint64_t excess = excess_of(step->amount, atomic_load(&share->period));
+
+    if (excess)
+        atomic_fetch_add(&share->excess, excess);
+    if (share == atomic_load(&ledger->primary) &&
+        (!cell || sdei_cell_value(cell) >= atomic_load(&cell->allowance_end) ||
+         (is_own && atomic_load(&ledger->is_stale))))
+        rebalance(ledger);
+    if (is_own)
+        advance(share, sdei_cell_value(cell));
+    /* If the step is still to be collected, the collector drops the excess. */
+    if (excess && (is_own || !atomic_load(&ledger->is_stale)))
+        drop_excess(share);
+}
+
 static uint64_t
 hear_step(struct sdei_observer *observer, const struct sdei_step *step)
 {
-    struct ledger *ledger = (struct ledger *)observer;
-    struct sdei_share *primary = atomic_load(&ledger->primary);
+    struct sdei_share *primary = atomic_load(&((struct ledger *)observer)->primary);
     struct sdei_cell *cell = step->cell;
-    struct sdei_share *own = running_share_of(ledger, cell);
-    struct sdei_share *charged = own ? own : primary;
 
-    if (!charged)
+    if (primary && !(cell && atomic_load(&cell->claims)))
+        charge(primary, step, false);
+    if (!cell)
         return SDEI_NO_LIMIT;
-
-    uint64_t excess = excess_of(step->amount, atomic_load(&charged->period));
-
-    if (excess)
-        atomic_fetch_add(&charged->excess, excess);
-    if (charged == primary &&
-        (!cell || sdei_cell_value(cell) >= atomic_load(&cell->allowance_end) ||
-         (own && atomic_load(&ledger->is_stale))))
-        rebalance(ledger);
-    if (own)
-        advance(own, sdei_cell_value(cell));
-    /* If the step is still to be collected, the collector drops the excess. */
-    if (excess && (own || !atomic_load(&ledger->is_stale)))
-        drop_excess(charged);
-    if (own && atomic_load(&own->owed) && own->ops->may_call())
-        pay(own, SDEI_MAX_CALLS_PER_STEP, step->address);
-    return cell ? limit_for(observer, cell) : SDEI_NO_LIMIT;
-}
-
-static struct ledger *
-obtain_ledger(struct sdei_event *event)
-{
-    static const struct sdei_observer_ops ops = {.step = hear_step, .limit = limit_for};
-    struct sdei_counter *counter = (void *)sdei_event_obtain_source(event, &sdei_counter_kind);
-
-    if (!counter)
-        return NULL;
-    for (struct sdei_observer *each = atomic_load(&counter->observers); each; each = each->next)
-        if (each->ops == &ops)
-            return (struct ledger *)each;
-
-    struct ledger *ledger = sdei_keep_lines(sizeof *ledger);
-
-    if (ledger) {
-        ledger->observer.ops = &ops;
-        ledger->counter = counter;
-        SDEI_PUSH(&counter->observers, &ledger->observer);
-    }
-    return ledger;
-}
-
-static struct sdei_share *
-obtain_closed_share(struct ledger *ledger, const struct sdei_share_ops *ops)
-{
-    struct sdei_share *share = atomic_load(&ledger->shares);
-
-    while (share && (atomic_load(&share->owner) || share->ops != ops))
-        share = share->next;
-    if (!share && (share = sdei_keep_lines(sizeof *share))) {
-        share->ledger = ledger;
-        share->ops = ops;
-        SDEI_PUSH(&ledger->shares, share);
-    }
-    return share;
+    FOR_EACH_SHARE(own, cell)
+        if (atomic_load(&own->is_running))
+            charge(own, step, true);
+    FOR_EACH_SHARE(own, cell)
+        if (atomic_load(&own->is_running) && atomic_load(&own->owed) && own->ops->may_call())
+            pay(own, SDEI_MAX_CALLS_PER_STEP, step->address);
+    return limit_for(observer, cell);
 }
 
 struct sdei_status
-sdei_share_open(struct sdei_event *event, const struct sdei_share_ops *ops, void *client,
-                struct sdei_share **share)
+sdei_share_open(struct sdei_event *event, bool is_private, const struct sdei_share_ops *ops,
+                void *client, struct sdei_share **result)
 {
-    static uint64_t last_rank; /* guarded by the registry lock */
+    static const struct sdei_observer_ops ledger_ops = {hear_step, limit_for};
 
-    sdei_lock(SDEI_LOCK_REGISTRY);
+    sdei_registry_lock();
 
-    struct ledger *ledger = obtain_ledger(event);
-    struct sdei_cell *cell = ledger ? sdei_counter_own_cell(ledger->counter) : NULL;
+    struct ledger *ledger =
+        (void *)sdei_counter_obtain_observer(event, &ledger_ops, sizeof *ledger);
 
-    *share = cell ? obtain_closed_share(ledger, ops) : NULL;
-    if (*share) {
-        (*share)->rank = ++last_rank;
-        atomic_store(&(*share)->client, client);
-        atomic_store(&(*share)->cell, cell);
-        atomic_store(&(*share)->owner, sdei_thread_serial());
+    sdei_registry_unlock();
+
+    struct sdei_cell *cell = ledger ? sdei_counter_own_cell(ledger->observer.counter) : NULL;
+    struct sdei_share *share = cell ? atomic_load(&cell->shares) : NULL;
+
+    while (share && (atomic_load(&share->owner) || share->is_private != is_private))
+        share = share->next;
+    if (cell && !share && (share = sdei_keep_lines(sizeof *share))) {
+        share->ledger = ledger;
+        share->cell = cell;
+        share->ops = ops;
+        share->is_private = is_private;
+        SDEI_PUSH(&cell->shares, share);
     }
-    sdei_unlock(SDEI_LOCK_REGISTRY);
-    return *share ? SDEI_OK : SDEI_NO_MEMORY;
+    if (!share)
+        return SDEI_NO_MEMORY;
+    atomic_store(&share->client, client);
+    atomic_store(&share->owner, sdei_thread_serial());
+    *result = share;
+    return SDEI_OK;
 }
 
 void
-sdei_share_set_period(struct sdei_share *share, uint64_t period)
+sdei_share_load(struct sdei_share *share, struct sdei_progress progress)
 {
     lock(share->ledger);
-    atomic_store(&share->period, period);
-    share->distance_at_pause = period;
+    atomic_store(&share->period, progress.period);
+    share->distance_at_pause = progress.distance;
+    share->rank = progress.rank;
+    atomic_fetch_add(&share->owed, progress.owed);
     unlock(share->ledger);
-    drop_owed(share, UINT64_MAX, 0);
+}
+
+struct sdei_progress
+sdei_share_unload(struct sdei_share *share)
+{
+    lock(share->ledger);
+
+    struct sdei_progress progress = {atomic_load(&share->period), share->distance_at_pause,
+                                     atomic_exchange(&share->owed, 0), share->rank};
+
+    unlock(share->ledger);
+    return progress;
 }
 
 /* Every cell's allowance is void afterwards, so each thread collects at its next increment. */
 static void
 elect_primary(struct ledger *ledger)
 {
+    struct sdei_cell *first = sdei_counter_first_cell(ledger->observer.counter);
     struct sdei_share *earliest = NULL;
 
-    for (struct sdei_share *share = atomic_load(&ledger->shares); share; share = share->next)
-        if (atomic_load(&share->is_running) && (!earliest || share->rank < earliest->rank))
-            earliest = share;
+    for (struct sdei_cell *cell = first; cell; cell = sdei_cell_next(cell))
+        FOR_EACH_SHARE(share, cell)
+            if (atomic_load(&share->is_running) && !share->is_private &&
+                (!earliest || share->rank < earliest->rank))
+                earliest = share;
     atomic_store(&ledger->primary, earliest);
-    for (struct sdei_cell *cell = sdei_counter_first_cell(ledger->counter); cell;
+    for (struct sdei_cell *cell = sdei_counter_first_cell(ledger->observer.counter); cell;
          cell = sdei_cell_next(cell)) {
         atomic_store(&cell->allowance_end, 0);
         sdei_cell_trip(cell);
@@ -411,7 +419,7 @@ static uint64_t
 set_running(struct sdei_share *share, bool is_running)
 {
     struct ledger *ledger = share->ledger;
-    struct sdei_cell *cell = atomic_load(&share->cell);
+    struct sdei_cell *cell = share->cell;
 
     lock(ledger);
 
@@ -427,11 +435,11 @@ set_running(struct sdei_share *share, bool is_running)
     if (was_running != is_running) {
         if (is_running) {
             atomic_store(&share->next_mark, position + share->distance_at_pause);
-            atomic_fetch_add(&cell->shard.tag, 1);
+            atomic_fetch_add(&cell->claims, !share->is_private);
         } else {
             advance(share, cell->collected);
             share->distance_at_pause = atomic_load(&share->next_mark) - position;
-            atomic_fetch_sub(&cell->shard.tag, 1);
+            atomic_fetch_sub(&cell->claims, !share->is_private);
         }
         atomic_store(&share->is_running, is_running);
         elect_primary(ledger);
@@ -457,6 +465,7 @@ sdei_share_close(struct sdei_share *share)
 {
     sdei_share_pause(share);
     drop_owed(share, UINT64_MAX, 0);
+    atomic_store(&share->paying_for, 0); /* the owner may be a thread that a fork has lost */
     atomic_store(&share->owner, 0);
 }
 
@@ -464,6 +473,12 @@ bool
 sdei_share_is_running(const struct sdei_share *share)
 {
     return atomic_load(&share->is_running);
+}
+
+bool
+sdei_share_is_paying(const struct sdei_share *share)
+{
+    return atomic_load(&share->paying_for);
 }
 
 void

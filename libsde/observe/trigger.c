@@ -1,5 +1,5 @@
 /* A process-wide trigger sees every increment, and counts down one shared word. A per-thread one
- * keeps a tally on each cell, and sets the cell's limit to the tally's next mark.
+ * has a tally on each cell, and the nearest mark among a cell's tallies sets its limit.
  *
  * Triggers are recycled but never freed, so an increment may meet one that is being closed or
  * reused. It counts using atomics alone, and calls out only from inside the gate, having checked
@@ -7,36 +7,46 @@
  */
 #include "observe/trigger.h"
 
+#include <pthread.h>
+
 #include "base/limits.h"
-#include "base/lock.h"
 #include "base/memory.h"
 #include "kinds/counter.h"
 #include "observe/calls.h"
 #include "observe/marks.h"
 #include "observe/poll.h"
+#include "observe/tally.h"
+#include "registry/lock.h"
+
+/* The triggers of one counter that are of one sort: process-wide, or per-thread. */
+struct trigger_list {
+    struct sdei_observer observer;
+    _Atomic(struct sdei_trigger *) first; /* any thread pushes and reads */
+    struct sdei_pool closed;
+};
+
+/* A cell as a per-thread trigger found it at opening. */
+struct start {
+    uint32_t adoptions;
+    uint64_t value;
+};
 
 struct sdei_trigger {
-    struct sdei_observer observer;
-    struct sdei_counter *counter;
-    bool is_claimed; /* guarded by the registry lock */
+    struct sdei_link link;
+    struct sdei_trigger *next;
+    struct trigger_list *list;
 
     /* Set while the gate is closed and empty. */
-    struct sdei_trigger_spec spec; /* read inside the gate */
-    _Atomic uint64_t arming;       /* from the counter's count of them */
+    _Atomic uint64_t arming; /* from the counter's count of them */
     _Atomic uint64_t period;
-    _Atomic bool is_per_thread;
+    _Atomic uint64_t only_thread;  /* the serial of the one thread that it counts, or 0 */
+    struct sdei_trigger_spec spec; /* these three are read inside the gate */
+    struct start *starts;          /* by each cell's index */
+    uint32_t start_count;
 
     struct sdei_gate gate;
     _Atomic uint64_t remaining; /* any thread counts it down */
     struct sdei_poll poll;
-};
-
-/* Set by whoever starts the trigger, then advanced by the cell's holder. */
-struct sdei_tally {
-    struct sdei_tally *next;
-    const struct sdei_trigger *trigger;
-    _Atomic uint64_t arming; /* publishes the mark */
-    _Atomic uint64_t next_mark;
 };
 
 /* A call in progress on this thread. */
@@ -71,6 +81,7 @@ deliver(struct sdei_trigger *trigger, uint64_t arming, uint64_t crossings, void 
             return;
         if (atomic_load(&trigger->arming) == arming) {
             sdei_calls_add(SDEI_CALLS_MADE, 1);
+            sdei_check_call_out("a watch's handler");
             trigger->spec.handler(trigger->spec.watch, trigger->spec.vector, crossings, address,
                                   trigger->spec.user);
         }
@@ -95,87 +106,198 @@ count_down(struct sdei_trigger *trigger, int64_t amount)
     return crossed;
 }
 
-static struct sdei_tally *
-find_tally(const struct sdei_trigger *trigger, const struct sdei_cell *cell)
-{
-    struct sdei_tally *tally = atomic_load(&cell->tallies);
+#define FOR_EACH_TRIGGER(trigger, observer)                                                        \
+    for (struct sdei_trigger * (trigger) =                                                         \
+             atomic_load(&((struct trigger_list *)(observer))->first);                             \
+         (trigger); (trigger) = (trigger)->next)
 
-    while (tally && tally->trigger != trigger)
-        tally = tally->next;
-    return tally;
+static bool
+counts_this_thread(const struct sdei_trigger *trigger)
+{
+    uint64_t only_thread = atomic_load(&trigger->only_thread);
+
+    return !only_thread || only_thread == sdei_thread_serial();
 }
 
-/* Starts the cell's progress from `value`. Returns NULL if memory is out. */
-SDEI_NOINLINE static struct sdei_tally *
-restart_tally(const struct sdei_trigger *trigger, struct sdei_cell *cell, uint64_t value)
+static uint64_t
+limit_for_countdowns(struct sdei_observer *observer, struct sdei_cell *cell)
 {
-    struct sdei_tally *tally = find_tally(trigger, cell);
+    (void)cell;
+    FOR_EACH_TRIGGER(trigger, observer)
+        if (sdei_gate_is_open(&trigger->gate))
+            return 0;
+    return SDEI_NO_LIMIT;
+}
 
-    if (!tally && (tally = sdei_keep_lines(sizeof *tally))) {
-        tally->trigger = trigger;
-        SDEI_PUSH(&cell->tallies, tally);
-    }
-    if (tally) {
+static uint64_t
+step_countdowns(struct sdei_observer *observer, const struct sdei_step *step)
+{
+    uint64_t limit = SDEI_NO_LIMIT;
+
+    FOR_EACH_TRIGGER(trigger, observer) {
+        if (!sdei_gate_is_open(&trigger->gate))
+            continue;
+
+        /* A later arming is that of a trigger that was started inside this increment. */
         uint64_t arming = atomic_load(&trigger->arming);
+        uint64_t crossed = arming <= step->armings && counts_this_thread(trigger)
+                               ? count_down(trigger, step->amount)
+                               : 0;
 
-        atomic_store(&tally->next_mark, value + atomic_load(&trigger->period));
-        atomic_store(&tally->arming, arming);
+        if (crossed)
+            deliver(trigger, arming, crossed, step->address);
+        limit = 0;
     }
-    return tally;
+    return limit;
 }
 
-static uint64_t
-limit_for(struct sdei_observer *observer, struct sdei_cell *cell)
+static bool
+is_current(const struct sdei_tally *tally)
 {
-    const struct sdei_trigger *trigger = (const struct sdei_trigger *)observer;
-
-    if (!sdei_gate_is_open(&trigger->gate))
-        return SDEI_NO_LIMIT;
-
-    const struct sdei_tally *tally =
-        atomic_load(&trigger->is_per_thread) ? find_tally(trigger, cell) : NULL;
-    uint64_t value = sdei_cell_value(cell);
-
-    if (!tally || !is_armed_as(trigger, atomic_load(&tally->arming)))
-        return 0;
-    return sdei_limit_after(value, sdei_marks_distance(atomic_load(&tally->next_mark), value));
+    return is_armed_as(tally->trigger, tally->arming);
 }
 
+/* A holder that came after the trigger was opened counts from its own beginning. */
 static uint64_t
-hear_step(struct sdei_observer *observer, const struct sdei_step *step)
+start_of(const struct sdei_trigger *trigger, const struct sdei_cell *cell)
 {
-    struct sdei_trigger *trigger = (struct sdei_trigger *)observer;
-    uint64_t arming = atomic_load(&trigger->arming);
-    struct sdei_cell *cell = step->cell;
-    struct sdei_tally *tally = NULL;
-    uint64_t crossed;
+    const struct start *start =
+        cell->index < trigger->start_count ? &trigger->starts[cell->index] : NULL;
 
-    if (!sdei_gate_is_open(&trigger->gate))
-        return SDEI_NO_LIMIT;
-    if (SDEI_UNLIKELY(arming > step->armings)) /* a handler opened it, inside this increment */
-        return 0;
-    if (cell && atomic_load(&trigger->is_per_thread)) {
-        tally = find_tally(trigger, cell);
-        if (SDEI_UNLIKELY(!tally || atomic_load(&tally->arming) != atomic_load(&trigger->arming)))
-            tally = restart_tally(trigger, cell, sdei_cell_value(cell) - (uint64_t)step->amount);
+    return start && start->adoptions == atomic_load(&cell->adoptions)
+               ? start->value
+               : atomic_load(&cell->at_adoption);
+}
+
+/* Gives the cell a tally for each trigger that has been started since the last time. */
+SDEI_NOINLINE static void
+catch_up(struct sdei_observer *observer, struct sdei_cell *cell, struct sdei_tallies *tallies)
+{
+    uint64_t armings = atomic_load(&observer->counter->armings);
+    struct sdei_pass pass;
+
+    sdei_tallies_prune(tallies, is_current);
+    FOR_EACH_TRIGGER(trigger, observer) {
+        if (!sdei_gate_enter(&trigger->gate, &pass))
+            continue;
+
+        struct sdei_tally tally = {.next_mark = start_of(trigger, cell) + trigger->spec.period,
+                                   .period = trigger->spec.period,
+                                   .trigger = trigger,
+                                   .arming = atomic_load(&trigger->arming)};
+
+        if (tally.arming > tallies->armings_seen && tally.arming <= armings &&
+            counts_this_thread(trigger) && !sdei_tallies_add(tallies, tally, sdei_cell_value(cell)))
+            tallies->is_short_of_memory = true;
+        sdei_gate_leave(&pass);
     }
-    if (tally)
-        crossed = sdei_marks_advance(&tally->next_mark, sdei_cell_value(cell),
-                                     atomic_load(&trigger->period));
-    else
-        crossed = count_down(trigger, step->amount);
-    if (crossed)
-        deliver(trigger, arming, crossed, step->address);
-    return tally ? atomic_load(&tally->next_mark) : 0;
+    tallies->armings_seen = armings;
+}
+
+static bool
+is_up_to_date(const struct sdei_observer *observer, const struct sdei_tallies *tallies)
+{
+    return tallies->armings_seen == atomic_load(&observer->counter->armings);
+}
+
+/* Makes the cell's tallies, or empties those of its last holder. Returns NULL if memory is out. */
+SDEI_NOINLINE static struct sdei_tallies *
+renew_tallies(struct sdei_cell *cell)
+{
+    sigset_t mask = sdei_block_signals();
+    struct sdei_tallies *tallies = atomic_load(&cell->tallies);
+    uint32_t adoptions = atomic_load(&cell->adoptions);
+
+    if (!tallies)
+        tallies = sdei_keep_lines(sizeof *tallies);
+    if (tallies && tallies->adoptions_seen != adoptions)
+        *tallies = (struct sdei_tallies){.adoptions_seen = adoptions, .heap = tallies->heap};
+    atomic_store(&cell->tallies, tallies);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return tallies;
+}
+
+/* Returns NULL if the cell's holder has not used its tallies yet. */
+static struct sdei_tallies *
+tallies_of(const struct sdei_cell *cell)
+{
+    struct sdei_tallies *tallies = SDEI_LOAD(&cell->tallies);
+
+    return tallies && tallies->adoptions_seen == SDEI_LOAD(&cell->adoptions) ? tallies : NULL;
+}
+
+/* Returns false if this is a signal handler that has interrupted an update. */
+static bool
+begin_update(struct sdei_tallies *tallies)
+{
+    if (SDEI_LOAD(&tallies->is_updating))
+        return false;
+    SDEI_STORE(&tallies->is_updating, true);
+    atomic_signal_fence(memory_order_seq_cst);
+    return true;
 }
 
 static void
-adopt_cell(struct sdei_observer *observer, struct sdei_cell *cell)
+end_update(struct sdei_tallies *tallies)
 {
-    const struct sdei_trigger *trigger = (const struct sdei_trigger *)observer;
+    atomic_signal_fence(memory_order_seq_cst);
+    SDEI_STORE(&tallies->is_updating, false);
+    atomic_signal_fence(memory_order_seq_cst);
+}
 
-    if (sdei_gate_is_open(&trigger->gate) && atomic_load(&trigger->is_per_thread))
-        restart_tally(trigger, cell, sdei_cell_value(cell));
+static uint64_t
+limit_for_tallies(struct sdei_observer *observer, struct sdei_cell *cell)
+{
+    struct sdei_tallies *tallies = tallies_of(cell);
+
+    if (!tallies || !begin_update(tallies))
+        return 0;
+
+    uint64_t limit = is_up_to_date(observer, tallies) && !tallies->is_short_of_memory
+                         ? sdei_tallies_limit(tallies)
+                         : 0;
+
+    end_update(tallies);
+    return limit;
+}
+
+/* A thread that has no memory for tallies shares each trigger's countdown with others like it. */
+static uint64_t
+step_tallies(struct sdei_observer *observer, const struct sdei_step *step)
+{
+    struct sdei_cell *cell = step->cell;
+    struct sdei_tallies *tallies = cell ? tallies_of(cell) : NULL;
+
+    if (SDEI_UNLIKELY(!tallies) && !(cell && (tallies = renew_tallies(cell))))
+        return step_countdowns(observer, step);
+    while (begin_update(tallies)) {
+        if (SDEI_UNLIKELY(!is_up_to_date(observer, tallies)))
+            catch_up(observer, cell, tallies);
+        if (SDEI_UNLIKELY(tallies->is_short_of_memory)) {
+            end_update(tallies);
+            return step_countdowns(observer, step);
+        }
+
+        uint64_t value = sdei_cell_value(cell), crossed = 0;
+        struct sdei_tally due = {0};
+
+        if (tallies->count && value >= sdei_tallies_limit(tallies)) {
+            due = tallies->heap->at[0];
+            if (is_current(&due))
+                crossed = sdei_tallies_advance_nearest(tallies, value);
+            else
+                sdei_tallies_drop_nearest(tallies);
+        }
+
+        uint64_t limit = sdei_tallies_limit(tallies);
+
+        end_update(tallies);
+        if (crossed)
+            deliver(due.trigger, due.arming, crossed, step->address);
+        if (sdei_cell_value(cell) < limit || limit == SDEI_NO_LIMIT)
+            return limit;
+    }
+    return 0;
 }
 
 static void
@@ -187,87 +309,108 @@ hear_of_poll(struct sdei_poll *poll, uint64_t crossed)
         deliver(trigger, atomic_load(&trigger->arming), crossed, NULL);
 }
 
-static const struct sdei_observer_ops trigger_ops = {hear_step, limit_for, adopt_cell};
-
 /* One whose handler closed it is not reused until that handler has returned. */
-static bool
-is_free(const struct sdei_observer *observer)
+static struct sdei_trigger *
+take_closed_trigger(struct trigger_list *list)
 {
-    const struct sdei_trigger *trigger = (const struct sdei_trigger *)observer;
+    struct sdei_trigger *trigger = (struct sdei_trigger *)sdei_pool_take(&list->closed);
 
-    return observer->ops == &trigger_ops && !trigger->is_claimed &&
-           !sdei_gate_is_draining(&trigger->gate) && !sdei_gate_own_pass(&trigger->gate);
+    if (!trigger || !(sdei_gate_is_draining(&trigger->gate) || sdei_gate_own_pass(&trigger->gate)))
+        return trigger;
+
+    struct sdei_trigger *other = take_closed_trigger(list);
+
+    sdei_pool_put(&list->closed, &trigger->link);
+    return other;
 }
 
 static struct sdei_trigger *
-claim_trigger(struct sdei_event *event)
+obtain_trigger(struct sdei_event *counter, bool is_per_thread)
 {
-    struct sdei_counter *counter = (void *)sdei_event_obtain_source(event, &sdei_counter_kind);
-    struct sdei_observer *observer = counter ? atomic_load(&counter->observers) : NULL;
+    static const struct sdei_observer_ops process_wide = {step_countdowns, limit_for_countdowns},
+                                          per_thread = {step_tallies, limit_for_tallies};
 
-    while (observer && !is_free(observer))
-        observer = observer->next;
+    sdei_registry_lock();
 
-    struct sdei_trigger *trigger = (struct sdei_trigger *)observer;
+    struct trigger_list *list = (void *)sdei_counter_obtain_observer(
+        counter, is_per_thread ? &per_thread : &process_wide, sizeof *list);
 
-    if (counter && !trigger && (trigger = sdei_keep_lines(sizeof *trigger))) {
-        trigger->observer.ops = &trigger_ops;
-        trigger->counter = counter;
+    sdei_registry_unlock();
+
+    struct sdei_trigger *trigger = list ? take_closed_trigger(list) : NULL;
+
+    if (list && !trigger && (trigger = sdei_keep_lines(sizeof *trigger))) {
+        trigger->list = list;
         trigger->poll.report = hear_of_poll;
-        SDEI_PUSH(&counter->observers, &trigger->observer);
+        SDEI_PUSH(&list->first, trigger);
     }
-    if (trigger)
-        trigger->is_claimed = true;
     return trigger;
 }
 
-static void
-release_claim(struct sdei_trigger *trigger)
+static struct sdei_status
+note_starts(struct sdei_trigger *trigger)
 {
-    sdei_lock(SDEI_LOCK_REGISTRY);
-    trigger->is_claimed = false;
-    sdei_unlock(SDEI_LOCK_REGISTRY);
+    const struct sdei_counter *counter = trigger->list->observer.counter;
+    const struct sdei_cell *cell = sdei_counter_first_cell(counter);
+    uint32_t count = atomic_load(&counter->cells.count); /* after the list, so it covers that */
+
+    trigger->starts = sdei_alloc_zeroed(count * sizeof *trigger->starts);
+    if (!trigger->starts)
+        return SDEI_NO_MEMORY;
+    trigger->start_count = count;
+    for (; cell; cell = sdei_cell_next(cell)) {
+        trigger->starts[cell->index].adoptions = atomic_load(&cell->adoptions);
+        trigger->starts[cell->index].value = sdei_cell_value(cell);
+    }
+    return SDEI_OK;
 }
 
 struct sdei_status
 sdei_trigger_open(struct sdei_event *event, const struct sdei_trigger_spec *spec,
                   struct sdei_trigger **result)
 {
+    bool is_own_thread = sdei_view_scope(event) == SDEI_SCOPE_THREAD;
+    bool is_per_thread = spec->is_per_thread || is_own_thread;
     struct sdei_status status = sdei_poll_check_armable(event);
 
     if (status.code != SDE_OK)
         return status;
-    sdei_lock(SDEI_LOCK_REGISTRY);
 
-    struct sdei_trigger *trigger = claim_trigger(event);
+    struct sdei_trigger *trigger = obtain_trigger(sdei_view_unscaled(event), is_per_thread);
 
-    sdei_unlock(SDEI_LOCK_REGISTRY);
     if (!trigger)
         return SDEI_NO_MEMORY;
     trigger->spec = *spec;
     atomic_store(&trigger->period, spec->period);
-    atomic_store(&trigger->is_per_thread, spec->is_per_thread);
-    atomic_store(&trigger->arming, atomic_fetch_add(&trigger->counter->armings, 1) + 1);
+    atomic_store(&trigger->remaining, spec->period);
+    atomic_store(&trigger->only_thread, is_own_thread ? sdei_thread_serial() : 0);
     trigger->poll.period = trigger->poll.distance = spec->period;
-    status = sdei_poll_prepare(&trigger->poll, event, false);
+    sdei_poll_open(&trigger->poll, event, false);
+    status = sdei_poll_ensure_thread(&trigger->poll);
+    if (status.code == SDE_OK)
+        status = sdei_poll_prepare(&trigger->poll, false);
+    if (status.code == SDE_OK && is_per_thread)
+        status = note_starts(trigger);
     if (status.code == SDE_OK)
         *result = trigger;
     else
-        release_claim(trigger);
+        sdei_trigger_close(trigger);
     return status;
 }
 
+/* The gate opens before the arming is counted, so a cell that catches up to that count finds it. */
 void
 sdei_trigger_start(struct sdei_trigger *trigger)
 {
-    struct sdei_cell *cell;
+    struct sdei_counter *counter = trigger->list->observer.counter;
 
-    atomic_store(&trigger->remaining, trigger->spec.period);
-    for (cell = sdei_counter_first_cell(trigger->counter); cell && trigger->spec.is_per_thread;
-         cell = sdei_cell_next(cell))
-        restart_tally(trigger, cell, sdei_cell_value(cell));
+    sdei_registry_lock();
+    atomic_store(&trigger->arming, atomic_load(&counter->armings) + 1);
     sdei_gate_open(&trigger->gate);
-    for (cell = sdei_counter_first_cell(trigger->counter); cell; cell = sdei_cell_next(cell))
+    atomic_fetch_add(&counter->armings, 1);
+    sdei_registry_unlock();
+    for (struct sdei_cell *cell = sdei_counter_first_cell(counter); cell;
+         cell = sdei_cell_next(cell))
         sdei_cell_trip(cell);
     sdei_poll_launch(&trigger->poll);
 }
@@ -277,9 +420,11 @@ sdei_trigger_close(struct sdei_trigger *trigger)
 {
     if (sdei_gate_is_open(&trigger->gate))
         sdei_poll_stop(&trigger->poll);
-    else
-        sdei_poll_abandon(&trigger->poll);
+    sdei_poll_close(&trigger->poll);
     sdei_gate_close(&trigger->gate);
     sdei_gate_wait(&trigger->gate);
-    release_claim(trigger);
+    sdei_free(trigger->starts, trigger->start_count * sizeof *trigger->starts);
+    trigger->starts = NULL;
+    trigger->start_count = 0;
+    sdei_pool_put(&trigger->list->closed, &trigger->link);
 }

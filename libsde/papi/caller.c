@@ -55,6 +55,12 @@ find_slot(const uintptr_t *bottom, const uintptr_t *top, uintptr_t address)
     return found;
 }
 
+static bool
+may_be_inner(enum sdei_papi_call call)
+{
+    return call == SDEI_PAPI_RESET || call == SDEI_PAPI_OVERFLOW;
+}
+
 static _Unwind_Reason_Code
 visit_frame(struct _Unwind_Context *context, void *argument)
 {
@@ -77,13 +83,13 @@ visit_frame(struct _Unwind_Context *context, void *argument)
     path->addresses[path->depth++] = address;
     walk->callee_top = top;
 
-    /* PAPI_accum calls PAPI_reset, so look one frame further. */
-    bool was_in_reset = path->call == SDEI_PAPI_RESET;
+    /* PAPI_accum calls PAPI_reset, and PAPI_profil PAPI_overflow, so look one frame past those. */
+    bool was_in_inner = may_be_inner(path->call);
 
-    if (!was_in_reset || call == SDEI_PAPI_ACCUM)
+    if (!was_in_inner || call == SDEI_PAPI_ACCUM || call == SDEI_PAPI_PROFILE)
         path->call = call;
-    walk->is_complete = was_in_reset || path->depth == MAX_DEPTH ||
-                        (call != SDEI_PAPI_NONE && call != SDEI_PAPI_RESET);
+    walk->is_complete =
+        was_in_inner || path->depth == MAX_DEPTH || (call != SDEI_PAPI_NONE && !may_be_inner(call));
     return walk->is_complete ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
@@ -94,10 +100,11 @@ unwind(const uintptr_t *frame, uintptr_t return_address)
 
     _Unwind_Backtrace(visit_frame, &walk);
     if (!walk.is_complete)
-        return walk.path.call == SDEI_PAPI_RESET ? SDEI_PAPI_RESET : SDEI_PAPI_UNKNOWN;
-    /* A path that reached no public function may have left libpapi, for frames of varying size. */
+        return may_be_inner(walk.path.call) ? walk.path.call : SDEI_PAPI_UNKNOWN;
+    /* A path that reached no public function may have left libpapi, for frames of varying size.
+     * One through PAPI_overflow ends in the program, which has too many of them. */
     if (walk.has_all_slots && walk.path.call != SDEI_PAPI_NONE &&
-        atomic_load(&paths_claimed) < MAX_PATHS) {
+        walk.path.call != SDEI_PAPI_OVERFLOW && atomic_load(&paths_claimed) < MAX_PATHS) {
         size_t index = atomic_fetch_add(&paths_claimed, 1);
 
         if (index < MAX_PATHS) {
@@ -136,7 +143,7 @@ sdei_papi_caller(const void *frame, const void *return_address)
 
 struct search {
     unsigned frames;
-    bool has_found_call;
+    bool has_found_call, has_met_libpapi;
     int is_signal_target; /* whether the last frame seen is the one that a signal stopped */
 };
 
@@ -145,14 +152,15 @@ look_for_call(struct _Unwind_Context *context, void *argument)
 {
     struct search *search = argument;
 
-    _Unwind_GetIPInfo(context, &search->is_signal_target);
+    search->has_met_libpapi |=
+        sdei_libpapi_holds(_Unwind_GetIPInfo(context, &search->is_signal_target));
     search->has_found_call = sdei_libpapi_call_at(_Unwind_GetRegionStart(context)) > SDEI_PAPI_NONE;
     return search->has_found_call || ++search->frames == MAX_INTERRUPTED_FRAMES ? _URC_END_OF_STACK
                                                                                 : _URC_NO_REASON;
 }
 
-bool
-sdei_papi_call_is_interrupted(void)
+enum sdei_interrupted
+sdei_papi_interrupted(void)
 {
     struct search search = {0};
 
@@ -160,7 +168,9 @@ sdei_papi_call_is_interrupted(void)
 #ifndef __x86_64__
     /* PLT stubs have no unwind tables here, and libpapi passes through them with its lock held. */
     if (search.is_signal_target)
-        return true;
+        return SDEI_IN_LOCKING_CALL;
 #endif
-    return search.has_found_call;
+    if (search.has_found_call || search.has_met_libpapi)
+        return search.has_found_call ? SDEI_IN_LOCKING_CALL : SDEI_IN_OTHER_CALL;
+    return sdei_libpapi_is_static() ? SDEI_MAYBE_OUTSIDE : SDEI_OUTSIDE_LIBPAPI;
 }

@@ -11,6 +11,12 @@
  * stack, so it may be gone by a tail call. */
 enum sdei_papi_call sdei_papi_caller(const void *frame, const void *return_address);
 
-/* For a signal handler: whether it has interrupted a libpapi call that may hold a lock, or be
- * between the read and the reset of an accum. */
-bool sdei_papi_call_is_interrupted(void);
+enum sdei_interrupted {
+    SDEI_OUTSIDE_LIBPAPI,
+    SDEI_MAYBE_OUTSIDE,   /* a static libpapi's code cannot be told from the program's */
+    SDEI_IN_OTHER_CALL,   /* which may yet be one of the next sort, whose frame a tail call took */
+    SDEI_IN_LOCKING_CALL, /* it may hold the lock, or be between the read and reset of an accum */
+};
+
+/* For a signal handler: what it has interrupted. */
+enum sdei_interrupted sdei_papi_interrupted(void);

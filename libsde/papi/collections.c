@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 #include "kinds/set.h"
+#include "registry/catalog.h"
+#include "registry/lock.h"
 
 static void
 free_list(cset_list_object_t *list)
@@ -15,48 +17,54 @@ free_list(cset_list_object_t *list)
     }
 }
 
-static cset_list_object_t *
-make_list(const struct sdei_multiset *set)
+static bool
+prepend_node(const struct sdei_element *element, void *context)
 {
-    cset_list_object_t *list = NULL;
+    cset_list_object_t **list = context, *node = sdei_alloc_for_caller(sizeof *node);
+    void *copy = node ? sdei_alloc_for_caller(element->size) : NULL;
 
-    for (size_t i = 0; i < set->capacity; i++) {
-        const struct sdei_element *element = &set->places[i];
-
-        if (!element->count)
-            continue;
-
-        cset_list_object_t *node = sdei_alloc_for_caller(sizeof *node);
-        void *copy = node ? sdei_alloc_for_caller(element->size) : NULL;
-
-        if (!copy) {
-            free(node);
-            free_list(list);
-            return NULL;
-        }
-        *node = (cset_list_object_t){
-            .count = element->count < UINT32_MAX ? (uint32_t)element->count : UINT32_MAX,
-            .type_id = element->type_id,
-            .type_size = element->size,
-            .ptr = memcpy(copy, sdei_element_bytes(element), element->size),
-            .next = list,
-        };
-        list = node;
+    if (!copy) {
+        free(node);
+        return false;
     }
-    return list;
+    *node = (cset_list_object_t){
+        .count = element->count < UINT32_MAX ? (uint32_t)element->count : UINT32_MAX,
+        .type_id = element->type_id,
+        .type_size = element->size,
+        .ptr = memcpy(copy, sdei_element_bytes(element), element->size),
+        .next = *list,
+    };
+    *list = node;
+    return true;
 }
 
 /* An accum empties the set here rather than at its reset, so that no insertion falls between. */
 static void *
 read_set(const struct sdei_event *event, enum sdei_papi_call call)
 {
-    struct sdei_multiset *set = sdei_set_lock(event);
-    cset_list_object_t *list = make_list(set);
+    cset_list_object_t *list = NULL;
 
-    if (list && call == SDEI_PAPI_ACCUM)
-        sdei_multiset_clear(set);
-    sdei_set_unlock(event);
-    return list;
+    if (sdei_set_visit(event, call == SDEI_PAPI_ACCUM, prepend_node, &list))
+        return list;
+    free_list(list);
+    return NULL;
+}
+
+/* The slot of another event in the same set, where it may also go by its ":PROCESS" name. */
+static struct sdei_slot *
+sibling_of(const struct sdei_slot *slot, const struct sdei_event *event)
+{
+    struct sdei_slot *sibling = sdei_slot_started_by(event, atomic_load(&slot->starter));
+    struct sdei_full_name name;
+
+    if (sibling || !atomic_load(&event->has_views) ||
+        sdei_full_name_join(&name, event->name, ":PROCESS", "").code != SDE_OK)
+        return sibling;
+    sdei_registry_lock();
+    event = sdei_catalog_find(name.text, name.length);
+    sdei_registry_unlock();
+    return event && sdei_view_of(event) ? sdei_slot_started_by(event, atomic_load(&slot->starter))
+                                        : NULL;
 }
 
 /* A tool takes the array's length from the ":CNT" of the same read, while other threads record.
@@ -67,8 +75,7 @@ read_recorder(struct sdei_event *event, const struct sdei_slot *slot, const long
     uint64_t count;
     void *elements = sdei_recorder_copy(event, &count);
     const struct sdei_event *count_event = sdei_event_next_in_family(event, event);
-    struct sdei_slot *sibling =
-        slot && count_event ? sdei_slot_started_by(count_event, atomic_load(&slot->starter)) : NULL;
+    struct sdei_slot *sibling = slot && count_event ? sibling_of(slot, count_event) : NULL;
     long long *count_output = sibling ? atomic_load(&sibling->output) : NULL;
 
     if (slot && !sibling) /* a stop has freed that slot already */
@@ -85,9 +92,8 @@ read_count(const struct sdei_event *event, struct sdei_slot *slot, enum sdei_pap
            long long *output)
 {
     const struct sdei_event *parent = atomic_load(&event->parent);
-    struct sdei_slot *array = slot && parent && call == SDEI_PAPI_STOP
-                                  ? sdei_slot_started_by(parent, atomic_load(&slot->starter))
-                                  : NULL;
+    struct sdei_slot *array =
+        slot && parent && call == SDEI_PAPI_STOP ? sibling_of(slot, parent) : NULL;
     int64_t due = slot ? atomic_exchange(&slot->due_count, -1) : -1;
     struct sdei_sample sample;
 

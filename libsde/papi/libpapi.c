@@ -5,56 +5,34 @@
 #include <stddef.h>
 
 #include "base/compiler.h"
+#include "registry/loader.h"
 
 enum {
     THREAD_LEVEL_INITED = 4,
     ACCUM_SIZE_BOUND = 4096,
 };
 
-#define FUNCTIONS(X)                                                                               \
-    X(papi_sde_check_overflow_status, SDEI_PAPI_NONE)                                              \
-    X(PAPI_is_initialized, SDEI_PAPI_NONE)                                                         \
-    X(PAPI_accum, SDEI_PAPI_ACCUM)                                                                 \
-    X(PAPI_start, SDEI_PAPI_START)                                                                 \
-    X(PAPI_stop, SDEI_PAPI_STOP)                                                                   \
-    X(PAPI_read, SDEI_PAPI_READ)                                                                   \
-    X(PAPI_read_ts, SDEI_PAPI_READ)                                                                \
-    X(PAPI_reset, SDEI_PAPI_RESET)                                                                 \
-    X(PAPI_enum_event, SDEI_PAPI_ENUMERATE)                                                        \
-    X(PAPI_enum_cmp_event, SDEI_PAPI_ENUMERATE)                                                    \
-    X(PAPI_profil, SDEI_PAPI_PROFILE)                                                              \
-    X(PAPI_sprofil, SDEI_PAPI_PROFILE)                                                             \
-    X(PAPI_write, SDEI_PAPI_OTHER)                                                                 \
-    X(PAPI_add_event, SDEI_PAPI_OTHER)                                                             \
-    X(PAPI_query_event, SDEI_PAPI_OTHER)                                                           \
-    X(PAPI_get_event_info, SDEI_PAPI_OTHER)                                                        \
-    X(PAPI_event_code_to_name, SDEI_PAPI_OTHER)                                                    \
-    X(PAPI_event_name_to_code, SDEI_PAPI_OTHER)
-
 /* Weak references find a libpapi that was linked statically, where dlsym cannot. Only their
  * addresses are used. */
 #define DECLARE(name, call) SDEI_EXPORT __attribute__((weak)) void name(void);
-FUNCTIONS(DECLARE)
-
-#define NUMBER(name, call) INDEX_OF_##name,
-enum {
-    FUNCTIONS(NUMBER) FUNCTION_COUNT
-};
+SDEI_PAPI_FUNCTIONS(DECLARE)
 
 #define DESCRIBE(name, call) {#name, name, call},
 static const struct {
     const char *name;
     void (*linked)(void);
     enum sdei_papi_call call;
-} functions[] = {FUNCTIONS(DESCRIBE)};
+} functions[] = {SDEI_PAPI_FUNCTIONS(DESCRIBE)};
 
 /* Threads that race to bind store the same values. */
-static _Atomic(void (*)(void)) addresses[FUNCTION_COUNT];
+static _Atomic(void (*)(void)) addresses[SDEI_PAPI_FUNCTION_COUNT];
+static _Atomic uintptr_t extent_start, extent_end; /* of libpapi.so */
 static _Atomic bool is_bound;
 
 void
 sdei_libpapi_bind(const void *address_inside)
 {
+    struct sdei_object object;
     Dl_info file;
 
     if (atomic_load(&is_bound))
@@ -65,12 +43,33 @@ sdei_libpapi_bind(const void *address_inside)
     void *handle =
         dladdr(address_inside, &file) ? dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 
-    for (size_t i = 0; i < FUNCTION_COUNT; i++) {
+    for (size_t i = 0; i < SDEI_PAPI_FUNCTION_COUNT; i++) {
         void (*found)(void) = handle ? (void (*)(void))dlsym(handle, functions[i].name) : NULL;
 
         atomic_store(&addresses[i], found ? found : functions[i].linked);
     }
-    atomic_store(&is_bound, atomic_load(&addresses[INDEX_OF_PAPI_start]) != NULL);
+    if (sdei_loader_find((uintptr_t)address_inside, &object)) {
+        atomic_store(&extent_start, object.extent.start);
+        atomic_store(&extent_end, object.extent.end);
+    }
+    atomic_store(&is_bound, atomic_load(&addresses[SDEI_PAPI_start]) != NULL);
+}
+
+void (*sdei_libpapi_address(enum sdei_papi_function function))(void)
+{
+    return atomic_load(&addresses[function]);
+}
+
+bool
+sdei_libpapi_is_static(void)
+{
+    return !atomic_load(&extent_end);
+}
+
+bool
+sdei_libpapi_holds(uintptr_t address)
+{
+    return address >= atomic_load(&extent_start) && address < atomic_load(&extent_end);
 }
 
 enum sdei_papi_call
@@ -78,7 +77,7 @@ sdei_libpapi_call_at(uintptr_t function)
 {
     if (!atomic_load(&is_bound))
         return SDEI_PAPI_UNKNOWN;
-    for (size_t i = 0; function && i < FUNCTION_COUNT; i++)
+    for (size_t i = 0; function && i < SDEI_PAPI_FUNCTION_COUNT; i++)
         if (function == (uintptr_t)atomic_load(&addresses[i]))
             return functions[i].call;
     return SDEI_PAPI_NONE;
@@ -87,13 +86,13 @@ sdei_libpapi_call_at(uintptr_t function)
 bool
 sdei_libpapi_may_be_in_accum(uintptr_t address)
 {
-    return address - (uintptr_t)atomic_load(&addresses[INDEX_OF_PAPI_accum]) < ACCUM_SIZE_BOUND;
+    return address - (uintptr_t)atomic_load(&addresses[SDEI_PAPI_accum]) < ACCUM_SIZE_BOUND;
 }
 
 bool
 sdei_libpapi_locks(void)
 {
-    int (*level)(void) = (int (*)(void))atomic_load(&addresses[INDEX_OF_PAPI_is_initialized]);
+    int (*level)(void) = (int (*)(void))atomic_load(&addresses[SDEI_PAPI_is_initialized]);
 
     return !level || (level() & THREAD_LEVEL_INITED);
 }
@@ -101,8 +100,8 @@ sdei_libpapi_locks(void)
 void
 sdei_libpapi_check_overflow(uint32_t id, long long latest)
 {
-    void (*check)(uint32_t, long long) = (void (*)(uint32_t, long long))atomic_load(
-        &addresses[INDEX_OF_papi_sde_check_overflow_status]);
+    void (*check)(uint32_t, long long) =
+        (void (*)(uint32_t, long long))atomic_load(&addresses[SDEI_papi_sde_check_overflow_status]);
 
     if (check)
         check(id, latest);

@@ -14,15 +14,54 @@ enum sdei_papi_call {
     SDEI_PAPI_ACCUM,
     SDEI_PAPI_RESET,
     SDEI_PAPI_ENUMERATE,
+    SDEI_PAPI_OVERFLOW,
     SDEI_PAPI_PROFILE,
     SDEI_PAPI_OTHER, /* another one that takes libpapi's component lock */
+};
+
+/* The functions that we call, or look for on the stack. */
+#define SDEI_PAPI_FUNCTIONS(X)                                                                     \
+    X(papi_sde_check_overflow_status, SDEI_PAPI_NONE)                                              \
+    X(PAPI_is_initialized, SDEI_PAPI_NONE)                                                         \
+    X(PAPI_get_component_index, SDEI_PAPI_NONE)                                                    \
+    X(PAPI_create_eventset, SDEI_PAPI_NONE)                                                        \
+    X(PAPI_assign_eventset_component, SDEI_PAPI_NONE)                                              \
+    X(PAPI_overflow, SDEI_PAPI_OVERFLOW)                                                           \
+    X(PAPI_cleanup_eventset, SDEI_PAPI_NONE)                                                       \
+    X(PAPI_destroy_eventset, SDEI_PAPI_NONE)                                                       \
+    X(PAPI_accum, SDEI_PAPI_ACCUM)                                                                 \
+    X(PAPI_start, SDEI_PAPI_START)                                                                 \
+    X(PAPI_stop, SDEI_PAPI_STOP)                                                                   \
+    X(PAPI_read, SDEI_PAPI_READ)                                                                   \
+    X(PAPI_read_ts, SDEI_PAPI_READ)                                                                \
+    X(PAPI_reset, SDEI_PAPI_RESET)                                                                 \
+    X(PAPI_enum_event, SDEI_PAPI_ENUMERATE)                                                        \
+    X(PAPI_enum_cmp_event, SDEI_PAPI_ENUMERATE)                                                    \
+    X(PAPI_profil, SDEI_PAPI_PROFILE)                                                              \
+    X(PAPI_sprofil, SDEI_PAPI_PROFILE)                                                             \
+    X(PAPI_write, SDEI_PAPI_OTHER)                                                                 \
+    X(PAPI_add_event, SDEI_PAPI_OTHER)                                                             \
+    X(PAPI_query_event, SDEI_PAPI_OTHER)                                                           \
+    X(PAPI_get_event_info, SDEI_PAPI_OTHER)                                                        \
+    X(PAPI_event_code_to_name, SDEI_PAPI_OTHER)                                                    \
+    X(PAPI_event_name_to_code, SDEI_PAPI_OTHER)
+
+#define SDEI_PAPI_NUMBER(name, call) SDEI_##name,
+enum sdei_papi_function {
+    SDEI_PAPI_FUNCTIONS(SDEI_PAPI_NUMBER) SDEI_PAPI_FUNCTION_COUNT
 };
 
 /* Finds libpapi, given an address inside it. It uses the dynamic loader, so the caller holds no
  * lock. Every use of an event begins with naming or enumerating it, which is when to call. */
 void sdei_libpapi_bind(const void *address_inside);
 
-/* The rest is signal-safe. */
+/* The rest is signal-safe. This gives NULL until libpapi is bound. */
+void (*sdei_libpapi_address(enum sdei_papi_function function))(void);
+
+/* Whether libpapi is part of the program; and if not, whether the address lies in it. */
+bool sdei_libpapi_is_static(void);
+bool sdei_libpapi_holds(uintptr_t address);
+
 enum sdei_papi_call sdei_libpapi_call_at(uintptr_t function);
 
 /* Whether the address is so close to PAPI_accum that it may lie inside it. */

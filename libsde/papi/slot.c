@@ -1,7 +1,9 @@
 #include "papi/slot.h"
 
 #include "base/memory.h"
-#include "thread/shards.h"
+#include "papi/scope.h"
+
+_Atomic uint64_t sdei_slot_starts;
 
 struct sdei_slot *
 sdei_slot_started_by(const struct sdei_event *event, uint64_t thread)
@@ -27,23 +29,54 @@ claim(struct sdei_event *event)
     return slot;
 }
 
+/* A thread may exit with its set running, and others may go on reading that. But if it called
+ * PAPI_unregister_thread, libpapi has freed the set, and the one now starting may have its address.
+ * So that address is no longer taken on trust. */
+static void
+suspect_orphans(const struct sdei_event *event, uint64_t order)
+{
+    for (struct sdei_slot *slot = atomic_load(&event->papi_slots); slot; slot = slot->next) {
+        const struct sdei_thread *record = atomic_load(&slot->starters_record);
+        long long *output = atomic_load(&slot->output);
+
+        if (output && record && sdei_thread_has_exited(record, atomic_load(&slot->starter))) {
+            atomic_store(&slot->suspected_at, order);
+            atomic_store(&slot->former_output, output);
+            atomic_compare_exchange_strong(&slot->output, &output, NULL);
+        }
+    }
+}
+
+static struct sdei_slot *
+open_slot(struct sdei_event *event)
+{
+    struct sdei_slot *slot = claim(event);
+
+    if (!slot ||
+        sdei_gauge_open(&slot->gauge, event, SDEI_CALL_CALLBACKS, sdei_scope_prefers_thread())
+                .code == SDE_OK)
+        return slot;
+    atomic_store(&slot->is_claimed, false);
+    return NULL;
+}
+
 struct sdei_slot *
 sdei_slot_start(struct sdei_event *event)
 {
-    static _Atomic uint64_t starts;
-    uint64_t self = sdei_thread_serial();
+    uint64_t self = sdei_thread_serial(), order = atomic_fetch_add(&sdei_slot_starts, 1);
     struct sdei_slot *slot = sdei_slot_started_by(event, self); /* if we missed its stop */
 
-    if (!slot && (slot = claim(event)))
-        sdei_gauge_open(&slot->gauge, event, SDEI_CALL_CALLBACKS);
-    if (!slot)
+    if (!slot && !(slot = open_slot(event)))
         return NULL;
+    suspect_orphans(event, order);
     atomic_store(&slot->output, NULL);
+    atomic_store(&slot->former_output, NULL);
     atomic_store(&slot->last_reader, 0);
     atomic_store(&slot->accumulating, 0);
     atomic_store(&slot->due_count, -1);
     atomic_store(&slot->stopped_count_output, NULL);
-    atomic_store(&slot->start_order, atomic_fetch_add(&starts, 1));
+    atomic_store(&slot->start_order, order);
+    atomic_store(&slot->starters_record, sdei_thread_enrol());
     atomic_store(&slot->starter, self);
     return slot;
 }
@@ -72,12 +105,23 @@ latest_started(const struct sdei_event *event, bool must_be_unread)
     struct sdei_slot *latest = NULL;
 
     for (struct sdei_slot *slot = atomic_load(&event->papi_slots); slot; slot = slot->next) {
-        if (!atomic_load(&slot->starter) || (must_be_unread && atomic_load(&slot->output)))
+        if (!atomic_load(&slot->starter) ||
+            (must_be_unread && (atomic_load(&slot->output) || atomic_load(&slot->former_output))))
             continue;
         if (!latest || atomic_load(&slot->start_order) > atomic_load(&latest->start_order))
             latest = slot;
     }
     return latest;
+}
+
+static struct sdei_slot *
+find_suspect(const struct sdei_event *event, const long long *output)
+{
+    struct sdei_slot *slot = atomic_load(&event->papi_slots);
+
+    while (slot && !(atomic_load(&slot->starter) && atomic_load(&slot->former_output) == output))
+        slot = slot->next;
+    return slot;
 }
 
 /* A set's first read most likely comes from the thread that started it. */
@@ -86,8 +130,13 @@ bind(const struct sdei_event *event, long long *output, enum sdei_papi_call call
 {
     struct sdei_slot *own = sdei_slot_started_by(event, sdei_thread_serial());
     struct sdei_slot *slot = own && !atomic_load(&own->output) ? own : NULL;
+    struct sdei_slot *suspect = find_suspect(event, output);
     long long *unbound = NULL;
 
+    if (suspect && slot && atomic_load(&slot->start_order) >= atomic_load(&suspect->suspected_at))
+        sdei_slot_stop(suspect);
+    else if (suspect)
+        slot = suspect;
     if (!slot && call != SDEI_PAPI_NONE)
         slot = latest_started(event, true);
     if (slot && atomic_compare_exchange_strong(&slot->output, &unbound, output))
@@ -101,12 +150,7 @@ sdei_slot_to_read(const struct sdei_event *event, long long *output, enum sdei_p
 {
     struct sdei_slot *slot = sdei_slot_bound_to(event, output);
 
-    if (SDEI_UNLIKELY(!slot))
-        slot = bind(event, output, call);
-    if (slot)
-        SDEI_STORE(call == SDEI_PAPI_ACCUM ? &slot->accumulating : &slot->last_reader,
-                   sdei_thread_serial());
-    return slot;
+    return SDEI_UNLIKELY(!slot) ? bind(event, output, call) : slot;
 }
 
 struct sdei_slot *

@@ -12,16 +12,22 @@
 
 struct sdei_slot {
     struct sdei_slot *next;
-    _Atomic bool is_claimed;       /* whoever sets it may write the rest */
-    _Atomic uint64_t starter;      /* a thread's serial while the set runs, else 0 */
-    _Atomic uint64_t start_order;  /* later starts are higher */
-    _Atomic(long long *) output;   /* NULL until the first read */
-    _Atomic uint64_t last_reader;  /* a thread's serial */
+    _Atomic bool is_claimed;      /* whoever sets it may write the rest */
+    _Atomic uint64_t starter;     /* a thread's serial while the set runs, else 0 */
+    _Atomic uint64_t start_order; /* later starts are higher */
+    _Atomic(long long *) output;  /* NULL until the first read */
+    _Atomic(const struct sdei_thread *) starters_record; /* or NULL */
+    _Atomic(long long *) former_output;                  /* see suspect_orphans() */
+    _Atomic uint64_t suspected_at;                       /* the order of the start that did so */
+    _Atomic uint64_t last_reader;                        /* a thread's serial */
     _Atomic uint64_t accumulating; /* the thread between an accum's read and its reset */
     _Atomic int64_t due_count;     /* for a ":CNT", or -1: see collections.c */
     _Atomic(long long *) stopped_count_output; /* for a recorder: likewise */
     struct sdei_gauge gauge;
 };
+
+/* The order that the next start will have. */
+extern _Atomic uint64_t sdei_slot_starts;
 
 /* Each returns NULL if there is no such slot, or no memory for one. */
 struct sdei_slot *sdei_slot_start(struct sdei_event *event);

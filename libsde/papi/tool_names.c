@@ -21,26 +21,33 @@ sde_ti_name_to_code(const char *name, uint32_t *id)
     return SDE_OK;
 }
 
+/* A listing tool unloads a library before it enumerates that library's events. */
+static bool
+is_listed(const struct sdei_event *event)
+{
+    return sdei_event_is_live(event) || atomic_load(&event->was_unloaded);
+}
+
 /* libpapi's enumeration takes id 0 on trust, and fails unless the last id has a name. So id 0 is
- * a self-counter, which never goes, and the count ends at the last live event. */
+ * a self-counter, which never goes, and the count ends at the last listed event. */
 int
 sde_ti_get_num_reg_events(void)
 {
     uint32_t count = sdei_catalog_count();
 
     sdei_libpapi_bind(__builtin_return_address(0));
-    while (count > 0 && !sdei_event_is_live(sdei_catalog_at(count - 1)))
+    while (count > 0 && !is_listed(sdei_catalog_at(count - 1)))
         count--;
     return (int)count;
 }
 
-/* Enumeration skips what is not live, but a set that holds such an event can still name it. */
+/* Enumeration skips what is not listed, but a set that holds such an event can still name it. */
 char *
 sde_ti_get_event_name(int id)
 {
     struct sdei_event *event = sdei_catalog_get((uint32_t)id);
 
-    if (!event || (!sdei_event_is_live(event) && SDEI_PAPI_CALLER() == SDEI_PAPI_ENUMERATE))
+    if (!event || (!is_listed(event) && SDEI_PAPI_CALLER() == SDEI_PAPI_ENUMERATE))
         return NULL;
     return event->name;
 }

@@ -1,13 +1,16 @@
 /* The tool interface: reading, resetting and arming events. */
 #include "base/lock.h"
 #include "kinds/histogram.h"
+#include "kinds/numeric.h"
 #include "papi/caller.h"
 #include "papi/collections.h"
+#include "papi/delivery.h"
+#include "papi/dispatcher.h"
 #include "papi/overflow.h"
-#include "papi/profile.h"
+#include "papi/scope.h"
+#include "papi/scratch.h"
 #include "papi/tool.h"
 #include "registry/catalog.h"
-#include "thread/shards.h"
 
 enum {
     NO_VALUE = -1,
@@ -20,6 +23,16 @@ enum {
  * that address and that call, in one word because a signal handler may read a set too. */
 static SDEI_TLS _Atomic uint64_t next_read;
 
+/* But a new set may lie just after where a destroyed one ended. It was then started after the last
+ * call began, which this dates in the order of starts. */
+static SDEI_TLS _Atomic uint64_t call_began_at;
+
+static bool
+is_newer_than_call(const struct sdei_slot *slot)
+{
+    return SDEI_LOAD(&slot->start_order) >= SDEI_LOAD(&call_began_at);
+}
+
 static uint64_t
 pack_read(const long long *output, enum sdei_papi_call call)
 {
@@ -31,7 +44,8 @@ read_without_slot(struct sdei_event *event, struct sdei_value *value)
 {
     struct sdei_gauge from_the_beginning = {.event = event, .view = sdei_view_of(event)};
 
-    return sdei_gauge_read(&from_the_beginning, value);
+    return sdei_view_scope(event) != SDEI_SCOPE_THREAD &&
+           sdei_gauge_read(&from_the_beginning, value);
 }
 
 static long long
@@ -45,7 +59,8 @@ read_number(struct sdei_event *event, struct sdei_slot *slot, enum sdei_papi_cal
     if (SDEI_UNLIKELY(!has_value))
         return NO_VALUE;
     /* Reals go as their bits, but for a histogram's mean: its figures all read by value. */
-    return value.is_real && sdei_event_source_if(event, &sdei_histogram_figure_kind)
+    return value.is_real &&
+                   sdei_event_source_if(sdei_view_unscaled(event), &sdei_histogram_figure_kind)
                ? sdei_value_round(value)
                : value.integer;
 }
@@ -55,26 +70,33 @@ read_number(struct sdei_event *event, struct sdei_slot *slot, enum sdei_papi_cal
 static void
 begin_call(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
 {
-    if (sdei_overflow_is_in_use && call != SDEI_PAPI_NONE && !sdei_libpapi_locks())
-        sdei_overflow_pay_owed();
+    if (sdei_has_armed && call != SDEI_PAPI_NONE && !sdei_libpapi_locks())
+        sdei_delivery_pay_owed();
 
     struct sdei_slot *slot = call == SDEI_PAPI_STOP ? sdei_slot_to_read(event, output, call) : NULL;
 
     if (slot)
-        sdei_overflow_stop(atomic_load(&slot->starter));
+        sdei_overflow_stop(atomic_load(&slot->starter), output);
+    SDEI_STORE(&call_began_at, atomic_load(&sdei_slot_starts));
 }
 
 static void
-read_event(struct sdei_event *event, long long *output, enum sdei_papi_call call)
+read_event(struct sdei_event *event, struct sdei_slot *slot, long long *output,
+           enum sdei_papi_call call)
 {
-    struct sdei_slot *slot = sdei_slot_to_read(event, output, call);
+    uint64_t self = sdei_thread_serial(), starter = slot ? atomic_load(&slot->starter) : 0;
     struct sdei_value final;
 
     if (!slot && call > SDEI_PAPI_NONE)
         return;        /* a handler has just stopped the set, and left the final value there */
     sdei_busy_begin(); /* a callback may increment, and libpapi may hold its lock */
-    if (sdei_collection_is(event))
-        sdei_collection_read(event, slot, call, output);
+    if (slot)
+        SDEI_STORE(call == SDEI_PAPI_ACCUM ? &slot->accumulating : &slot->last_reader, self);
+    if (SDEI_UNLIKELY(starter && starter != self))
+        sdei_delivery_before_visit(starter);
+    if (sdei_collection_is(sdei_view_unscaled(event)) &&
+        sdei_view_scope(event) != SDEI_SCOPE_THREAD)
+        sdei_collection_read(sdei_view_unscaled(event), slot, call, output);
     else if (call == SDEI_PAPI_STOP && sdei_overflow_final_value(slot, &final))
         *output = final.integer;
     else
@@ -86,13 +108,13 @@ read_event(struct sdei_event *event, long long *output, enum sdei_papi_call call
 
 /* The usual case, without a call. */
 static inline bool
-accumulate_counter(const struct sdei_event *event, long long *output)
+accumulate_counter(struct sdei_slot *slot, long long *output)
 {
-    struct sdei_slot *slot = sdei_slot_bound_to(event, output);
     uint64_t self = SDEI_LOAD(&sdei_own_serial);
     int64_t value;
 
-    if (SDEI_UNLIKELY(!slot || !self || !sdei_gauge_hold_counter(&slot->gauge, &value)))
+    if (SDEI_UNLIKELY(!slot || SDEI_LOAD(&slot->starter) != self || is_newer_than_call(slot) ||
+                      !sdei_gauge_hold_counter(&slot->gauge, &value)))
         return false;
     SDEI_STORE(&slot->accumulating, self);
     SDEI_STORE(&next_read, pack_read(output + 1, SDEI_PAPI_ACCUM));
@@ -109,14 +131,19 @@ read_any(uint32_t id, long long *output, const void *frame, const void *return_a
 
     if (!event || !output)
         return sdei_report("PAPI_read", NULL, NO_SUCH_ID);
-    if (sdei_overflow_is_in_use && sdei_profile_answer_read(id, output))
+    if (sdei_has_armed && sdei_dispatcher_answer_read(id, output))
         return SDE_OK;
-    if (expected != pack_read(output, call)) {
+
+    bool is_adjacent = expected == pack_read(output, call);
+    struct sdei_slot *slot = is_adjacent ? sdei_slot_to_read(event, output, call) : NULL;
+
+    if (!is_adjacent || (slot && is_newer_than_call(slot))) {
         call = sdei_papi_caller(frame, return_address);
         begin_call(event, output, call);
+        slot = sdei_slot_to_read(event, output, call);
     }
-    if (call != SDEI_PAPI_ACCUM || !accumulate_counter(event, output)) {
-        read_event(event, output, call);
+    if (call != SDEI_PAPI_ACCUM || !accumulate_counter(slot, output)) {
+        read_event(event, slot, output, call);
         SDEI_STORE(&next_read, pack_read(output + 1, call));
     }
     return SDE_OK;
@@ -128,7 +155,7 @@ sde_ti_read_counter(uint32_t id, long long *output)
     const struct sdei_event *event = sdei_catalog_get(id);
 
     if (event && SDEI_LOAD(&next_read) == pack_read(output, SDEI_PAPI_ACCUM) &&
-        accumulate_counter(event, output))
+        accumulate_counter(sdei_slot_bound_to(event, output), output))
         return SDE_OK;
     return read_any(id, output, __builtin_frame_address(0), __builtin_return_address(0));
 }
@@ -145,9 +172,10 @@ start_or_reset(struct sdei_event *event, enum sdei_papi_call call)
 
     struct sdei_status status = sdei_gauge_reset(&slot->gauge);
 
-    sdei_collection_reset(event);
-    if (call != SDEI_PAPI_RESET && sdei_overflow_has_timer())
-        sdei_overflow_start(slot);
+    if (sdei_view_scope(event) != SDEI_SCOPE_THREAD)
+        sdei_collection_reset(sdei_view_unscaled(event));
+    if (call != SDEI_PAPI_RESET && sdei_has_armed)
+        sdei_overflow_note_reset(slot);
     return status;
 }
 
@@ -181,22 +209,36 @@ sde_ti_reset_counter(uint32_t id)
     return SDE_OK;
 }
 
+static struct sdei_status
+write_event(struct sdei_event *event, long long value)
+{
+    if (sdei_scope_wants_thread(event) &&
+        (sdei_view_scope(event) == SDEI_SCOPE_THREAD || sdei_event_counts_by_thread(event)))
+        return SDEI_INVALID("one thread's count cannot be written; name the event with :PROCESS");
+    return sdei_event_write(sdei_view_unscaled(event), (uint64_t)value);
+}
+
 int
 sde_ti_write_counter(uint32_t id, long long value)
 {
     struct sdei_event *event = sdei_catalog_get(id);
 
-    return event ? sdei_report("PAPI_write", event->name, sdei_event_write(event, (uint64_t)value))
+    return event ? sdei_report("PAPI_write", event->name, write_event(event, value))
                  : sdei_report("PAPI_write", NULL, NO_SUCH_ID);
 }
 
+/* A result above 0 makes libpapi create or delete its timer, which only the scratch set wants. */
 int
 sde_ti_set_counter_overflow(uint32_t id, int threshold)
 {
     struct sdei_event *event = sdei_catalog_get(id);
 
-    return event ? sdei_overflow_arm(event, threshold, SDEI_PAPI_CALLER() == SDEI_PAPI_PROFILE)
-                 : sdei_report("PAPI_overflow", NULL, NO_SUCH_ID);
+    if (sdei_scratch_is_arming())
+        return 1;
+    if (!event)
+        return sdei_report("PAPI_overflow", NULL, NO_SUCH_ID);
+    return sdei_report("PAPI_overflow", event->name,
+                       sdei_overflow_arm(event, threshold, SDEI_PAPI_CALLER()));
 }
 
 /* libpapi asks this at the start of a set that has thresholds, and of no other, which makes it the
@@ -218,13 +260,14 @@ sde_ti_is_counter_set_to_overflow(uint32_t id)
 int
 sde_ti_is_simple_counter(uint32_t id)
 {
-    return sdei_profile_is_sampling(id);
+    return sdei_dispatcher_should_check(id);
 }
 
 int
 sde_ti_shutdown(void)
 {
     sdei_overflow_disarm_all();
+    sdei_scope_forget();
     for (uint32_t id = 0; id < sdei_catalog_count(); id++)
         sdei_slots_stop_all(sdei_catalog_at(id));
     return SDE_OK;

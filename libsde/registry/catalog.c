@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "registry/names.h"
+#include "base/table.h"
 
-/* Guarded by the registry lock. */
-static struct sdei_names by_name = {.name_offset = offsetof(struct sdei_event, name)};
+static struct sdei_table by_name; /* guarded by the registry lock */
 
 struct sdei_ids sdei_ids;
 
@@ -29,19 +28,33 @@ sdei_full_name_join(struct sdei_full_name *name, const char *first, const char *
     return SDEI_OK;
 }
 
+struct name {
+    const char *text;
+    size_t length;
+};
+
+static bool
+has_name(const void *record, const void *key)
+{
+    const struct sdei_event *event = record;
+    const struct name *name = key;
+
+    return !strncmp(event->name, name->text, name->length) && !event->name[name->length];
+}
+
 struct sdei_event *
 sdei_catalog_find(const char *name, size_t length)
 {
-    return sdei_names_find(&by_name, sdei_name_of(name, length));
+    return sdei_table_find(&by_name, sdei_hash(name, length), has_name,
+                           &(struct name){name, length});
 }
 
 struct sdei_status
 sdei_catalog_intern(const char *name, size_t length, struct sdei_event **event)
 {
-    struct sdei_name key = sdei_name_of(name, length);
-    uint32_t id = SDEI_LOAD(&sdei_ids.count);
+    uint32_t hash = sdei_hash(name, length), id = SDEI_LOAD(&sdei_ids.count);
 
-    *event = sdei_names_find(&by_name, key);
+    *event = sdei_table_find(&by_name, hash, has_name, &(struct name){name, length});
     if (*event)
         return SDEI_OK;
     if (id == SDEI_MAX_EVENTS)
@@ -51,7 +64,7 @@ sdei_catalog_intern(const char *name, size_t length, struct sdei_event **event)
 
     if (!*page)
         *page = sdei_keep(SDEI_IDS_PER_PAGE * sizeof(void *));
-    if (!*page || !sdei_names_reserve(&by_name))
+    if (!*page || !sdei_table_reserve(&by_name))
         return SDEI_NO_MEMORY;
     *event = sdei_keep(sizeof **event + length + 1);
     if (!*event)
@@ -60,8 +73,8 @@ sdei_catalog_intern(const char *name, size_t length, struct sdei_event **event)
     memcpy((*event)->name, name, length);
     (*event)->id = id;
     (*page)[id % SDEI_IDS_PER_PAGE] = *event;
-    sdei_names_insert(&by_name, key, *event);
     /* Pairs with the acquire in sdei_catalog_count(): whoever sees the id sees the event. */
     atomic_store_explicit(&sdei_ids.count, id + 1, memory_order_release);
+    sdei_table_insert(&by_name, hash, *event); /* last: a fork must not find a name with no id */
     return SDEI_OK;
 }

@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-#include "base/lock.h"
 #include "base/memory.h"
 #include "registry/listener.h"
+#include "registry/lock.h"
+#include "registry/remove.h"
 #include "registry/unload.h"
 
 static struct sdei_status
@@ -27,57 +28,69 @@ prepare_modifier(const struct sdei_event *parent, const struct sdei_modifier *mo
     return status.code == SDE_OK ? prepare(&name, modifier->kind, event) : status;
 }
 
-/* The gate that a thread is still inside from the event's last life, or NULL. */
-static const struct sdei_gate *
-draining_gate(const struct sdei_event *event, const struct sdei_kind *kind)
+/* Whether another thread may still be using what the source had in its last life. */
+static bool
+is_in_use(const struct sdei_source *source)
 {
-    const struct sdei_gate *gate =
-        kind->gate ? kind->gate(sdei_event_find_source(event, kind)) : NULL;
+    const struct sdei_gate *gate = source->kind->gate ? source->kind->gate(source) : NULL;
 
-    return gate && sdei_gate_is_draining(gate) ? gate : NULL;
+    return gate &&
+           ((source->kind->finish && sdei_gate_is_open(gate)) || sdei_gate_is_draining(gate));
 }
 
 struct sdei_status
 sdei_define_begin(const struct sdei_full_name *name, const struct sdei_definition *definition,
                   struct sdei_event **event)
 {
-    struct sdei_status status;
+    struct sdei_status status = SDEI_OK;
 
+    for (size_t i = 0; i < SDEI_COUNT_OF(definition->uses) && status.code == SDE_OK; i++)
+        status = sdei_unload_watch(definition->uses[i]);
     for (;;) {
-        sdei_lock(SDEI_LOCK_REGISTRY);
-        status = prepare(name, definition->kind, event);
+        sdei_registry_lock();
+        if (status.code == SDE_OK)
+            status = prepare(name, definition->kind, event);
         if (status.code != SDE_OK || sdei_event_is_live(*event))
             return status;
-
-        const struct sdei_gate *gate = draining_gate(*event, definition->kind);
-
-        if (!gate)
+        if (!is_in_use(sdei_event_find_source(*event, definition->kind)))
             break;
-        sdei_unlock(SDEI_LOCK_REGISTRY);
-        sdei_gate_wait(gate);
+        sdei_registry_unlock();
+        sdei_finish_removal(*event, true);
     }
     for (size_t i = 0; i < definition->modifier_count && status.code == SDE_OK; i++) {
         struct sdei_event *modifier;
 
         status = prepare_modifier(*event, &definition->modifiers[i], &modifier);
     }
-    for (size_t i = 0; i < SDEI_COUNT_OF(definition->uses) && status.code == SDE_OK; i++)
-        status = sdei_unload_watch(definition->uses[i]);
     return status;
 }
 
+/* The registration in progress, for a fork's child to undo. Guarded by the registry lock. */
+static struct {
+    struct sdei_library *library;
+    struct sdei_event *latest; /* the event, or the modifier that it has got to */
+} in_progress;
+
 static void
-bring_to_life(struct sdei_library *library, struct sdei_event *event, struct sdei_event *parent,
+undo_registration(void *event)
+{
+    sdei_library_adopt(in_progress.library, in_progress.latest);
+    sdei_retire_family(event);
+}
+
+static void
+bring_to_life(struct sdei_library *library, struct sdei_event *event,
               const struct sdei_definition *definition)
 {
     struct sdei_source *before = atomic_load(&event->source);
     struct sdei_source *source = sdei_event_find_source(event, definition->kind);
     uint64_t now = SDEI_LOAD(&sdei_clock) + 1;
 
+    sdei_library_adopt(library, event);
+    SDEI_STORE(&event->was_unloaded, false);
     SDEI_STORE(&sdei_clock, now);
     SDEI_STORE(&event->registered_at, now);
     SDEI_STORE(&event->mode, (uint8_t)definition->mode);
-    atomic_store_explicit(&event->parent, parent, memory_order_release);
 
     bool carries_on = source->kind->open(event, source, definition->details, source == before);
 
@@ -86,7 +99,6 @@ bring_to_life(struct sdei_library *library, struct sdei_event *event, struct sde
     if (before && !carries_on)
         atomic_fetch_add(&event->resets, 1);
     atomic_store_explicit(&event->state, SDEI_LIVE, memory_order_release);
-    sdei_library_adopt(library, event);
     sdei_library_refresh_enabling(event);
 }
 
@@ -96,7 +108,11 @@ sdei_define_commit(struct sdei_library *library, struct sdei_event *event,
 {
     _Atomic(struct sdei_event *) *link = &event->next_modifier;
 
-    bring_to_life(library, event, NULL, definition);
+    in_progress.library = library;
+    in_progress.latest = event;
+    sdei_registry_on_fork(undo_registration, event);
+    atomic_store_explicit(&event->parent, NULL, memory_order_release);
+    bring_to_life(library, event, definition);
     atomic_store_explicit(link, NULL, memory_order_release);
     for (size_t i = 0; i < definition->modifier_count; i++) {
         const struct sdei_modifier *modifier = &definition->modifiers[i];
@@ -105,13 +121,15 @@ sdei_define_commit(struct sdei_library *library, struct sdei_event *event,
         /* sdei_define_begin() has made everything, so this only looks it up. */
         if (prepare_modifier(event, modifier, &child).code != SDE_OK || sdei_event_is_live(child))
             continue;
+        in_progress.latest = child;
         atomic_store(&child->description, modifier->description);
         atomic_store(&child->next_modifier, NULL);
-        bring_to_life(library, child, event,
+        atomic_store(&child->parent, event);
+        atomic_store(link, child);
+        bring_to_life(library, child,
                       &(struct sdei_definition){.kind = modifier->kind,
                                                 .mode = PAPI_SDE_INSTANT,
                                                 .details = &modifier->which});
-        atomic_store(link, child);
         link = &child->next_modifier;
     }
 }
@@ -120,7 +138,18 @@ void
 sdei_define_announce(struct sdei_event *event)
 {
     for (struct sdei_event *each = event; each; each = sdei_event_next_in_family(event, each))
-        sdei_listeners_notify(each, SDEI_ADDED);
+        if (atomic_load(&each->source))
+            sdei_listeners_notify(each, SDEI_ADDED);
+}
+
+/* Whether the definition brings a variable or a callback that the live event will not read. */
+static bool
+is_ignored(const struct sdei_definition *definition, const struct sdei_event *live)
+{
+    const struct sdei_source *source = sdei_event_source_if(live, definition->kind);
+
+    return definition->kind->is_same &&
+           !(source && source->kind->is_same(source, definition->details));
 }
 
 struct sdei_status
@@ -137,10 +166,15 @@ sdei_define(struct sdei_library *library, const char *name,
 
     bool is_running = sdei_library_is_running(library);
     bool is_new = status.code == SDE_OK && is_running && !sdei_event_is_live(found);
+    bool is_second =
+        status.code == SDE_OK && is_running && !is_new && is_ignored(definition, found);
 
     if (is_new)
         sdei_define_commit(library, found, definition);
-    sdei_unlock(SDEI_LOCK_REGISTRY);
+    sdei_registry_unlock();
+    if (is_second)
+        sdei_log("registering", found->name,
+                 "the name is in use, so this variable or callback will never be read");
     if (is_new)
         sdei_define_announce(found);
     if (status.code == SDE_OK)
@@ -197,10 +231,10 @@ append_label(struct sdei_event *event, int64_t value, const char *text)
 struct sdei_status
 sdei_define_label(struct sdei_event *event, int64_t value, const char *text)
 {
-    sdei_lock(SDEI_LOCK_REGISTRY);
+    sdei_registry_lock();
 
     struct sdei_status status = append_label(event, value, text);
 
-    sdei_unlock(SDEI_LOCK_REGISTRY);
+    sdei_registry_unlock();
     return status;
 }

@@ -2,28 +2,36 @@
 
 #include <string.h>
 
-#include "base/lock.h"
 #include "base/memory.h"
-#include "registry/names.h"
+#include "base/table.h"
+#include "registry/lock.h"
 
 /* All guarded by the registry lock. */
-static struct sdei_names by_name = {.name_offset = offsetof(struct sdei_library, name)};
+static struct sdei_table by_name;
 static struct sdei_library *libraries;
 static bool new_ones_are_disabled;
 
-static struct sdei_library *
-create_library(struct sdei_name name)
+static bool
+has_name(const void *library, const void *name)
 {
-    struct sdei_library *library =
-        sdei_names_reserve(&by_name) ? sdei_keep(sizeof *library + name.length + 1) : NULL;
+    return !strcmp(((const struct sdei_library *)library)->name, name);
+}
 
-    if (!library)
-        return NULL;
-    memcpy(library->name, name.text, name.length);
+static struct sdei_library *
+obtain_library(const char *name)
+{
+    size_t size = strlen(name) + 1;
+    uint32_t hash = sdei_hash(name, size);
+    struct sdei_library *library = sdei_table_find(&by_name, hash, has_name, name);
+
+    if (library || !sdei_table_reserve(&by_name) || !(library = sdei_keep(sizeof *library + size)))
+        return library;
+    memcpy(library->name, name, size);
     library->is_disabled = new_ones_are_disabled;
     library->next = libraries;
+    SDEI_IN_ORDER();
     libraries = library;
-    sdei_names_insert(&by_name, name, library);
+    sdei_table_insert(&by_name, hash, library);
     return library;
 }
 
@@ -37,16 +45,11 @@ sdei_library_open(const char *name, struct sdei_library **library)
     *library = NULL;
     if (status.code != SDE_OK)
         return status;
-
-    struct sdei_name key = sdei_name_of(name, strlen(name));
-
-    sdei_lock(SDEI_LOCK_REGISTRY);
-    *library = sdei_names_find(&by_name, key);
-    if (!*library)
-        *library = create_library(key);
+    sdei_registry_lock();
+    *library = obtain_library(name);
     if (*library)
         atomic_store(&(*library)->is_running, true);
-    sdei_unlock(SDEI_LOCK_REGISTRY);
+    sdei_registry_unlock();
     return *library ? SDEI_OK : SDEI_NO_MEMORY;
 }
 
@@ -62,20 +65,28 @@ sdei_library_refresh_enabling(struct sdei_event *event)
         source->kind->enable(event, source, is_enabled);
 }
 
+static void
+refresh_library(void *library)
+{
+    for (struct sdei_event *event = atomic_load(&((struct sdei_library *)library)->events); event;
+         event = atomic_load(&event->next_in_library))
+        if (atomic_load(&event->source))
+            sdei_library_refresh_enabling(event);
+}
+
 void
 sdei_library_enable(struct sdei_library *library, bool is_enabled)
 {
-    sdei_lock(SDEI_LOCK_REGISTRY);
+    sdei_registry_lock();
     if (!library)
         new_ones_are_disabled = !is_enabled;
     for (struct sdei_library *each = library ? library : libraries; each;
          each = library ? NULL : each->next) {
+        sdei_registry_on_fork(refresh_library, each);
         each->is_disabled = !is_enabled;
-        for (struct sdei_event *event = atomic_load(&each->events); event;
-             event = atomic_load(&event->next_in_library))
-            sdei_library_refresh_enabling(event);
+        refresh_library(each);
     }
-    sdei_unlock(SDEI_LOCK_REGISTRY);
+    sdei_registry_unlock();
 }
 
 struct sdei_status
@@ -97,9 +108,9 @@ sdei_library_look_up(const struct sdei_library *library, const char *name,
     *event = NULL;
     if (status.code != SDE_OK)
         return status;
-    sdei_lock(SDEI_LOCK_REGISTRY);
+    sdei_registry_lock();
     *event = sdei_catalog_find(full_name.text, full_name.length);
-    sdei_unlock(SDEI_LOCK_REGISTRY);
+    sdei_registry_unlock();
     return *event && sdei_event_is_live(*event) ? SDEI_OK : SDEI_NOT_REGISTERED;
 }
 
@@ -113,6 +124,7 @@ sdei_library_find(const struct sdei_library *library, const char *name, struct s
     return status;
 }
 
+/* A fork's child may run this again, after a lost thread had begun it. */
 void
 sdei_library_adopt(struct sdei_library *library, struct sdei_event *event)
 {
@@ -121,12 +133,16 @@ sdei_library_adopt(struct sdei_library *library, struct sdei_event *event)
     if (event->library) { /* "A::b" with "c" and "A" with "b::c" make the same name */
         _Atomic(struct sdei_event *) *link = &event->library->events;
 
-        while (atomic_load(link) != event)
+        while (atomic_load(link) && atomic_load(link) != event)
             link = &atomic_load(link)->next_in_library;
-        atomic_store(link, atomic_load(&event->next_in_library));
+        if (atomic_load(link))
+            atomic_store(link, atomic_load(&event->next_in_library));
     }
+    if (SDEI_LOAD(&library->events) != event) {
+        SDEI_STORE(&event->next_in_library, SDEI_LOAD(&library->events));
+        /* Pairs with the load of whoever walks the list without the lock. */
+        atomic_store_explicit(&library->events, event, memory_order_release);
+    }
+    SDEI_IN_ORDER();
     event->library = library;
-    SDEI_STORE(&event->next_in_library, SDEI_LOAD(&library->events));
-    /* Pairs with the load of whoever walks the list without the lock. */
-    atomic_store_explicit(&library->events, event, memory_order_release);
 }

@@ -11,6 +11,8 @@ sdei_listener_add(struct sdei_listener *listener)
 void
 sdei_listeners_notify(struct sdei_event *event, enum sdei_notice notice)
 {
-    for (struct sdei_listener *each = atomic_load(&listeners); each; each = each->next)
+    for (struct sdei_listener *each = atomic_load(&listeners); each; each = each->next) {
+        sdei_check_call_out("a listener");
         each->hear(each, event, notice);
+    }
 }

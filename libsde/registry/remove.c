@@ -1,10 +1,10 @@
 #include "registry/remove.h"
 
-#include "base/lock.h"
 #include "kinds/group.h"
 #include "registry/listener.h"
+#include "registry/lock.h"
 
-/* The caller of the first four functions holds the registry lock. */
+/* The caller of the functions up to sdei_retire_family() holds the registry lock. */
 static bool
 is_being_read(const struct sdei_event *event)
 {
@@ -19,7 +19,7 @@ release_if_unread(struct sdei_event *event)
 {
     struct sdei_source *source = atomic_load(&event->source);
 
-    if (!sdei_event_is_live(event) && source->kind->release && !is_being_read(event))
+    if (source && !sdei_event_is_live(event) && source->kind->release && !is_being_read(event))
         source->kind->release(event, source);
 }
 
@@ -32,12 +32,14 @@ freeze(struct sdei_event *event)
         source->kind->freeze(event, source);
 }
 
+/* It may be run again, on an event that is removed or half removed. */
 static void
 retire(struct sdei_event *event)
 {
     struct sdei_source *source = atomic_load(&event->source);
 
-    if (!sdei_event_is_live(event))
+    atomic_store(&event->was_unloaded, false);
+    if (!source || !event->library) /* it has never been live */
         return;
     atomic_store(&event->state, SDEI_REMOVED);
     sdei_library_refresh_enabling(event);
@@ -47,36 +49,49 @@ retire(struct sdei_event *event)
     release_if_unread(event);
 }
 
-/* Two threads in a callback that removes itself would wait for each other, so of those only the
- * one that did remove it waits. */
-static void
-wait_for_users(const struct sdei_event *event, bool has_removed_it)
+void
+sdei_retire_family(void *subject)
 {
-    for (const struct sdei_source *each = atomic_load(&event->sources); each; each = each->next)
-        if (each->kind->gate && (has_removed_it || !sdei_gate_own_pass(each->kind->gate(each))))
-            sdei_gate_wait(each->kind->gate(each));
+    struct sdei_event *event = subject;
+
+    freeze(event);
+    for (struct sdei_event *each = event; each; each = sdei_event_next_in_family(event, each))
+        retire(each);
+    release_if_unread(event); /* its modifiers may have kept it, through their groups */
 }
 
-/* Returns whether the event was live. */
+void
+sdei_finish_removal(struct sdei_event *event, bool must_wait)
+{
+    for (struct sdei_source *each = atomic_load(&event->sources); each; each = each->next) {
+        if (each->kind->finish)
+            each->kind->finish(event, each);
+        if (each->kind->gate && (must_wait || !sdei_gate_own_pass(each->kind->gate(each))))
+            sdei_gate_wait(each->kind->gate(each));
+    }
+}
+
+/* Returns whether the event was live. Even if not, its callback may still be running. */
 static bool
-remove_with_modifiers(struct sdei_event *event, enum sdei_notice notice)
+remove_with_modifiers(struct sdei_event *event, bool is_unloading)
 {
     struct sdei_event *each;
 
     for (each = event; each; each = sdei_event_next_in_family(event, each))
         if (sdei_event_is_live(each))
-            sdei_listeners_notify(each, notice);
-    sdei_lock(SDEI_LOCK_REGISTRY);
+            sdei_listeners_notify(each, SDEI_REMOVING);
+    sdei_registry_lock();
 
     bool was_live = sdei_event_is_live(event);
 
-    freeze(event);
-    for (each = event; each; each = sdei_event_next_in_family(event, each))
-        retire(each);
-    if (was_live)
-        release_if_unread(event); /* its modifiers may have kept it, through their groups */
-    sdei_unlock(SDEI_LOCK_REGISTRY);
-    wait_for_users(event, was_live);
+    if (was_live) {
+        sdei_registry_on_fork(sdei_retire_family, event);
+        sdei_retire_family(event);
+        for (each = event; each && is_unloading; each = sdei_event_next_in_family(event, each))
+            atomic_store(&each->was_unloaded, true);
+    }
+    sdei_registry_unlock();
+    sdei_finish_removal(event, was_live);
     return was_live;
 }
 
@@ -86,10 +101,11 @@ sdei_unregister(struct sdei_library *library, const char *name)
     struct sdei_event *event;
     struct sdei_status status = sdei_library_look_up(library, name, &event);
 
-    /* Even if another thread has just removed it, its callback may still be running. */
-    if (!event)
-        return status;
-    return remove_with_modifiers(event, SDEI_REMOVING) ? SDEI_OK : SDEI_NOT_REGISTERED;
+    if (event && remove_with_modifiers(event, false))
+        return SDEI_OK;
+    if (!sdei_library_is_running(library))
+        return SDEI_OK; /* a stale handle, but the shutdown may still have been waiting */
+    return event ? SDEI_NOT_REGISTERED : status;
 }
 
 static void
@@ -107,20 +123,30 @@ warn_of_shutdown(struct sdei_event *event)
         sdei_listeners_notify(event, SDEI_SHUTTING_DOWN);
 }
 
+static void
+retire_library(void *subject)
+{
+    struct sdei_library *library = subject;
+
+    atomic_store(&library->is_running, false);
+    for_each_event(library, freeze); /* all first, while groups still have their members */
+    for_each_event(library, retire);
+}
+
 void
 sdei_shut_down(struct sdei_library *library)
 {
     for_each_event(library, warn_of_shutdown);
-    sdei_lock(SDEI_LOCK_REGISTRY);
+    sdei_registry_lock();
 
-    bool was_running = atomic_exchange(&library->is_running, false);
+    bool was_running = sdei_library_is_running(library);
 
-    for_each_event(library, freeze); /* all first, while groups still have their members */
-    for_each_event(library, retire);
-    sdei_unlock(SDEI_LOCK_REGISTRY);
-    for (const struct sdei_event *event = atomic_load(&library->events); event;
+    sdei_registry_on_fork(retire_library, library);
+    retire_library(library);
+    sdei_registry_unlock();
+    for (struct sdei_event *event = atomic_load(&library->events); event;
          event = atomic_load(&event->next_in_library))
-        wait_for_users(event, was_running);
+        sdei_finish_removal(event, was_running);
 }
 
 void
@@ -129,15 +155,15 @@ sdei_remove_all_within(struct sdei_range range)
     for (uint32_t id = 0; id < sdei_catalog_count(); id++) {
         struct sdei_event *event = sdei_catalog_at(id);
 
-        sdei_lock(SDEI_LOCK_REGISTRY);
+        sdei_registry_lock();
 
         const struct sdei_source *source = atomic_load(&event->source);
-        bool is_within = sdei_event_is_live(event) && source->kind->points_into &&
-                         source->kind->points_into(source, range);
+        bool is_within =
+            source && source->kind->points_into && source->kind->points_into(source, range);
 
-        sdei_unlock(SDEI_LOCK_REGISTRY);
+        sdei_registry_unlock();
         if (is_within)
-            remove_with_modifiers(event, SDEI_REMOVING);
+            remove_with_modifiers(event, true);
     }
 }
 
@@ -153,9 +179,9 @@ release_if_removed(struct sdei_event *event)
     if (!event || atomic_load(&event->state) != SDEI_REMOVED ||
         !atomic_load(&event->source)->kind->release)
         return;
-    sdei_lock(SDEI_LOCK_REGISTRY);
+    sdei_registry_lock();
     release_if_unread(event);
-    sdei_unlock(SDEI_LOCK_REGISTRY);
+    sdei_registry_unlock();
 }
 
 void

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "base/lock.h"
 #include "base/suffix.h"
 #include "kinds/numeric.h"
 #include "kinds/view.h"
 #include "registry/catalog.h"
+#include "registry/lock.h"
 
 #define NO_SUCH_EVENT(cause) ((struct sdei_status){SDE_ENOEVNT, cause})
 
@@ -33,24 +33,39 @@ resolve_plain(const char *name, size_t length, bool may_wait, struct sdei_event 
 }
 
 static struct sdei_status
+check_view(const struct sdei_event *target, struct sdei_suffixes suffixes)
+{
+    if (!sdei_event_is_live(target))
+        return SDEI_OK;
+    if (suffixes.scope == SDEI_SCOPE_THREAD && !sdei_event_counts_by_thread(target))
+        return SDEI_INVALID("only created counters, and groups of them, can be read with :THREAD");
+    if (suffixes.scale && !sdei_event_is_numeric(target))
+        return SDEI_INVALID("only a numeric event has an integer view");
+    return SDEI_OK;
+}
+
+static struct sdei_status
 resolve(const char *name, size_t length, bool may_wait, struct sdei_event **event)
 {
+    struct sdei_suffixes suffixes = {0};
     size_t target_length = length;
-    int64_t scale = sdei_suffix_parse(name, &target_length);
     struct sdei_event *target;
 
-    if (!scale || was_registered(sdei_catalog_find(name, length)))
+    /* A registered name stands, whatever it ends in. */
+    while (!was_registered(sdei_catalog_find(name, target_length)) &&
+           sdei_suffix_take(name, &target_length, &suffixes))
+        continue;
+    if (target_length == length)
         return resolve_plain(name, length, may_wait, event);
 
     struct sdei_status status = resolve_plain(name, target_length, may_wait, &target);
 
-    if (status.code != SDE_OK)
-        return status;
-    if (sdei_event_is_live(target) && !sdei_event_is_numeric(target))
-        return SDEI_INVALID("only a numeric event has an integer view");
-    status = sdei_catalog_intern(name, length, event);
+    if (status.code == SDE_OK)
+        status = check_view(target, suffixes);
+    if (status.code == SDE_OK)
+        status = sdei_catalog_intern(name, length, event);
     if (status.code == SDE_OK && !sdei_view_of(*event))
-        status = sdei_view_create(*event, target, scale);
+        status = sdei_view_create(*event, target, suffixes);
     return status;
 }
 
@@ -65,9 +80,9 @@ sdei_request(const char *name, bool may_wait, struct sdei_event **event)
         return status;
     if (!strstr(full_name.text, "::"))
         return NO_SUCH_EVENT("names have the form Library::event");
-    sdei_lock(SDEI_LOCK_REGISTRY);
+    sdei_registry_lock();
     status = resolve(full_name.text, full_name.length, may_wait, event);
-    sdei_unlock(SDEI_LOCK_REGISTRY);
+    sdei_registry_unlock();
     return status;
 }
 

@@ -7,179 +7,164 @@
  * by one of our own, which then runs first and says that this is an exit. For what was registered
  * before main, the loader finalises the objects earlier still, but the program first of all: so
  * the same function is also registered with the program's own handle.
+ *
+ * The exit uses our functions up, and a later exit handler could then unload the object unseen.
+ * So from then on the object is pinned, as the loader pins every object once it runs destructors.
  */
 #include "registry/unload.h"
 
-#include <link.h>
-#include <sys/auxv.h>
-
-#include "base/lock.h"
 #include "base/memory.h"
+#include "registry/loader.h"
+#include "registry/lock.h"
 #include "registry/remove.h"
 
-enum {
-    MAX_CANDIDATES = 64,
-};
-
-int __cxa_atexit(void (*function)(void *), void *argument, void *object);
+int(__cxa_atexit)(void (*function)(void *), void *argument, void *object);
 
 /* Never freed, since functions registered with the wrong words still point to it. */
-struct object {
-    struct object *next;
-    struct sdei_range range;
+struct watch {
+    struct watch *next;
+    struct sdei_range extent;
+    bool is_pinned;
 };
 
-/* All guarded by the registry lock. */
-static struct object *watched;
-static struct sdei_range last_gap; /* holds no object, as of `loads_at_last_gap` */
-static unsigned long long loads_at_last_gap;
+static struct watch *watches; /* of the objects still loaded; guarded by the registry lock */
 
-static _Atomic bool is_exiting;
+/* The caller holds the registry lock. Returns the link that points to the watch, or to NULL. */
+static struct watch **
+link_to(const struct watch *watch)
+{
+    struct watch **link = &watches;
 
-struct search {
-    uintptr_t address;
-    bool wants_program;
-    unsigned objects_seen;
-    struct sdei_range gap, found;
-    unsigned long long loads;
-    void *candidates[MAX_CANDIDATES];
-    size_t candidate_count;
-};
+    while (*link && *link != watch)
+        link = &(*link)->next;
+    return link;
+}
+
+/* Returns an address in the object, or 0 if all are pinned. */
+static uintptr_t
+mark_next_as_pinned(void)
+{
+    sdei_registry_lock();
+
+    struct watch *watch = watches;
+
+    while (watch && watch->is_pinned)
+        watch = watch->next;
+    if (watch)
+        watch->is_pinned = true;
+    sdei_registry_unlock();
+    return watch ? watch->extent.start : 0;
+}
 
 static void
 note_exit(void *unused)
 {
     (void)unused;
-    atomic_store(&is_exiting, true);
+    for (uintptr_t address; (address = mark_next_as_pinned());)
+        sdei_loader_pin(address);
 }
 
 static void
-remove_events_of(void *argument)
+note_unloading(void *argument)
 {
-    struct object *object = argument;
+    struct watch *watch = argument;
 
-    if (atomic_load(&is_exiting))
-        return;
-    sdei_lock(SDEI_LOCK_REGISTRY);
-    for (struct object **link = &watched; *link; link = &(*link)->next) {
-        if (*link == object) {
-            *link = object->next;
-            break;
-        }
-    }
-    sdei_unlock(SDEI_LOCK_REGISTRY);
-    sdei_remove_all_within(object->range);
+    sdei_registry_lock();
+
+    struct watch **link = link_to(watch);
+    bool is_unloading = *link && !watch->is_pinned;
+
+    if (is_unloading)
+        *link = watch->next;
+    sdei_registry_unlock();
+    if (is_unloading)
+        sdei_remove_all_within(watch->extent);
 }
 
 /* It reads data that other threads may be writing, and the sanitizers' padding between. */
-__attribute__((no_sanitize("address", "thread"))) static void
-find_candidates(struct search *search, uintptr_t start, size_t size)
+__attribute__((no_sanitize("address", "thread"))) static uintptr_t
+next_self_pointer(uintptr_t word, uintptr_t end)
 {
-    for (uintptr_t word = (start + sizeof word - 1) & ~(sizeof word - 1);
-         word + sizeof word <= start + size && search->candidate_count < MAX_CANDIDATES;
+    for (word = (word + sizeof word - 1) & ~(sizeof word - 1); word + sizeof word <= end;
          word += sizeof word)
         if (*(const volatile uintptr_t *)word == word)
-            search->candidates[search->candidate_count++] = (void *)word;
+            return word;
+    return 0;
 }
 
-static struct sdei_range
-extent_of(const struct dl_phdr_info *object)
+/* Returns false if memory is out. */
+static bool
+run_at_unloading(const struct sdei_object *object, void (*function)(void *), void *argument)
 {
-    struct sdei_range range = {UINTPTR_MAX, 0};
+    enum {
+        MAX_CANDIDATES = 64,
+    };
+    unsigned candidates = 0;
 
-    for (size_t i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        uintptr_t start = object->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
+        uintptr_t word = object->bias + segment->p_vaddr, end = word + segment->p_filesz;
 
-        if (segment->p_type == PT_LOAD) {
-            range.start = start < range.start ? start : range.start;
-            range.end = end > range.end ? end : range.end;
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+            continue;
+        for (; candidates < MAX_CANDIDATES && (word = next_self_pointer(word, end)); word++) {
+            candidates++;
+            if (__cxa_atexit(function, argument, (void *)word) != 0)
+                return false;
         }
     }
-    return range;
-}
-
-static int
-visit_object(struct dl_phdr_info *object, size_t size, void *argument)
-{
-    struct search *search = argument;
-    bool is_program = search->objects_seen++ == 0;
-
-    (void)size;
-    search->loads = object->dlpi_adds;
-    if (search->loads == loads_at_last_gap && sdei_range_holds(last_gap, search->address)) {
-        search->gap = last_gap;
-        return 1;
-    }
-
-    struct sdei_range range = extent_of(object);
-
-    if (range.end <= search->address && range.end > search->gap.start)
-        search->gap.start = range.end;
-    if (range.start > search->address && range.start < search->gap.end)
-        search->gap.end = range.start;
-    if (!sdei_range_holds(range, search->address))
-        return 0;
-    search->found = range;
-    for (size_t i = 0; (!is_program || search->wants_program) && i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W))
-            find_candidates(search, object->dlpi_addr + segment->p_vaddr, segment->p_filesz);
-    }
-    return 1;
-}
-
-static bool
-register_with_candidates(const struct search *search, void (*function)(void *), void *argument)
-{
-    for (size_t i = 0; i < search->candidate_count; i++)
-        if (__cxa_atexit(function, argument, search->candidates[i]) != 0)
-            return false;
     return true;
 }
 
 static bool
 guard_against_exit(void)
 {
-    static bool has_program;
-    struct search program = {.address = getauxval(AT_ENTRY), .wants_program = true};
+    static _Atomic bool has_program; /* threads that race here only register it twice */
+    struct sdei_object program = sdei_loader_program();
 
-    if (!has_program)
-        dl_iterate_phdr(visit_object, &program);
-    has_program = register_with_candidates(&program, note_exit, NULL);
-    return has_program && __cxa_atexit(note_exit, NULL, NULL) == 0;
+    if (!atomic_load(&has_program) && !run_at_unloading(&program, note_exit, NULL))
+        return false;
+    atomic_store(&has_program, true);
+    return __cxa_atexit(note_exit, NULL, NULL) == 0;
 }
 
-static struct sdei_status
-watch_object_at(uintptr_t address)
+static bool
+is_watched(uintptr_t address)
 {
-    struct search search = {.address = address, .gap = {0, UINTPTR_MAX}};
+    sdei_registry_lock();
 
-    dl_iterate_phdr(visit_object, &search);
-    if (!search.found.end) {
-        last_gap = search.gap;
-        loads_at_last_gap = search.loads;
-        return SDEI_OK;
-    }
+    const struct watch *watch = watches;
 
-    struct object *object = sdei_keep(sizeof *object);
-
-    if (!object || !register_with_candidates(&search, remove_events_of, object) ||
-        (search.candidate_count && !guard_against_exit()))
-        return SDEI_NO_MEMORY;
-    *object = (struct object){watched, search.found};
-    watched = object;
-    return SDEI_OK;
+    while (watch && !sdei_range_holds(watch->extent, address))
+        watch = watch->next;
+    sdei_registry_unlock();
+    return watch;
 }
 
+/* __cxa_atexit may allocate, and the allocator may register events, so the watch is listed first.
+ */
 struct sdei_status
 sdei_unload_watch(uintptr_t address)
 {
-    if (!address)
+    struct sdei_object object;
+
+    if (!address || !sdei_loader_find(address, &object) || is_watched(address))
         return SDEI_OK;
-    for (const struct object *object = watched; object; object = object->next)
-        if (sdei_range_holds(object->range, address))
-            return SDEI_OK;
-    return watch_object_at(address);
+
+    struct watch *watch = sdei_keep(sizeof *watch);
+
+    if (!watch)
+        return SDEI_NO_MEMORY;
+    sdei_registry_lock();
+    *watch = (struct watch){watches, object.extent, false};
+    SDEI_IN_ORDER();
+    watches = watch;
+    sdei_registry_unlock();
+    if (run_at_unloading(&object, note_unloading, watch) && guard_against_exit())
+        return SDEI_OK;
+    sdei_registry_lock();
+    if (*link_to(watch))
+        *link_to(watch) = watch->next;
+    sdei_registry_unlock();
+    return SDEI_NO_MEMORY;
 }

@@ -6,5 +6,5 @@
 #include "base/status.h"
 
 /* If the address lies in a shared object, arranges for the events that point into that object to
- * be removed just before it is unmapped. The caller holds the registry lock. */
+ * be removed just before it is unmapped. The caller holds no lock. */
 struct sdei_status sdei_unload_watch(uintptr_t address);

@@ -1,4 +1,5 @@
 /* PAPI_overflow and PAPI_profil on variables, callbacks and groups. */
+#include <signal.h>
 #include <unistd.h>
 
 #include "papi_sets.h"
@@ -83,22 +84,98 @@ TEST_EACH(registration_may_come_after_the_start, 3)
     EQ(calls, 10);
 }
 
-TEST(a_stop_makes_the_calls_that_polling_has_not_and_ends_the_thread)
+TEST(a_stop_makes_the_calls_that_polling_has_not)
 {
     export_as(0);
 
-    int set = armed("e", 1000, count_call), threads = count_threads();
+    int set = armed("e", 1000, count_call);
 
     variable += 3999;
     stop(set);
     EQ(calls, 3);
-    while (count_threads() >= threads)
-        usleep(1000);
     OK(PAPI_start(set));
     variable += 1;
     stop(set);
     EQ(calls, 4);
 }
+
+TEST_EACH(the_polling_thread_lasts_from_arming_to_disarming, 2)
+{
+    export_as(0);
+
+    int set = set_of("e"), unarmed_threads = count_threads();
+
+    arm(set, "e", 1000, count_call);
+
+    int threads = count_threads();
+
+    ck_assert_int_gt(threads, unarmed_threads);
+    OK(PAPI_start(set));
+    climb(NULL);
+    stop(set);
+    EQ(count_threads(), threads);
+    if (_i)
+        OK(PAPI_cleanup_eventset(set));
+    else
+        arm(set, "e", 0, count_call);
+    while (count_threads() >= threads)
+        usleep(1000);
+}
+
+/* ThreadSanitizer holds a signal back until the thread calls into its runtime. */
+#ifndef __SANITIZE_THREAD__
+
+extern const char spin_start[] __asm__("__start_spin"), spin_end[] __asm__("__stop_spin");
+static const char *volatile stopped_at;
+static volatile long long values_in_handler[2];
+
+static void
+note_address_and_values(int set, void *address, long long vector, void *context)
+{
+    long long values[2];
+
+    REQUIRE(PAPI_read(set, values) == PAPI_OK);
+    values_in_handler[0] = values[0];
+    values_in_handler[1] = values[1];
+    stopped_at = address;
+    count_call(set, address, vector, context);
+}
+
+/* It calls nothing, and has a section to itself, whose bounds the linker gives. */
+__attribute__((noinline, section("spin"))) static void
+cross_and_spin(long long value)
+{
+    stopped_at = NULL;
+    variable = value;
+    while (!stopped_at)
+        continue;
+}
+
+TEST_EACH(a_handler_gets_the_interrupted_address_and_reads_true_values, 6)
+{
+    void *counter = new_counter("c");
+
+    if (_i / 3)
+        init_papi_threads();
+    export_as(_i % 3);
+
+    int set = set_of("e");
+
+    OK(PAPI_add_event(set, code_of("c")));
+    arm(set, "e", 1000, note_address_and_values);
+    OK(PAPI_start(set));
+    for (int round = 1; round <= 5; round++) {
+        bump(counter, 3);
+        cross_and_spin(1001 * round);
+        ck_assert(stopped_at >= spin_start && stopped_at < spin_end);
+        EQ(values_in_handler[0], 1001 * round);
+        EQ(values_in_handler[1], 3 * round);
+    }
+    EQ(stop(set), 5005);
+    EQ(calls, 5);
+}
+
+#endif
 
 TEST(a_fast_variable_loses_no_call)
 {
@@ -177,16 +254,12 @@ TEST(reals_recorders_and_sets_cannot_be_armed)
         EQ(PAPI_overflow(set_of(names[i]), code_of(names[i]), 10, 0, count_call), PAPI_EINVAL);
 }
 
-static volatile unsigned short bucket;
-
-/* Offset 0 with scale 2 sends every sample to the one bucket. */
 static int
 profiled(const char *name)
 {
     int set = set_of(name);
 
-    OK(PAPI_profil((void *)&bucket, sizeof bucket, 0, 2, set, code_of(name), 1000,
-                   PAPI_PROFIL_POSIX));
+    profile(set, name, 1000);
     return set;
 }
 
@@ -206,12 +279,11 @@ TEST(papi_profil_gets_a_sample_per_threshold)
     for (int run = 1; run <= 2; run++) {
         OK(PAPI_start(set));
         join(spawn(climb_for_profile, NULL));
-        while (bucket < 7 * run)
-            usleep(1000);
+        await_samples(7 * run);
         EQ(stop(set), 7000);
         EQ(bucket, 7 * run);
     }
-    OK(PAPI_profil((void *)&bucket, sizeof bucket, 0, 2, set, code_of("e"), 0, PAPI_PROFIL_POSIX));
+    profile(set, "e", 0);
 
     void *counter = new_counter("c");
 
@@ -220,4 +292,52 @@ TEST(papi_profil_gets_a_sample_per_threshold)
     bump(counter, 5000);
     EQ(bucket, 19);
     EQ(stop(set), 5000);
+}
+
+static void
+hosts_handler(int number)
+{
+    (void)number;
+    REQUIRE(!"the host's SIGRTMIN was raised");
+}
+
+static bool
+sigrtmin_goes_to(void (*handler)(int))
+{
+    struct sigaction action;
+
+    return sigaction(SIGRTMIN, NULL, &action) == 0 && action.sa_handler == handler;
+}
+
+/* libpapi would take that signal for a timer of its own. */
+TEST_EACH(arming_and_profiling_leave_sigrtmin_as_it_was, 8)
+{
+    bool is_profiled = _i & 1, is_counter = _i & 2;
+    void (*disposition)(int) = _i & 4 ? hosts_handler : SIG_DFL;
+    void *counter = is_counter ? new_counter("e") : NULL;
+
+    if (!is_counter)
+        export_as(0);
+    signal(SIGRTMIN, disposition);
+
+    int set = set_of("e");
+
+    if (is_profiled)
+        profile(set, "e", 1000);
+    else
+        arm(set, "e", 1000, count_call);
+    ck_assert(sigrtmin_goes_to(disposition));
+    OK(PAPI_start(set));
+    bump(counter, 2000);
+    variable += 2000;
+    if (is_profiled)
+        await_samples(2);
+    else
+        await(&calls, 2);
+    ck_assert(sigrtmin_goes_to(disposition));
+    EQ(stop(set), 2000);
+    if (is_profiled)
+        profile(set, "e", 0);
+    OK(PAPI_cleanup_eventset(set));
+    ck_assert(sigrtmin_goes_to(disposition));
 }

@@ -220,3 +220,25 @@ TEST(bad_watches_are_refused)
     ck_assert_ptr_null(watch);
     EQ(calls, 0);
 }
+
+TEST_EACH(a_decrement_crosses_no_huge_threshold, 9)
+{
+    static const int64_t thresholds[] = {INT64_MAX, INT64_MAX - 1, INT64_C(3) << 61};
+    static atomic_llong variable, crossed;
+    int64_t every = thresholds[_i % 3];
+    bool is_polled = _i / 3 == 2;
+    void *created = is_polled ? NULL : new_counter("e");
+    const int64_t steps[] = {-1, -2, -(INT64_C(1) << 62), every};
+
+    if (is_polled)
+        export_variable("e", PAPI_SDE_DELTA, (long long *)&variable);
+    for (int i = 0; i < COUNT_OF(steps); i++) {
+        struct sde_watch *huge =
+            watch_of("L::e", every, _i / 3 == 1 ? SDE_PER_THREAD : 0, &crossed);
+
+        OK(papi_sde_inc_counter(created, steps[i]));
+        variable += steps[i];
+        sde_watch_close(huge); /* which takes a last look at a polled event */
+        EQ(crossed, steps[i] > 0);
+    }
+}

@@ -1,5 +1,6 @@
 """What programs rely on: symbols, layouts and environment variables. The lists may only grow."""
 import os
+import re
 import unittest
 
 from common import CFLAGS, LIBDIR, SOURCE, ProgramTest, built
@@ -7,12 +8,27 @@ from common import CFLAGS, LIBDIR, SOURCE, ProgramTest, built
 ABI = SOURCE / "tests" / "abi"
 FIXTURES = SOURCE / "tests" / "fixtures"
 
+# Our own symbols, pure functions, bare system calls, and what only the lock checks themselves use.
+HARMLESS = re.compile(r"""sdei?_\w+ | papi_sde_\w+ | _sde_\w+ | _GLOBAL_OFFSET_TABLE_ | _Unwind_\w+
+    | mem\w+ | str\w+ | __ctype_\w+ | __errno_location | __stack_chk_fail | __\w+_chk | getauxval
+    | syscall | getpid | gettid | tgkill | nanosleep | getcontext | sig\w+ | __libc_current_sigrt\w+
+    | pthread_self | pthread_sigmask | dprintf | abort""", re.VERBOSE)
+
 
 class Interface(ProgramTest):
     def test_exported_symbols(self):
         out = self.run_program("nm", "-D", "--defined-only", built("libsde")).stdout
         self.assertEqual(sorted(line.split()[-1] for line in out.splitlines()),
                          (ABI / "symbols.txt").read_text().split())
+
+    @unittest.skipIf(CFLAGS, "a sanitizer adds imports of its own")
+    def test_every_import_is_harmless_under_a_lock_or_is_checked(self):
+        checked = re.findall(r"#define (\w+)\(\.\.\.\) SDEI_CALL_OUT",
+                             (SOURCE / "libsde" / "base" / "lock_check.h").read_text())
+        out = self.run_program("nm", "--undefined-only", built("libsde-static")).stdout
+        imports = set(re.findall(r" U (\w+?)(?:64)?$", out, re.MULTILINE))
+        self.assertIn("pthread_create", imports)
+        self.assertEqual({name for name in imports - set(checked) if not HARMLESS.fullmatch(name)}, set())
 
     def test_layouts_and_constants(self):
         ours = self.run_program(self.compile("ours", ABI / "layouts.c")).stdout

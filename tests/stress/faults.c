@@ -1,5 +1,7 @@
 /* Fails each allocation of a whole scenario in turn: once, and then from there on. Each call must
  * succeed, or return SDE_ENOMEM and succeed when repeated with memory back. */
+#include <limits.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +17,7 @@ static atomic_long allocations_left, faults;
 static bool is_persistent;
 static atomic_bool is_spared;
 static atomic_llong crossings;
+static long long *left_allocated; /* by the last run of the scenario, which is in a child */
 
 static bool
 allocation_fails(void)
@@ -164,7 +167,7 @@ fill_collections(void)
     sde_reader_close(median);
 }
 
-/* It ends by exit, so that a leak checker has its say. */
+/* It ends by exit, so that a leak checker sees what PAPI's reads took from the heap. */
 static void
 run_scenario(void)
 {
@@ -174,6 +177,8 @@ run_scenario(void)
     fill_collections();
     papi_sde_shutdown(library);
     is_spared = true;
+    PAPI_shutdown();
+    *left_allocated = sdei_bytes_to_free();
     exit(faults ? EXIT_SUCCESS : NO_FAULT_FIRED);
 }
 
@@ -184,9 +189,17 @@ TEST_EACH(every_allocation_may_fail, 2)
 
     init_papi();
     is_persistent = _i;
+    left_allocated = mmap(NULL, sizeof *left_allocated, PROT_READ | PROT_WRITE,
+                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    allocations_left = LONG_MAX;
+    in_child(run_scenario);
+
+    long long without_faults = *left_allocated; /* tables that only grow */
+
     do {
         allocations_left = ++nth;
         status = in_child(run_scenario);
+        ck_assert_msg(*left_allocated <= without_faults, "allocation %ld leaks", nth);
     } while (status == 0);
     ck_assert_msg(WIFEXITED(status) && WEXITSTATUS(status) == NO_FAULT_FIRED, "allocation %ld",
                   nth);
@@ -202,4 +215,51 @@ TEST(a_start_without_memory_is_an_error)
     allocations_left = 1;
     sdei_allocation_fails = allocation_fails;
     EQ(PAPI_start(set), PAPI_ENOMEM);
+}
+
+static void
+use_everything_once(void)
+{
+    const struct sde_threshold threshold = {"L::g:THREAD", 10};
+    const long long element[4] = {1};
+    struct sde_watch *watch;
+    void *recorder, *set;
+
+    papi_sde_init("L");
+    bump(new_counter("c"), 1);
+    OK(papi_sde_add_counter_to_group(library, "c", "inner", PAPI_SDE_SUM));
+    OK(papi_sde_add_counter_to_group(library, "inner", "g", PAPI_SDE_SUM));
+    OK(papi_sde_add_counter_to_group(library, "inner", "other", PAPI_SDE_SUM));
+    OK(papi_sde_create_recorder(library, "r", 8, papi_sde_compare_long_long, &recorder));
+    OK(papi_sde_create_counting_set(library, "s", &set));
+    OK(sde_watch_open(&watch, &threshold, 1, 0, count_crossings, NULL));
+
+    struct sde_reader *group = reader_of("L::g:THREAD", 0), *median = reader_of("L::r:MED", 0);
+    int event_set = set_of("s");
+
+    OK(PAPI_add_event(event_set, code_of("c")));
+    arm(event_set, "c", 5, count_call);
+    OK(PAPI_start(event_set));
+    for (uint32_t i = 0; i < 1000; i++) {
+        REQUIRE(papi_sde_record(recorder, 8, element) == SDE_OK && integer_of(median) == 1);
+        REQUIRE(papi_sde_counting_set_insert(set, sizeof element, 8, element, i) == SDE_OK);
+    }
+    EQ(free_set_list(value_of(event_set), NULL), 1000);
+    OK(papi_sde_shutdown(library));
+    EQ(free_set_list(stop(event_set), NULL), 1000);
+    OK(PAPI_cleanup_eventset(event_set));
+    sde_watch_close(watch);
+    sde_reader_close(group);
+    sde_reader_close(median);
+}
+
+/* Leak checkers cannot see into libsde's own allocator. */
+TEST(what_is_closed_or_removed_gives_its_memory_back)
+{
+    use_everything_once();
+
+    long long before = sdei_bytes_to_free();
+
+    use_everything_once();
+    EQ(sdei_bytes_to_free(), before);
 }

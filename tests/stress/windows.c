@@ -2,9 +2,9 @@
 #include <limits.h>
 #include <signal.h>
 #include <sys/time.h>
-#include <ucontext.h>
 
 #include "papi_sets.h"
+#include "stepper.h"
 
 static void *counter;
 static struct sde_watch *watch;
@@ -49,45 +49,9 @@ bump_in_signal(int number)
         every_50_microseconds(NULL);
 }
 
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#if CAN_STEP
 
-/* The trap flag stops after each instruction, so an intrusion can be put at every point in turn. */
-enum {
-    TRAP_FLAG = 0x100,
-};
-
-static void (*intrusion)(void);
-static volatile long steps_left;
-static volatile bool is_stepping;
-
-static void
-on_step(int number, siginfo_t *details, void *context)
-{
-    greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
-
-    (void)number, (void)details;
-    *flags &= ~TRAP_FLAG;
-    if (is_stepping && steps_left-- > 0)
-        *flags |= TRAP_FLAG;
-    else if (is_stepping)
-        intrusion();
-}
-
-/* Returns false if the increment was over before that step. */
-static bool
-increment_with_intrusion_at(long step, void (*intrude)(void))
-{
-    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
-    intrusion = intrude;
-    steps_left = step;
-    is_stepping = true;
-    raise(SIGTRAP);
-    papi_sde_inc_counter(counter, 1);
-    is_stepping = false;
-    return steps_left < 0;
-}
-
-/* Gives this thread its cells, since making one blocks signals, the trap among them. */
+/* Gives this thread its cells, since no signal can arrive while one is being made. */
 static void
 prepare_stepping(void)
 {
@@ -114,7 +78,7 @@ TEST_EACH(a_signal_handler_may_increment_at_any_instruction, 2)
         watch_c(2, _i ? SDE_PER_THREAD : 0, count_crossings);
         crossings = 0;
         bump(counter, 1);
-        has_intruded = increment_with_intrusion_at(step, bump_once);
+        has_intruded = intrude_at(step, bump_once, bump_once);
         bump(counter, has_intruded ? 1 : 2);
         REQUIRE(crossings == 2 && total_of("L::c") == before + 4);
         sde_watch_close(watch);
@@ -141,7 +105,7 @@ TEST(arming_is_never_lost_to_an_increment_in_flight)
     long step = 0;
 
     prepare_stepping();
-    while (increment_with_intrusion_at(step++, arm_on_another_thread)) {
+    while (intrude_at(step++, bump_once, arm_on_another_thread)) {
         crossings = 0;
         bump(counter, 3); /* the one in flight may count or not: either way this crosses once */
         REQUIRE(crossings == 1);

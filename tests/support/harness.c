@@ -70,6 +70,30 @@ integer_of(struct sde_reader *reader)
     return value.integer;
 }
 
+static void
+add_crossings(struct sde_watch *watch, uint64_t vector, uint64_t crossings, void *address,
+              void *sum)
+{
+    (void)watch, (void)vector, (void)address;
+    *(atomic_llong *)sum += (long long)crossings;
+}
+
+struct sde_watch *
+watch_of(const char *name, int64_t every, unsigned flags, atomic_llong *crossings)
+{
+    struct sde_threshold threshold = {name, every};
+    struct sde_watch *watch = NULL;
+
+    REQUIRE(sde_watch_open(&watch, &threshold, 1, flags, add_crossings, crossings) == SDE_OK);
+    return watch;
+}
+
+long long
+load_argument(void *value)
+{
+    return *(atomic_llong *)value;
+}
+
 long long
 total_of(const char *name)
 {

@@ -76,5 +76,12 @@ const char *captured_stderr(void);
 struct sde_reader *reader_of(const char *name, unsigned flags);
 long long integer_of(struct sde_reader *reader);
 
+/* A watch of one event, which adds its crossings to `*crossings`. */
+struct sde_watch *watch_of(const char *name, int64_t every, unsigned flags,
+                           atomic_llong *crossings);
+
+/* A callback that returns the atomic_llong at its argument. */
+long long load_argument(void *value);
+
 /* The event's value, counted from its beginning. */
 long long total_of(const char *name);

@@ -1,10 +1,13 @@
 #include "papi_sets.h"
 
+#include <unistd.h>
+
 enum {
     MAX_SET = 40,
 };
 
 atomic_llong calls;
+volatile unsigned short bucket;
 
 void
 count_call(int set, void *address, long long vector, void *context)
@@ -74,6 +77,21 @@ armed(const char *name, int threshold, PAPI_overflow_handler_t handler)
     arm(set, name, threshold, handler);
     REQUIRE(PAPI_start(set) == PAPI_OK);
     return set;
+}
+
+void
+profile(int set, const char *name, int threshold)
+{
+    /* Offset 0 with scale 2 is libpapi's way to ask for a single bucket. */
+    REQUIRE(PAPI_profil((void *)&bucket, sizeof bucket, 0, 2, set, code_of(name), threshold,
+                        PAPI_PROFIL_POSIX) == PAPI_OK);
+}
+
+void
+await_samples(long long wanted)
+{
+    while (bucket < wanted)
+        usleep(100);
 }
 
 static long long

@@ -18,6 +18,11 @@ int started(const char *name);
 void arm(int set, const char *name, int threshold, PAPI_overflow_handler_t handler);
 int armed(const char *name, int threshold, PAPI_overflow_handler_t handler);
 
+/* PAPI_profil, with every sample going to the one bucket. A threshold of 0 ends it. */
+extern volatile unsigned short bucket;
+void profile(int set, const char *name, int threshold);
+void await_samples(long long wanted);
+
 /* The first value of a set: by a read, by an accum, and by a stop. */
 long long value_of(int set);
 long long accum_of(int set);

@@ -1,6 +1,7 @@
 #include "agent/sampler.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -93,8 +94,23 @@ do_tasks(void)
     atomic_store(&served, ticket);
 }
 
-/* After pthread_exit in main, a process ends with its last thread, which must not be ours.
- * The main thread stays listed as a zombie. */
+static bool
+is_polling_thread(DIR *threads, const char *id)
+{
+    char path[NAME_MAX + sizeof "/comm"], name[sizeof "sde-poll\n"] = "";
+
+    snprintf(path, sizeof path, "%s/comm", id);
+
+    int file = openat(dirfd(threads), path, O_RDONLY | O_CLOEXEC);
+    bool is_named = file >= 0 && read(file, name, sizeof name - 1) > 0;
+
+    if (file >= 0)
+        close(file);
+    return is_named && !strcmp(name, "sde-poll\n");
+}
+
+/* After pthread_exit in main, a process ends with its last thread, which must not be ours. The main
+ * thread stays listed as a zombie, and libsde's own thread leaves once it is alone. */
 static bool
 is_last_thread(void)
 {
@@ -104,7 +120,7 @@ is_last_thread(void)
     if (!threads)
         return false;
     for (const struct dirent *entry; (entry = readdir(threads));)
-        count += entry->d_name[0] != '.';
+        count += entry->d_name[0] != '.' && !is_polling_thread(threads, entry->d_name);
     closedir(threads);
     return count <= 2;
 }

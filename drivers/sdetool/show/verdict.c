@@ -12,8 +12,10 @@ static char *
 target_of(const char *name, int64_t *scale)
 {
     size_t length = strlen(name);
+    struct sdei_suffixes suffixes = {.scope = SDEI_SCOPE_PROCESS}; /* so that it takes no other */
 
-    *scale = sdei_suffix_parse(name, &length);
+    sdei_suffix_take(name, &length, &suffixes);
+    *scale = suffixes.scale;
     return must(strndup(name, length));
 }
 

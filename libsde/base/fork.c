@@ -1,0 +1,50 @@
+#include "base/fork.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+_Atomic uint64_t sdei_fork_state = (uint64_t)SDEI_FIRST_EPOCH << 32;
+static _Atomic pid_t parent; /* of the forks in progress; stored by the threads that make them */
+
+static void
+begin_epoch(uint64_t state)
+{
+    if ((uint32_t)state)
+        atomic_compare_exchange_strong(&sdei_fork_state, &state, (state | UINT32_MAX) + 1);
+}
+
+uint32_t
+sdei_fork_notice(void)
+{
+    uint64_t state = atomic_load(&sdei_fork_state);
+
+    if (getpid() != atomic_load(&parent))
+        begin_epoch(state);
+    return (uint32_t)(atomic_load(&sdei_fork_state) >> 32);
+}
+
+static void
+before_fork(void)
+{
+    sdei_fork_epoch(); /* this fork may be made by a child handler of an earlier one */
+    atomic_store(&parent, getpid());
+    atomic_fetch_add(&sdei_fork_state, 1);
+}
+
+static void
+after_fork_in_parent(void)
+{
+    atomic_fetch_sub(&sdei_fork_state, 1);
+}
+
+static void
+after_fork_in_child(void)
+{
+    begin_epoch(atomic_load(&sdei_fork_state));
+}
+
+SDEI_START_BASE static void
+follow_forks(void)
+{
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}

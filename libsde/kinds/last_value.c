@@ -1,0 +1,66 @@
+#include "kinds/last_value.h"
+
+/* The state holds the current copy's ticket and index, and a bit for each copy being written. */
+enum {
+    INDEX_SHIFT = SDEI_LAST_VALUE_COPIES,
+    BEING_WRITTEN = (1 << INDEX_SHIFT) - 1,
+    TICKET_SHIFT = 32,
+};
+
+static unsigned
+current_copy(uint64_t state)
+{
+    return (uint32_t)state >> INDEX_SHIFT;
+}
+
+static bool
+is_later(uint32_t ticket, uint64_t state)
+{
+    return (int32_t)(ticket - (uint32_t)(state >> TICKET_SHIFT)) > 0;
+}
+
+void
+sdei_last_value_store(struct sdei_last_value *last, uint32_t ticket,
+                      const struct sdei_sample *sample)
+{
+    uint64_t state = atomic_load(&last->state), next;
+    unsigned copy;
+
+    do {
+        copy = (unsigned)__builtin_ctzll(~(state | 1U << current_copy(state)));
+        /* With every spare copy in use, three other threads are storing at this very moment. */
+        if (!is_later(ticket, state) || copy >= SDEI_LAST_VALUE_COPIES)
+            return;
+    } while (!atomic_compare_exchange_weak(&last->state, &state, state | 1U << copy));
+    /* A loader that sees these also sees that the state has changed. */
+    atomic_store_explicit(&last->copies[copy].level, sample->level.bits, memory_order_release);
+    atomic_store_explicit(&last->copies[copy].total, sample->total.bits, memory_order_release);
+    state |= 1U << copy;
+    do {
+        next = state & ~(UINT64_C(1) << copy);
+        if (is_later(ticket, state))
+            next = (uint64_t)ticket << TICKET_SHIFT | copy << INDEX_SHIFT | (next & BEING_WRITTEN);
+    } while (!atomic_compare_exchange_weak(&last->state, &state, next));
+}
+
+void
+sdei_last_value_restart(struct sdei_last_value *last, const struct sdei_sample *sample)
+{
+    sdei_last_value_jot(last, sample);
+    atomic_store(&last->state, (uint64_t)sdei_last_value_take_ticket(last) << TICKET_SHIFT);
+}
+
+void
+sdei_last_value_load(const struct sdei_last_value *last, bool is_real, struct sdei_sample *sample)
+{
+    uint64_t state;
+
+    do {
+        state = atomic_load(&last->state);
+
+        unsigned copy = current_copy(state);
+
+        sample->level = sdei_value_from_bits(atomic_load(&last->copies[copy].level), is_real);
+        sample->total = sdei_value_from_bits(atomic_load(&last->copies[copy].total), is_real);
+    } while ((atomic_load(&last->state) ^ state) >> INDEX_SHIFT);
+}

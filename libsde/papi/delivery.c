@@ -1,0 +1,214 @@
+#include "papi/delivery.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "base/limits.h"
+#include "base/lock.h"
+#include "observe/calls.h"
+#include "papi/caller.h"
+#include "papi/dispatcher.h"
+#include "papi/interrupt.h"
+
+enum {
+    /* At most one signal and this many calls in each tick of the poll, so that a flood of calls
+     * neither piles signals up nor keeps the owner from its own work. */
+    CALLS_PER_SIGNAL = 1000,
+    /* A tenth of a second. The wait has an end, as the call may want a lock that the waiter has. */
+    MOST_BACK_OFFS = 1000,
+};
+
+/* What the calls being made on this thread came from. */
+struct origin {
+    void *address;
+    ucontext_t *context;
+    bool may_hold_lock; /* a signal has stopped the thread inside libpapi */
+};
+
+_Atomic(struct sdei_arm *) sdei_arms;
+SDEI_TLS bool sdei_has_armed;
+static SDEI_TLS const struct origin *current_origin;
+
+/* libpapi calls the handler when `latest` passes the set's deadline, which is at most one threshold
+ * above the last such number, and uses it for nothing else. So a number that rises by more than
+ * the threshold fires the handler exactly when we choose. */
+static long long
+next_latest(const struct sdei_arm *arm)
+{
+    static _Atomic uint64_t latest;
+    uint64_t stride = arm->poll.period + 1;
+
+    return (long long)(atomic_fetch_add(&latest, stride) + stride);
+}
+
+/* Whether this thread's running set has a threshold for a profile, or else one for a handler. */
+static bool
+has_running(bool is_profile)
+{
+    FOR_EACH_ARM(arm, sdei_thread_serial())
+        if (arm->is_profile == is_profile && sdei_share_is_running(arm->share))
+            return true;
+    return false;
+}
+
+/* A handler can do without the dispatcher, and then only has a worse address. It must if the set
+ * is also profiled, since the dispatcher then feeds only the profile; and if other threads read the
+ * set, since they could see the value that we feed the dispatcher. */
+static bool
+should_dispatch(const struct sdei_arm *arm, const struct origin *origin, uint32_t visits)
+{
+    return sdei_dispatcher_is_found() &&
+           (arm->is_profile || (origin->context && !origin->address && !origin->may_hold_lock &&
+                                !visits && !has_running(true)));
+}
+
+static bool
+call_handler(void *client, void *address)
+{
+    struct sdei_arm *arm = client;
+    const struct origin *outer = current_origin;
+    struct origin origin = {address, outer ? outer->context : NULL, outer && outer->may_hold_lock};
+    struct sdei_dispatch dispatch = {.id = atomic_load(&arm->event)->id,
+                                     .latest = next_latest(arm),
+                                     .address = address,
+                                     .context = origin.context,
+                                     .guard = &arm->visits,
+                                     .guard_was = atomic_load(&arm->visits)};
+    bool is_made = true;
+
+    sdei_check_call_out("a PAPI handler");
+    current_origin = &origin;
+    /* A profile cannot do without the dispatcher, but can without our value. The largest `latest`
+     * makes the next deadline wrap below any value, and calls only a handler that does nothing. */
+    if (arm->is_profile && dispatch.guard_was && !has_running(false)) {
+        sdei_libpapi_check_overflow(dispatch.id, LLONG_MAX);
+        dispatch.latest = 0;
+    }
+    if (should_dispatch(arm, &origin, dispatch.guard_was))
+        is_made = sdei_dispatcher_run(&dispatch);
+    else
+        sdei_libpapi_check_overflow(dispatch.id, dispatch.latest);
+    current_origin = outer;
+    return is_made;
+}
+
+/* The increment may be in the user's signal handler, on top of a libpapi call that holds its lock.
+ * A handler has signals blocked, which is far cheaper to ask than the stack. */
+static bool
+may_call_from_increment(void)
+{
+    sigset_t blocked = {0};
+
+    return !sdei_libpapi_locks() || pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0 ||
+           sigisemptyset(&blocked) || sdei_papi_interrupted() != SDEI_IN_LOCKING_CALL;
+}
+
+void *
+sdei_delivery_address(void)
+{
+    return current_origin ? current_origin->address : NULL;
+}
+
+static uint64_t
+pay_running_arms(uint64_t most_each)
+{
+    uint64_t calls = 0;
+
+    FOR_EACH_ARM(arm, sdei_thread_serial())
+        if (sdei_share_is_running(arm->share))
+            calls += sdei_share_pay(arm->share, most_each);
+    return calls;
+}
+
+static void
+pay_in_signal_handler(ucontext_t *context)
+{
+    enum sdei_interrupted place =
+        current_origin || sdei_is_busy() ? SDEI_IN_LOCKING_CALL : sdei_papi_interrupted();
+    bool may_hold_lock = place != SDEI_OUTSIDE_LIBPAPI && sdei_libpapi_locks();
+
+    if (place != SDEI_IN_LOCKING_CALL &&
+        !(place == SDEI_IN_OTHER_CALL && may_hold_lock && has_running(true))) {
+        current_origin = &(struct origin){.context = context, .may_hold_lock = may_hold_lock};
+        pay_running_arms(CALLS_PER_SIGNAL);
+        current_origin = NULL;
+    }
+    FOR_EACH_ARM(arm, sdei_thread_serial())
+        atomic_store(&arm->signal_state, SDEI_SIGNAL_SERVED);
+}
+
+static void
+signal_owner(struct sdei_arm *arm)
+{
+    if (atomic_load(&arm->owner) != sdei_thread_serial() &&
+        atomic_compare_exchange_strong(
+            &arm->signal_state, &(enum sdei_signal_state){SDEI_MAY_SIGNAL}, SDEI_SIGNAL_SENT))
+        sdei_interrupt_send(atomic_load(&arm->owner_id), pay_in_signal_handler);
+}
+
+static void
+hear_of_debt(void *client)
+{
+    struct sdei_arm *arm = client;
+
+    if (atomic_load(&arm->poll.wants_every_tick))
+        signal_owner(arm);
+}
+
+const struct sdei_share_ops sdei_delivery_share_ops = {call_handler, may_call_from_increment,
+                                                       hear_of_debt};
+
+/* Signalling at every tick also retries a signal that came at a bad time. */
+void
+sdei_delivery_hear_of_poll(struct sdei_poll *poll, uint64_t crossed)
+{
+    struct sdei_arm *arm = SDEI_CONTAINER_OF(poll, struct sdei_arm, poll);
+    bool is_counter = sdei_poll_is_of_counter(poll);
+
+    if (crossed > SDEI_MAX_CALLS_PER_POLL) {
+        sdei_calls_add(SDEI_CALLS_DROPPED, (int64_t)(crossed - SDEI_MAX_CALLS_PER_POLL));
+        crossed = SDEI_MAX_CALLS_PER_POLL;
+    }
+    if (atomic_load(&arm->owner) != sdei_thread_serial())
+        atomic_compare_exchange_strong(
+            &arm->signal_state, &(enum sdei_signal_state){SDEI_SIGNAL_SERVED}, SDEI_MAY_SIGNAL);
+    sdei_share_owe(arm->share, crossed);
+    if (is_counter && !atomic_load(&poll->wants_every_tick))
+        return;
+    if (is_counter)
+        sdei_share_collect(arm->share);
+    if (sdei_share_owed(arm->share))
+        signal_owner(arm);
+}
+
+uint64_t
+sdei_delivery_pay_owed(void)
+{
+    if (!sdei_has_armed || sdei_is_busy())
+        return 0;
+    FOR_EACH_ARM(arm, sdei_thread_serial()) {
+        sdei_share_collect(arm->share);
+        sdei_poll_look(&arm->poll);
+    }
+    return pay_running_arms(UINT64_MAX);
+}
+
+/* The owner says that it is paying and then loads `visits`. This does the reverse, so either the
+ * owner knows of the visit, or we wait for it. */
+void
+sdei_delivery_wait_for_call(struct sdei_arm *arm)
+{
+    atomic_fetch_add(&arm->visits, 1);
+    for (unsigned attempt = 0; attempt < MOST_BACK_OFFS && sdei_share_is_paying(arm->share);
+         attempt++)
+        sdei_back_off(attempt);
+}
+
+void
+sdei_delivery_before_visit(uint64_t starter)
+{
+    FOR_EACH_ARM(arm, starter)
+        if (!atomic_load(&arm->visits))
+            sdei_delivery_wait_for_call(arm);
+}

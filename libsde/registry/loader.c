@@ -1,0 +1,105 @@
+#include "registry/loader.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+static void
+measure(struct sdei_object *object)
+{
+    object->extent = (struct sdei_range){UINTPTR_MAX, 0};
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
+        uintptr_t start = object->bias + segment->p_vaddr, end = start + segment->p_memsz;
+
+        if (segment->p_type == PT_LOAD && start < object->extent.start)
+            object->extent.start = start;
+        if (segment->p_type == PT_LOAD && end > object->extent.end)
+            object->extent.end = end;
+    }
+}
+
+struct sdei_object
+sdei_loader_program(void)
+{
+    const ElfW(Phdr) *segments = (const void *)getauxval(AT_PHDR);
+    struct sdei_object program = {.segments = segments};
+
+    for (size_t i = 0, count = getauxval(AT_PHNUM); i < count && !program.segment_count; i++) {
+        if (segments[i].p_type == PT_PHDR) {
+            program.bias = (uintptr_t)segments - segments[i].p_vaddr;
+            program.segment_count = count;
+        }
+    }
+    measure(&program);
+    return program;
+}
+
+#if defined(DLFO_EH_SEGMENT_TYPE) && !defined(SDEI_PORTABLE)
+
+/* Returns where the shared object that holds the address is mapped, or NULL. It takes no lock. */
+static const void *
+start_of_object(uintptr_t address)
+{
+    struct dl_find_object found;
+
+    return _dl_find_object((void *)address, &found) == 0 && found.dlfo_link_map->l_name[0]
+               ? found.dlfo_map_start
+               : NULL;
+}
+
+#else /* before glibc 2.35 */
+
+static int
+visit_object(struct dl_phdr_info *each, size_t size, void *address)
+{
+    struct sdei_object object = {each->dlpi_addr, each->dlpi_phdr, each->dlpi_phnum, {0}};
+
+    (void)size;
+    measure(&object);
+    if (!each->dlpi_name[0] || !sdei_range_holds(object.extent, *(uintptr_t *)address))
+        return 0;
+    *(uintptr_t *)address = object.extent.start;
+    return 1;
+}
+
+/* A fork's child cannot walk the objects, as a lost thread may hold the lock for that. It can use
+ * dladdr, which others avoid because it waits for any constructor that is running. */
+static const void *
+start_of_object(uintptr_t address)
+{
+    struct link_map *map;
+    Dl_info found;
+
+    if (sdei_fork_epoch() == SDEI_FIRST_EPOCH)
+        return dl_iterate_phdr(visit_object, &address) ? (const void *)address : NULL;
+    return dladdr1((void *)address, &found, (void **)&map, RTLD_DL_LINKMAP) && map->l_name[0]
+               ? found.dli_fbase
+               : NULL;
+}
+
+#endif
+
+bool
+sdei_loader_find(uintptr_t address, struct sdei_object *object)
+{
+    const ElfW(Ehdr) *header = start_of_object(address);
+
+    if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+        return false;
+    *object = (struct sdei_object){.segments = (const void *)((uintptr_t)header + header->e_phoff),
+                                   .segment_count = header->e_phnum};
+    measure(object); /* with no bias yet, which gives the address that the header was linked at */
+    object->bias = (uintptr_t)header - object->extent.start;
+    measure(object);
+    return true;
+}
+
+void
+sdei_loader_pin(uintptr_t address)
+{
+    Dl_info file;
+
+    if (dladdr((void *)address, &file))
+        dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}

@@ -1,0 +1,23 @@
+/* What we ask the dynamic loader. The caller holds no lock. */
+#pragma once
+
+#include <link.h>
+
+#include "kinds/event.h"
+
+/* A loaded ELF object. */
+struct sdei_object {
+    uintptr_t bias; /* what was added to the addresses in its headers */
+    const ElfW(Phdr) * segments;
+    size_t segment_count;
+    struct sdei_range extent;
+};
+
+/* The main program. It has no segments if it is statically linked. */
+struct sdei_object sdei_loader_program(void);
+
+/* Finds the shared object that holds the address. Returns false if there is none. */
+bool sdei_loader_find(uintptr_t address, struct sdei_object *object);
+
+/* Keeps the shared object that holds the address loaded until the process ends. */
+void sdei_loader_pin(uintptr_t address);

@@ -1,0 +1,55 @@
+#include "registry/lock.h"
+
+#include <pthread.h>
+
+#include "base/lock.h"
+
+static struct sdei_lock lock;
+static void (*pending_repair)(void *subject); /* these two are guarded by it */
+static void *pending_subject;
+
+void
+sdei_registry_lock(void)
+{
+    if (sdei_lock(&lock, SDEI_RANK_REGISTRY) && pending_repair) {
+        pending_repair(pending_subject);
+        sdei_registry_on_fork(NULL, NULL);
+    }
+}
+
+void
+sdei_registry_unlock(void)
+{
+    SDEI_IN_ORDER();
+    pending_repair = NULL;
+    sdei_unlock(&lock, SDEI_RANK_REGISTRY);
+}
+
+void
+sdei_registry_on_fork(void (*repair)(void *subject), void *subject)
+{
+    SDEI_IN_ORDER();
+    pending_repair = NULL;
+    SDEI_IN_ORDER();
+    pending_subject = subject;
+    SDEI_IN_ORDER();
+    pending_repair = repair;
+    SDEI_IN_ORDER();
+}
+
+/* At once, since increments and reads take no lock and would see the change half done. If this
+ * thread is busy, a signal handler has forked, and the lock may be this thread's own. */
+static void
+repair_in_child(void)
+{
+    if (!sdei_is_busy()) {
+        sdei_registry_lock();
+        sdei_registry_unlock();
+    }
+}
+
+SDEI_START_THREADS static void
+follow_forks(void)
+{
+    pthread_atfork(NULL, NULL, repair_in_child);
+}

@@ -1,0 +1,208 @@
+#include "thread/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "base/fork.h"
+#include "base/memory.h"
+
+static struct sdei_directory empty_directory;
+static _Atomic(struct sdei_thread *) records; /* any thread pushes and reads */
+static struct sdei_pool unused_records;
+
+/* Set at load. Without a key, exits go unseen: threads still count, but nothing is recycled. */
+static pthread_key_t exit_key;
+static bool has_exit_key;
+static void (*exit_hook)(void);
+
+SDEI_TLS struct sdei_directory *sdei_directory = &empty_directory;
+SDEI_TLS _Atomic uint64_t sdei_own_serial;
+static SDEI_TLS struct sdei_thread *own_record; /* after the exit, it may be another's by now */
+
+#ifdef SDEI_HAS_SINGLE_ADD
+/* The name by which the inline increment of sde.h reaches it. */
+SDEI_EXPORT extern _Thread_local struct sdei_directory *sde_inline_v1_table
+    __attribute__((alias("sdei_directory")));
+#endif
+
+uint64_t
+sdei_thread_take_serial(void)
+{
+    static _Atomic uint64_t last_serial;
+    uint64_t none = 0;
+
+    /* A signal handler may get there first. */
+    atomic_compare_exchange_strong(&sdei_own_serial, &none, atomic_fetch_add(&last_serial, 1) + 1);
+    return SDEI_LOAD(&sdei_own_serial);
+}
+
+sigset_t
+sdei_block_signals(void)
+{
+    sigset_t all, before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    return before;
+}
+
+/* Each shard leaves the list before it is pooled, so a fork at any point at worst strands one. */
+void
+sdei_thread_release(struct sdei_thread *thread)
+{
+    struct sdei_shard *shard;
+
+    if (atomic_fetch_sub(&thread->references, 1) != 1)
+        return;
+    while ((shard = atomic_load(&thread->held))) {
+        SDEI_STORE(&atomic_load(&thread->directory)->shards[shard->list->slot], NULL);
+        atomic_store(&thread->held, (struct sdei_shard *)shard->link.next);
+        sdei_pool_put(&shard->list->unheld, &shard->link);
+    }
+    if (thread->last_error)
+        thread->last_error[0] = '\0';
+    sdei_pool_put(&unused_records, &thread->link);
+}
+
+/* A destructor that runs after ours may count. If somebody still reads this thread, that must go
+ * to the same shards. */
+static bool
+take_back(struct sdei_thread *thread)
+{
+    uint32_t references = atomic_load(&thread->references);
+
+    do {
+        if (!references)
+            return false;
+    } while (!atomic_compare_exchange_weak(&thread->references, &references, references + 1));
+    if (atomic_load(&thread->serial) == sdei_thread_serial())
+        return true;
+    sdei_thread_release(thread);
+    return false;
+}
+
+static struct sdei_thread *
+take_record(void)
+{
+    if (own_record && take_back(own_record))
+        return own_record;
+
+    struct sdei_thread *thread = (struct sdei_thread *)sdei_pool_take(&unused_records);
+
+    if (!thread) {
+        thread = sdei_keep_lines(sizeof *thread);
+        if (!thread)
+            return NULL;
+        atomic_init(&thread->directory, &empty_directory);
+        SDEI_PUSH(&records, thread);
+    }
+    atomic_store(&thread->serial, sdei_thread_serial());
+    atomic_store(&thread->references, 1);
+    return thread;
+}
+
+static bool
+is_enrolled(void)
+{
+    return own_record && !sdei_thread_has_exited(own_record, sdei_thread_serial());
+}
+
+struct sdei_thread *
+sdei_thread_enrol(void)
+{
+    if (is_enrolled())
+        return own_record;
+
+    int saved_errno = errno;
+    sigset_t mask = sdei_block_signals();
+    bool is_new = !is_enrolled(); /* a signal handler may have got there first */
+
+    if (is_new && (own_record = take_record())) {
+        atomic_store(&own_record->running_in, sdei_fork_epoch());
+        sdei_directory = atomic_load(&own_record->directory);
+    }
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    /* Last, as glibc allocates here for keys past its 32nd, and the allocator may count. */
+    if (is_new && own_record && has_exit_key)
+        pthread_setspecific(exit_key, own_record);
+    errno = saved_errno;
+    return own_record;
+}
+
+struct sdei_thread *
+sdei_thread_retain(void)
+{
+    struct sdei_thread *thread = sdei_thread_enrol();
+
+    if (thread)
+        atomic_fetch_add(&thread->references, 1);
+    return thread;
+}
+
+/* An exit clears `running_in` before it drops its reference, so no retainer is missed. */
+static bool
+is_retained(const struct sdei_thread *thread)
+{
+    uint32_t references = atomic_load(&thread->references);
+
+    return references > 1 || (references == 1 && !atomic_load(&thread->running_in));
+}
+
+const struct sdei_thread *
+sdei_thread_next_retained(const struct sdei_thread *previous)
+{
+    const struct sdei_thread *thread = previous ? previous->next : atomic_load(&records);
+
+    while (thread && !is_retained(thread))
+        thread = thread->next;
+    return thread;
+}
+
+static void
+end_run(struct sdei_thread *thread)
+{
+    atomic_store(&thread->running_in, 0);
+    sdei_thread_release(thread);
+}
+
+/* A later destructor that counts enrols again, and glibc then calls this again. */
+static void
+leave_thread(void *thread)
+{
+    if (exit_hook)
+        exit_hook();
+
+    sigset_t mask = sdei_block_signals();
+
+    sdei_directory = &empty_directory;
+    end_run(thread);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+static void
+release_lost_threads(void)
+{
+    uint32_t epoch = sdei_fork_epoch();
+
+    if (is_enrolled())
+        atomic_store(&own_record->running_in, epoch);
+    for (struct sdei_thread *thread = atomic_load(&records); thread; thread = thread->next) {
+        uint32_t running_in = atomic_load(&thread->running_in);
+
+        if (running_in && running_in != epoch)
+            end_run(thread);
+    }
+}
+
+void
+sdei_thread_on_exit(void (*hook)(void))
+{
+    exit_hook = hook;
+}
+
+SDEI_START_THREADS static void
+follow_threads(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, leave_thread) == 0;
+    pthread_atfork(NULL, NULL, release_lost_threads);
+}
