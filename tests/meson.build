@@ -79,6 +79,7 @@ if get_option('check_locks')
        suite: 'library')
 endif
 
+subdir('papi_model')
 subdir('linking')
 
 if not has_sdetool
