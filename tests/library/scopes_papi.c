@@ -78,8 +78,10 @@ TEST_EACH(threads_that_read_then_reset_add_up_to_the_total, 4)
     const char *name = thread_scoped(_i);
     pthread_t threads[THREADS];
 
-    for (int i = 0; i < THREADS; i++)
+    for (int i = 0; i < THREADS; i++) {
         threads[i] = spawn(read_then_reset, (void *)name);
+        await(&sets_running, i + 1); /* ThreadSanitizer cannot see libpapi's own locks */
+    }
     for (int i = 0; i < THREADS; i++)
         join(threads[i]);
     EQ(sum_of_threads, (1 + 2 + 3 + 4) * ROUNDS);
