@@ -1,5 +1,6 @@
 # Each layer uses only those above it in this list.
 sde_sources = files(
+  'base/back_off.c',
   'base/budget.c',
   'base/fork.c',
   'base/gate.c',

@@ -18,7 +18,7 @@ paths = [
   'library/scopes', 'library/duplicates', 'library/removals', 'stress/growth',
 ]
 if not is_sanitized
-  paths += ['hosts/fork_handlers', 'hosts/loader']
+  paths += ['hosts/fork_handlers', 'hosts/loader', 'hosts/counting_free', 'hosts/exit_lock']
   if host_machine.cpu_family() == 'x86_64'
     # Binding at load saves stepping through the loader.
     test('forks', executable('forks', 'stress/forks.c', dependencies: [sde_dep, harness_dep]),
@@ -49,7 +49,8 @@ foreach path : [
   'library/counters', 'library/overflow', 'library/groups', 'library/recorders', 'library/sets',
   'library/polled', 'library/lifetimes', 'library/producers', 'library/typed_papi',
   'library/several_sets', 'library/comparators', 'library/diamonds', 'library/scopes_papi',
-  'stress/windows', 'stress/model', 'stress/torture', 'stress/limits',
+  'library/other_threads',
+  'stress/papi_races', 'stress/windows', 'stress/model', 'stress/torture', 'stress/limits',
 ]
   name = path.split('/')[1]
   test(name, executable(name, path + '.c', dependencies: [sde_dep, papi_sets_dep]),

@@ -31,6 +31,13 @@
 #define SDEI_LOAD(object) atomic_load_explicit(object, memory_order_relaxed)
 #define SDEI_STORE(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 
+/* Orders earlier relaxed stores before later loads. ThreadSanitizer supports no fence. */
+#ifdef __SANITIZE_THREAD__
+#define SDEI_FENCE() ((void)0)
+#else
+#define SDEI_FENCE() atomic_thread_fence(memory_order_seq_cst)
+#endif
+
 /* Links `node` at the head of a list that only grows, so that readers need no lock. */
 #define SDEI_PUSH(head, node)                                                                      \
     do {                                                                                           \

@@ -32,6 +32,11 @@ sdei_fork_epoch(void)
     return SDEI_UNLIKELY((uint32_t)state) ? sdei_fork_notice() : (uint32_t)(state >> 32);
 }
 
+/* Between these two, a fork on another thread waits, though for a tenth of a second at most. They
+ * go round calls that take a lock of glibc's which a child would inherit as held. */
+void sdei_fork_hold_off(void);
+void sdei_fork_allow(void);
+
 /* A child sees each lost thread's stores up to some instruction. This keeps the compiler from
  * moving stores across it, so that such a child finds them in the order written. */
 #define SDEI_IN_ORDER() atomic_signal_fence(memory_order_seq_cst)

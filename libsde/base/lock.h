@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/back_off.h"
 #include "base/compiler.h"
 #include "base/fork.h"
 #include "base/lock_check.h"
@@ -90,6 +91,3 @@ sdei_unlock(struct sdei_lock *lock, enum sdei_lock_rank rank)
     atomic_store_explicit(&lock->held_in, 0, memory_order_release);
     sdei_busy_end();
 }
-
-/* Sleeps briefly, for loops that wait on another thread. `attempt` counts from 0. */
-void sdei_back_off(unsigned attempt);

@@ -40,6 +40,7 @@ struct sdei_event {
     _Atomic bool was_polled;    /* a threshold was set on it, by any thread */
     _Atomic bool has_views;
     _Atomic bool was_unloaded; /* it is removed, and dlclose did that */
+    uint32_t removed_by;       /* the low half of that thread's serial */
 
     _Atomic(struct sdei_source *) source;  /* the present one; NULL for a placeholder */
     _Atomic(struct sdei_source *) sources; /* one of each kind that it ever had */

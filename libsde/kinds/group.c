@@ -7,6 +7,7 @@
 #include "kinds/group_graph.h"
 
 static struct sdei_table links; /* by group and member */
+static uint64_t joinings;       /* numbers each addition of a member */
 static uint64_t searches;       /* numbers each search of the graph */
 
 #define FOR_EACH_HOLDER(link, event)                                                               \
@@ -163,6 +164,34 @@ prepare_notes(struct sdei_membership *link)
     return true;
 }
 
+/* Notes where the member stands now, or for a nested group where its leaves do. Readers of that
+ * group rely on its present notes, so it is left alone if it has any. Returns false if memory is
+ * out.
+ */
+static bool
+note_joining(struct sdei_membership *link)
+{
+    struct sdei_group *nested = sdei_as_group(link->member);
+    struct sdei_sample sample;
+
+    if (nested && nested->joining != joinings) {
+        nested->joining = joinings;
+        if (is_read(link->member))
+            return true;
+        FOR_EACH_MEMBER(inner, nested)
+            if (!note_joining(inner))
+                return false;
+    }
+    if (atomic_load(&link->member->source)->kind->sample_thread && !prepare_notes(link))
+        return false;
+    sdei_event_sample(link->member, SDEI_SKIP_CALLBACKS, &sample);
+    sdei_zero_set(&link->at_joining, sample.total, sample.resets);
+    for (struct sdei_thread_note *note = atomic_load(&link->notes); note; note = note->next)
+        if (sdei_event_sample_thread(link->member, note->thread, &sample))
+            sdei_zero_set(&note->at_joining, sample.total, sample.resets);
+    return true;
+}
+
 struct sdei_status
 sdei_group_prepare_member(struct sdei_event *group, struct sdei_event *member, uint32_t operation)
 {
@@ -185,22 +214,11 @@ sdei_group_prepare_member(struct sdei_event *group, struct sdei_event *member, u
 
     if (!link && !(link = create_link(group, member)))
         return SDEI_NO_MEMORY;
-    if (kind->sample_thread && !atomic_load(&link->is_active) && is_read(group) &&
-        !prepare_notes(link))
+    joinings++;
+    /* With no reader, leave the user's variable alone: a listing hook's may be a dummy. */
+    if (!atomic_load(&link->is_active) && is_read(group) && !note_joining(link))
         return SDEI_NO_MEMORY;
     return SDEI_OK;
-}
-
-static void
-note_joining(struct sdei_membership *link)
-{
-    struct sdei_sample sample;
-
-    sdei_event_sample(link->member, SDEI_SKIP_CALLBACKS, &sample);
-    sdei_zero_set(&link->at_joining, sample.total, sample.resets);
-    for (struct sdei_thread_note *note = atomic_load(&link->notes); note; note = note->next)
-        if (sdei_event_sample_thread(link->member, note->thread, &sample))
-            sdei_zero_set(&note->at_joining, sample.total, sample.resets);
 }
 
 void
@@ -210,9 +228,6 @@ sdei_group_add_member(struct sdei_event *group, struct sdei_event *member)
 
     if (atomic_load(&link->is_active))
         return;
-    /* With no reader, leave the user's variable alone: a listing hook's may be a dummy. */
-    if (is_read(group))
-        note_joining(link);
     if (sdei_as_group(member) && member->memberships->next_of_member)
         atomic_store(&sdei_as_group(member)->is_shared, true);
     grow(group, height_of(member) + 1);

@@ -38,6 +38,7 @@ struct sdei_group {
     /* The last search that came by, and the height that it tried here. */
     uint32_t height_tried;
     uint64_t search;
+    uint64_t joining; /* the last that came by */
     /* The last freezing that came by, and the copy that it made. */
     uint64_t freezing;
     struct sdei_group *copy;

@@ -212,4 +212,5 @@ sdei_poll_close(struct sdei_poll *poll)
 {
     sdei_poll_abandon(poll);
     atomic_store(&poll->event, NULL);
+    sdei_poll_thread_wake(); /* so that it ends soon, if this was the last */
 }

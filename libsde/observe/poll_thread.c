@@ -19,6 +19,7 @@ enum {
 static _Atomic(const struct sdei_poll_work *) work; /* starters store the same value */
 static _Atomic uint32_t running_in; /* the fork epoch that has the thread, or is starting it */
 static _Atomic uint32_t is_dozing;  /* a futex: the thread sets it, and anyone clears it */
+static _Atomic uint64_t serial;     /* the thread's, which it stores as it starts */
 
 static bool
 claim(void)
@@ -70,23 +71,31 @@ sdei_poll_thread_wake(void)
         syscall(SYS_futex, &is_dozing, FUTEX_WAKE_PRIVATE, 1);
 }
 
+static void
+unblock_signals(void)
+{
+    sigset_t none;
+
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+}
+
 /* When the last thread returns, glibc calls exit on it. The host's exit handlers then run here,
  * and should be open to signals like any of its code. */
 static void
 end_process(void)
 {
-    sigset_t none;
-
     atomic_load(&work)->tick();
+    atomic_store(&serial, 0);
     atomic_store(&running_in, 0);
-    sigemptyset(&none);
-    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    unblock_signals();
 }
 
 static void *
 run_thread(void *unused)
 {
     pthread_setname_np(pthread_self(), "sde-poll");
+    atomic_store(&serial, sdei_thread_serial());
     for (unsigned ticks = 1; should_go_on(); ticks++) {
         nanosleep(&(struct timespec){.tv_nsec = TICK_NANOSECONDS}, NULL);
 
@@ -105,8 +114,12 @@ run_thread(void *unused)
 static void
 restart_in_child(void)
 {
-    if (atomic_load(&work)->is_needed())
+    if (atomic_load(&serial) == sdei_thread_serial()) { /* a handler or a callback has forked */
+        claim();
+        unblock_signals();
+    } else if (atomic_load(&work)->is_needed()) {
         sdei_report("fork", NULL, sdei_poll_thread_ensure(atomic_load(&work)));
+    }
 }
 
 struct sdei_status

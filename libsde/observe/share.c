@@ -58,7 +58,7 @@ struct sdei_share {
     _Atomic uint64_t paying_for; /* the owner's serial while it makes calls */
 };
 
-/* What a fork's lost thread left half done needs no repair: the next collection makes it good. */
+/* What a fork's lost thread left half done is made good when the child closes its shares. */
 static void
 lock(struct ledger *ledger)
 {
@@ -235,16 +235,15 @@ rebalance(struct ledger *ledger)
 }
 
 static uint64_t
-pay(struct sdei_share *share, uint64_t most, void *address)
+pay(struct sdei_share *share, uint64_t most, bool was_running, void *address)
 {
     uint64_t self = sdei_thread_serial();
-    bool was_running = atomic_load(&share->is_running);
     uint64_t paid = 0;
 
     if (sdei_is_busy() || !atomic_load(&share->owed) || atomic_load(&share->owner) != self ||
         atomic_exchange(&share->paying_for, self) == self)
         return 0;
-    /* A call may pause or close the share. */
+    /* A call may pause or close the share, and another thread may have paused it just now. */
     while (paid < most && atomic_load(&share->owner) == self &&
            atomic_load(&share->is_running) == was_running && take_owed(share, 1, 0)) {
         sdei_calls_add(SDEI_CALLS_MADE, 1);
@@ -326,6 +325,8 @@ hear_step(struct sdei_observer *observer, const struct sdei_step *step)
     struct sdei_share *primary = atomic_load(&((struct ledger *)observer)->primary);
     struct sdei_cell *cell = step->cell;
 
+    /* Either a thread that pauses a share sees this increment, or we see the pause. */
+    SDEI_FENCE();
     if (primary && !(cell && atomic_load(&cell->claims)))
         charge(primary, step, false);
     if (!cell)
@@ -335,7 +336,7 @@ hear_step(struct sdei_observer *observer, const struct sdei_step *step)
             charge(own, step, true);
     FOR_EACH_SHARE(own, cell)
         if (atomic_load(&own->is_running) && atomic_load(&own->owed) && own->ops->may_call())
-            pay(own, SDEI_MAX_CALLS_PER_STEP, step->address);
+            pay(own, SDEI_MAX_CALLS_PER_STEP, true, step->address);
     return limit_for(observer, cell);
 }
 
@@ -431,19 +432,19 @@ set_running(struct sdei_share *share, bool is_running)
 
     uint64_t sum = collect(ledger).sum;
     uint64_t position = cell->collected + atomic_load(&share->foreign);
+    uint32_t claims = 0;
 
-    if (was_running != is_running) {
-        if (is_running) {
-            atomic_store(&share->next_mark, position + share->distance_at_pause);
-            atomic_fetch_add(&cell->claims, !share->is_private);
-        } else {
-            advance(share, cell->collected);
-            share->distance_at_pause = atomic_load(&share->next_mark) - position;
-            atomic_fetch_sub(&cell->claims, !share->is_private);
-        }
-        atomic_store(&share->is_running, is_running);
-        elect_primary(ledger);
+    if (is_running && !was_running) {
+        atomic_store(&share->next_mark, position + share->distance_at_pause);
+    } else if (was_running && !is_running) {
+        advance(share, cell->collected);
+        share->distance_at_pause = atomic_load(&share->next_mark) - position;
     }
+    atomic_store(&share->is_running, is_running);
+    FOR_EACH_SHARE(each, cell)
+        claims += atomic_load(&each->is_running) && !each->is_private;
+    atomic_store(&cell->claims, claims);
+    elect_primary(ledger);
     unlock(ledger);
     return sum;
 }
@@ -495,9 +496,9 @@ sdei_share_owed(const struct sdei_share *share)
 }
 
 uint64_t
-sdei_share_pay(struct sdei_share *share, uint64_t most)
+sdei_share_pay(struct sdei_share *share, uint64_t most, bool is_running)
 {
     uint64_t owed = atomic_load(&share->owed);
 
-    return pay(share, owed < most ? owed : most, NULL);
+    return pay(share, owed < most ? owed : most, is_running, NULL);
 }

@@ -59,5 +59,6 @@ void sdei_share_owe(struct sdei_share *share, uint64_t calls);
 uint64_t sdei_share_owed(const struct sdei_share *share);
 
 /* Makes up to `most` of the calls that are owed now, and returns how many. Only the owner may call.
- * It does nothing inside one of the share's own calls, or while the thread is busy. */
-uint64_t sdei_share_pay(struct sdei_share *share, uint64_t most);
+ * It does nothing inside one of the share's own calls, while the thread is busy, or unless the
+ * share's state is `is_running`. */
+uint64_t sdei_share_pay(struct sdei_share *share, uint64_t most, bool is_running);

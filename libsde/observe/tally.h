@@ -21,6 +21,7 @@ struct sdei_tallies {
     bool is_short_of_memory; /* the heap lacks some tally, so it is not used */
     uint32_t adoptions_seen; /* the cell's */
     uint64_t armings_seen;   /* the counter's */
+    _Atomic uint64_t limit;  /* the nearest, as the last update left it */
     size_t count;
     struct sdei_tally_heap {
         size_t capacity;

@@ -37,8 +37,7 @@ struct sdei_trigger {
     struct trigger_list *list;
 
     /* Set while the gate is closed and empty. */
-    _Atomic uint64_t arming; /* from the counter's count of them */
-    _Atomic uint64_t period;
+    _Atomic uint64_t arming;       /* from the counter's count of them */
     _Atomic uint64_t only_thread;  /* the serial of the one thread that it counts, or 0 */
     struct sdei_trigger_spec spec; /* these three are read inside the gate */
     struct start *starts;          /* by each cell's index */
@@ -61,49 +60,77 @@ is_armed_as(const struct sdei_trigger *trigger, uint64_t arming)
     return sdei_gate_is_open(&trigger->gate) && atomic_load(&trigger->arming) == arming;
 }
 
-static inline __attribute__((always_inline)) void
-deliver(struct sdei_trigger *trigger, uint64_t arming, uint64_t crossings, void *address)
+/* Enters the gate, unless the trigger has been closed or reused since it had this arming. */
+static inline bool
+begin_delivery(struct sdei_trigger *trigger, uint64_t arming, struct delivery *delivery)
 {
-    struct delivery *outer = (struct delivery *)sdei_gate_own_pass(&trigger->gate);
-    struct delivery delivery;
+    atomic_init(&delivery->nested, 0);
+    if (!sdei_gate_enter(&trigger->gate, &delivery->pass))
+        return false;
+    if (atomic_load(&trigger->arming) == arming)
+        return true;
+    sdei_gate_leave(&delivery->pass);
+    return false;
+}
 
-    if (outer) {
-        atomic_fetch_add(&outer->nested, crossings);
-        return;
-    }
-    for (unsigned calls = 0; crossings; calls++) {
-        atomic_init(&delivery.nested, 0);
-        if (calls == SDEI_MAX_CALLS_PER_STEP) {
+static inline __attribute__((always_inline)) void
+finish_delivery(struct sdei_trigger *trigger, uint64_t arming, struct delivery *delivery,
+                uint64_t crossings, void *address)
+{
+    struct delivery *outermost = delivery;
+
+    for (struct sdei_pass *pass = delivery->pass.outer; pass; pass = pass->outer)
+        if (pass->gate == &trigger->gate)
+            outermost = (struct delivery *)pass;
+    for (unsigned calls = 0;; calls++) {
+        if (outermost != delivery) {
+            atomic_fetch_add(&outermost->nested, crossings);
+        } else if (crossings && calls == SDEI_MAX_CALLS_PER_STEP) {
             sdei_calls_add(SDEI_CALLS_DROPPED, 1);
-            return;
-        }
-        if (!sdei_gate_enter(&trigger->gate, &delivery.pass))
-            return;
-        if (atomic_load(&trigger->arming) == arming) {
+        } else if (crossings) {
             sdei_calls_add(SDEI_CALLS_MADE, 1);
             sdei_check_call_out("a watch's handler");
             trigger->spec.handler(trigger->spec.watch, trigger->spec.vector, crossings, address,
                                   trigger->spec.user);
         }
-        sdei_gate_leave(&delivery.pass);
-        crossings = atomic_load(&delivery.nested);
+        sdei_gate_leave(&delivery->pass);
+        crossings = atomic_load(&delivery->nested);
+        if (!crossings || !begin_delivery(trigger, arming, delivery))
+            return;
     }
 }
 
-/* A negative amount lengthens the way, so no mark is crossed twice. */
-static uint64_t
-count_down(struct sdei_trigger *trigger, int64_t amount)
+static inline __attribute__((always_inline)) void
+deliver(struct sdei_trigger *trigger, uint64_t arming, uint64_t crossings, void *address)
 {
-    uint64_t period = atomic_load(&trigger->period), remaining = atomic_load(&trigger->remaining);
-    uint64_t crossed;
+    struct delivery delivery;
+
+    if (begin_delivery(trigger, arming, &delivery))
+        finish_delivery(trigger, arming, &delivery, crossings, address);
+}
+
+/* A negative amount lengthens the way, so no mark is crossed twice. A crossing is counted inside
+ * the gate, or an increment that was held up could take one from the trigger's next watch. */
+static void
+count_down(struct sdei_trigger *trigger, uint64_t arming, const struct sdei_step *step)
+{
+    uint64_t amount = (uint64_t)step->amount, remaining = atomic_load(&trigger->remaining);
+    struct delivery delivery;
+    bool is_inside = false;
+    uint64_t crossed, next;
 
     do {
-        bool crosses = amount > 0 && (uint64_t)amount >= remaining;
-
-        crossed = crosses ? sdei_marks_within((uint64_t)amount - remaining, period) : 0;
-    } while (!atomic_compare_exchange_weak(&trigger->remaining, &remaining,
-                                           remaining - (uint64_t)amount + crossed * period));
-    return crossed;
+        crossed = step->amount > 0 && amount >= remaining;
+        next = remaining - amount;
+        if (crossed && !is_inside && !(is_inside = begin_delivery(trigger, arming, &delivery)))
+            return;
+        if (crossed) {
+            crossed = sdei_marks_within(amount - remaining, trigger->spec.period);
+            next += crossed * trigger->spec.period;
+        }
+    } while (!atomic_compare_exchange_weak(&trigger->remaining, &remaining, next));
+    if (is_inside)
+        finish_delivery(trigger, arming, &delivery, crossed, step->address);
 }
 
 #define FOR_EACH_TRIGGER(trigger, observer)                                                        \
@@ -140,12 +167,9 @@ step_countdowns(struct sdei_observer *observer, const struct sdei_step *step)
 
         /* A later arming is that of a trigger that was started inside this increment. */
         uint64_t arming = atomic_load(&trigger->arming);
-        uint64_t crossed = arming <= step->armings && counts_this_thread(trigger)
-                               ? count_down(trigger, step->amount)
-                               : 0;
 
-        if (crossed)
-            deliver(trigger, arming, crossed, step->address);
+        if (arming <= step->armings && counts_this_thread(trigger))
+            count_down(trigger, arming, step);
         limit = 0;
     }
     return limit;
@@ -174,22 +198,24 @@ SDEI_NOINLINE static void
 catch_up(struct sdei_observer *observer, struct sdei_cell *cell, struct sdei_tallies *tallies)
 {
     uint64_t armings = atomic_load(&observer->counter->armings);
-    struct sdei_pass pass;
+    struct delivery delivery;
 
     sdei_tallies_prune(tallies, is_current);
     FOR_EACH_TRIGGER(trigger, observer) {
-        if (!sdei_gate_enter(&trigger->gate, &pass))
+        uint64_t arming = atomic_load(&trigger->arming);
+
+        if (arming <= tallies->armings_seen || arming > armings ||
+            !begin_delivery(trigger, arming, &delivery))
             continue;
 
         struct sdei_tally tally = {.next_mark = start_of(trigger, cell) + trigger->spec.period,
                                    .period = trigger->spec.period,
                                    .trigger = trigger,
-                                   .arming = atomic_load(&trigger->arming)};
+                                   .arming = arming};
 
-        if (tally.arming > tallies->armings_seen && tally.arming <= armings &&
-            counts_this_thread(trigger) && !sdei_tallies_add(tallies, tally, sdei_cell_value(cell)))
+        if (counts_this_thread(trigger) && !sdei_tallies_add(tallies, tally, sdei_cell_value(cell)))
             tallies->is_short_of_memory = true;
-        sdei_gate_leave(&pass);
+        sdei_gate_leave(&delivery.pass);
     }
     tallies->armings_seen = armings;
 }
@@ -240,25 +266,21 @@ begin_update(struct sdei_tallies *tallies)
 static void
 end_update(struct sdei_tallies *tallies)
 {
+    SDEI_STORE(&tallies->limit, tallies->is_short_of_memory ? 0 : sdei_tallies_limit(tallies));
     atomic_signal_fence(memory_order_seq_cst);
     SDEI_STORE(&tallies->is_updating, false);
     atomic_signal_fence(memory_order_seq_cst);
 }
 
+/* It is no update, so that a signal handler's increment meanwhile makes its own calls. */
 static uint64_t
 limit_for_tallies(struct sdei_observer *observer, struct sdei_cell *cell)
 {
-    struct sdei_tallies *tallies = tallies_of(cell);
+    const struct sdei_tallies *tallies = tallies_of(cell);
 
-    if (!tallies || !begin_update(tallies))
+    if (!tallies || SDEI_LOAD(&tallies->is_updating) || !is_up_to_date(observer, tallies))
         return 0;
-
-    uint64_t limit = is_up_to_date(observer, tallies) && !tallies->is_short_of_memory
-                         ? sdei_tallies_limit(tallies)
-                         : 0;
-
-    end_update(tallies);
-    return limit;
+    return SDEI_LOAD(&tallies->limit);
 }
 
 /* A thread that has no memory for tallies shares each trigger's countdown with others like it. */
@@ -381,7 +403,6 @@ sdei_trigger_open(struct sdei_event *event, const struct sdei_trigger_spec *spec
     if (!trigger)
         return SDEI_NO_MEMORY;
     trigger->spec = *spec;
-    atomic_store(&trigger->period, spec->period);
     atomic_store(&trigger->remaining, spec->period);
     atomic_store(&trigger->only_thread, is_own_thread ? sdei_thread_serial() : 0);
     trigger->poll.period = trigger->poll.distance = spec->period;

@@ -104,17 +104,18 @@ sdei_armings_note_set(struct sdei_armings *armings, const void *set)
 }
 
 static bool
-all_have_one_period(const struct sdei_arming *first)
+all_are_alike(const struct sdei_arming *first)
 {
     const struct sdei_arming *each = first;
 
-    while (each && each->progress.period == first->progress.period)
+    while (each && each->progress.period == first->progress.period &&
+           (!each->signature || !first->signature || each->signature == first->signature))
         each = each->next;
     return !each;
 }
 
-/* With different thresholds it does not matter which is gone, as a start names its own. Among equal
- * ones, the latest is the likeliest. */
+/* If they differ in threshold or signature, it does not matter which is gone, as a start finds its
+ * own. Among those that are alike, the latest is the likeliest. */
 void
 sdei_armings_disarm_one(struct sdei_armings *armings, bool is_last_used_running)
 {
@@ -122,7 +123,7 @@ sdei_armings_disarm_one(struct sdei_armings *armings, bool is_last_used_running)
 
     if (--armings->sets == 0)
         sdei_armings_clear(armings);
-    else if (latest->next && all_have_one_period(latest) &&
+    else if (latest->next && all_are_alike(latest) &&
              !(is_last_used_running && latest == armings->last_used))
         forget(armings, &armings->latest);
 }

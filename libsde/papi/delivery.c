@@ -15,8 +15,6 @@ enum {
     /* At most one signal and this many calls in each tick of the poll, so that a flood of calls
      * neither piles signals up nor keeps the owner from its own work. */
     CALLS_PER_SIGNAL = 1000,
-    /* A tenth of a second. The wait has an end, as the call may want a lock that the waiter has. */
-    MOST_BACK_OFFS = 1000,
 };
 
 /* What the calls being made on this thread came from. */
@@ -52,15 +50,40 @@ has_running(bool is_profile)
     return false;
 }
 
-/* A handler can do without the dispatcher, and then only has a worse address. It must if the set
- * is also profiled, since the dispatcher then feeds only the profile; and if other threads read the
- * set, since they could see the value that we feed the dispatcher. */
+/* The thread that has run the host's code under libpapi's lock: its serial, 0 or SEVERAL_THREADS.
+ * Any thread updates and reads it. */
+static _Atomic uint64_t blocking_reader;
+#define SEVERAL_THREADS UINT64_MAX
+
+static bool
+has_other_blocking_reader(void)
+{
+    uint64_t reader = atomic_load(&blocking_reader);
+
+    return reader && reader != sdei_thread_serial();
+}
+
+void
+sdei_delivery_note_blocking_read(void)
+{
+    uint64_t reader = atomic_load(&blocking_reader), self = sdei_thread_serial();
+
+    if (reader != self && reader != SEVERAL_THREADS &&
+        (reader || !atomic_compare_exchange_strong(&blocking_reader, &reader, self)))
+        atomic_store(&blocking_reader, SEVERAL_THREADS);
+}
+
+/* A handler can do without the dispatcher, and then only has a worse address. It must do without:
+ * - if the set is also profiled, since the dispatcher then feeds only the profile;
+ * - if other threads read the set, since they could see the value that we feed the dispatcher;
+ * - if another thread may hold libpapi's lock while its callback waits for a lock of this one's. */
 static bool
 should_dispatch(const struct sdei_arm *arm, const struct origin *origin, uint32_t visits)
 {
-    return sdei_dispatcher_is_found() &&
-           (arm->is_profile || (origin->context && !origin->address && !origin->may_hold_lock &&
-                                !visits && !has_running(true)));
+    if (arm->is_profile || !sdei_dispatcher_is_found())
+        return sdei_dispatcher_is_found();
+    return origin->context && !origin->address && !origin->may_hold_lock && !visits &&
+           !has_running(true) && !(has_other_blocking_reader() && sdei_libpapi_locks());
 }
 
 static bool
@@ -117,7 +140,7 @@ pay_running_arms(uint64_t most_each)
 
     FOR_EACH_ARM(arm, sdei_thread_serial())
         if (sdei_share_is_running(arm->share))
-            calls += sdei_share_pay(arm->share, most_each);
+            calls += sdei_share_pay(arm->share, most_each, true);
     return calls;
 }
 
@@ -195,12 +218,13 @@ sdei_delivery_pay_owed(void)
 }
 
 /* The owner says that it is paying and then loads `visits`. This does the reverse, so either the
- * owner knows of the visit, or we wait for it. */
+ * owner knows of the visit, or we wait for it. The wait has an end, as the call may want a lock
+ * that we have. */
 void
 sdei_delivery_wait_for_call(struct sdei_arm *arm)
 {
     atomic_fetch_add(&arm->visits, 1);
-    for (unsigned attempt = 0; attempt < MOST_BACK_OFFS && sdei_share_is_paying(arm->share);
+    for (unsigned attempt = 0; attempt < SDEI_BRIEF_WAIT && sdei_share_is_paying(arm->share);
          attempt++)
         sdei_back_off(attempt);
 }

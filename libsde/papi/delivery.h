@@ -11,6 +11,10 @@ void sdei_delivery_hear_of_poll(struct sdei_poll *poll, uint64_t crossed);
 /* Makes the calls that are owed to this thread, and returns how many. */
 uint64_t sdei_delivery_pay_owed(void);
 
+/* This thread is about to read an event in a way that may wait for the host: through a callback, a
+ * comparator or malloc. */
+void sdei_delivery_note_blocking_read(void);
+
 /* This thread is about to read the running set of another, its starter. */
 void sdei_delivery_before_visit(uint64_t starter);
 

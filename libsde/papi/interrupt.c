@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -50,6 +51,11 @@ sdei_interrupt_send(pid_t thread, void (*handler)(ucontext_t *context))
         atomic_store(&installed_handler, handler);
         atomic_store(&chosen_signal, take_free_signal());
     }
-    tgkill(getpid(), thread, atomic_load(&chosen_signal));
+
+    /* An exec drops the handler and keeps pending signals, so ours could kill the new program.
+     * It does discard those that come from timers, and so ours claims to. */
+    siginfo_t details = {.si_signo = atomic_load(&chosen_signal), .si_code = SI_TIMER};
+
+    syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, details.si_signo, &details);
     errno = saved_errno;
 }

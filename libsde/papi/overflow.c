@@ -36,6 +36,7 @@ static SDEI_TLS struct {
 } start;
 
 static struct sdei_pool closed_arms;
+static _Atomic uint64_t arming_threads; /* each counts itself at its first arming */
 
 static struct sdei_arm *
 find_arm(uint64_t owner, const struct sdei_event *event)
@@ -68,9 +69,11 @@ open_arm(struct sdei_event *event)
     sdei_poll_open(&arm->poll, event, false);
     atomic_store(&arm->has_final_sum, false);
     atomic_store(&arm->visits, 0);
+    atomic_store(&arm->signal_state, SDEI_MAY_SIGNAL);
     atomic_store(&arm->event, event);
     atomic_store(&arm->owner_id, gettid());
     atomic_store(&arm->owner, sdei_thread_serial());
+    atomic_fetch_add(&arming_threads, !sdei_has_armed);
     sdei_has_armed = true;
     return arm;
 }
@@ -176,7 +179,9 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
 {
     struct sdei_arm *arm = find_arm(sdei_thread_serial(), event);
     struct sdei_status status = threshold < 0 ? SDEI_INVALID("the threshold is negative") : SDEI_OK;
-    bool is_in_doubt = arm && arm->armings.were_several;
+    /* A disarming may be of another thread's set, and then ours must announce itself again. */
+    bool is_in_doubt =
+        arm && (arm->armings.were_several || (threshold == 0 && atomic_load(&arming_threads) > 1));
 
     /* A repetition must not fail because the event has since been registered as a real. */
     if (threshold > 0 && is_explicit(call))
@@ -272,7 +277,6 @@ sdei_overflow_start(struct sdei_slot *slot)
     arm->is_loaded = true;
     arm->last_start = start.number;
     atomic_store(&arm->has_final_sum, false);
-    atomic_store(&arm->signal_state, SDEI_MAY_SIGNAL);
     sdei_gauge_reset_at(&slot->gauge, sdei_share_resume(arm->share));
     if (sdei_report("PAPI_start", event->name,
                     sdei_poll_prepare(&arm->poll, sdei_scope_prefers_thread())) == SDE_OK)
@@ -301,10 +305,13 @@ sdei_overflow_stop(uint64_t starter, const void *set)
         return;
     FOR_EACH_ARM(arm, starter)
         if (arm->is_loaded && atomic_load(&arm->has_final_sum) && !sdei_libpapi_locks())
-            sdei_share_pay(arm->share, UINT64_MAX);
+            sdei_share_pay(arm->share, UINT64_MAX, false);
     sdei_busy_begin();
-    FOR_EACH_ARM(arm, starter)
+    FOR_EACH_ARM(arm, starter) {
+        if (sdei_share_is_running(arm->share)) /* a handler restarted it, but the stop goes on */
+            pause_arm(arm);
         put_away(arm);
+    }
     sdei_busy_end();
 }
 

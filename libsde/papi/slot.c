@@ -70,6 +70,7 @@ sdei_slot_start(struct sdei_event *event)
         return NULL;
     suspect_orphans(event, order);
     atomic_store(&slot->output, NULL);
+    atomic_store(&slot->is_guessed, false);
     atomic_store(&slot->former_output, NULL);
     atomic_store(&slot->last_reader, 0);
     atomic_store(&slot->accumulating, 0);
@@ -124,6 +125,16 @@ find_suspect(const struct sdei_event *event, const long long *output)
     return slot;
 }
 
+static bool
+has_rival(const struct sdei_event *event, const struct sdei_slot *slot)
+{
+    const struct sdei_slot *each = atomic_load(&event->papi_slots);
+
+    while (each && (each == slot || !atomic_load(&each->starter) || !sdei_slot_is_in_doubt(each)))
+        each = each->next;
+    return each;
+}
+
 /* A set's first read most likely comes from the thread that started it. */
 static struct sdei_slot *
 bind(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
@@ -139,10 +150,27 @@ bind(const struct sdei_event *event, long long *output, enum sdei_papi_call call
         slot = suspect;
     if (!slot && call != SDEI_PAPI_NONE)
         slot = latest_started(event, true);
-    if (slot && atomic_compare_exchange_strong(&slot->output, &unbound, output))
+    if (slot && atomic_compare_exchange_strong(&slot->output, &unbound, output)) {
+        atomic_store(&slot->is_guessed, slot != own && slot != suspect && has_rival(event, slot));
         return slot;
+    }
     slot = sdei_slot_bound_to(event, output); /* another thread may have been first */
     return slot ? slot : own;
+}
+
+/* A starter's own first read overrules what other threads have guessed: both the slot that they
+ * bound to its address, and the address that they bound to its slot. */
+static struct sdei_slot *
+overrule_guesses(const struct sdei_event *event, struct sdei_slot *guessed, long long *output)
+{
+    struct sdei_slot *own = sdei_slot_started_by(event, sdei_thread_serial());
+
+    if (!own || !sdei_slot_is_in_doubt(own))
+        return guessed;
+    if (guessed)
+        atomic_compare_exchange_strong(&guessed->output, &output, NULL);
+    atomic_store(&own->output, NULL);
+    return NULL;
 }
 
 struct sdei_slot *
@@ -150,6 +178,8 @@ sdei_slot_to_read(const struct sdei_event *event, long long *output, enum sdei_p
 {
     struct sdei_slot *slot = sdei_slot_bound_to(event, output);
 
+    if (SDEI_UNLIKELY(!slot || SDEI_LOAD(&slot->is_guessed)))
+        slot = overrule_guesses(event, slot, output);
     return SDEI_UNLIKELY(!slot) ? bind(event, output, call) : slot;
 }
 

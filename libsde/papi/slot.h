@@ -16,6 +16,7 @@ struct sdei_slot {
     _Atomic uint64_t starter;     /* a thread's serial while the set runs, else 0 */
     _Atomic uint64_t start_order; /* later starts are higher */
     _Atomic(long long *) output;  /* NULL until the first read */
+    _Atomic bool is_guessed;      /* another thread made that read, and had several slots to pick */
     _Atomic(const struct sdei_thread *) starters_record; /* or NULL */
     _Atomic(long long *) former_output;                  /* see suspect_orphans() */
     _Atomic uint64_t suspected_at;                       /* the order of the start that did so */
@@ -35,6 +36,13 @@ struct sdei_slot *sdei_slot_started_by(const struct sdei_event *event, uint64_t 
 struct sdei_slot *sdei_slot_to_read(const struct sdei_event *event, long long *output,
                                     enum sdei_papi_call call);
 struct sdei_slot *sdei_slot_to_reset(const struct sdei_event *event);
+
+/* Whether the starter has yet to show which address is its set's. */
+static inline bool
+sdei_slot_is_in_doubt(const struct sdei_slot *slot)
+{
+    return !atomic_load(&slot->output) || atomic_load(&slot->is_guessed);
+}
 
 static inline struct sdei_slot *
 sdei_slot_bound_to(const struct sdei_event *event, const long long *output)

@@ -1,5 +1,6 @@
 /* The tool interface: reading, resetting and arming events. */
 #include "base/lock.h"
+#include "kinds/external.h"
 #include "kinds/histogram.h"
 #include "kinds/numeric.h"
 #include "papi/caller.h"
@@ -65,6 +66,15 @@ read_number(struct sdei_event *event, struct sdei_slot *slot, enum sdei_papi_cal
                : value.integer;
 }
 
+static void
+note_if_blocking(const struct sdei_event *event)
+{
+    const struct sdei_source *source = atomic_load(&sdei_view_subject(event)->source);
+
+    if (source && source->kind != &sdei_counter_kind && source->kind != &sdei_variable_kind)
+        sdei_delivery_note_blocking_read();
+}
+
 /* Handlers run before a set's first event is read: one that reads the set would overwrite the
  * values so far, and at a stop it must find every slot still there. */
 static void
@@ -75,6 +85,11 @@ begin_call(const struct sdei_event *event, long long *output, enum sdei_papi_cal
 
     struct sdei_slot *slot = call == SDEI_PAPI_STOP ? sdei_slot_to_read(event, output, call) : NULL;
 
+    /* After a wrong guess, the thresholds of the set that really stops would go on running. */
+    if (slot && atomic_load(&slot->is_guessed))
+        for (struct sdei_slot *each = atomic_load(&event->papi_slots); each; each = each->next)
+            if (atomic_load(&each->starter) && sdei_slot_is_in_doubt(each))
+                sdei_delivery_before_visit(atomic_load(&each->starter));
     if (slot)
         sdei_overflow_stop(atomic_load(&slot->starter), output);
     SDEI_STORE(&call_began_at, atomic_load(&sdei_slot_starts));
@@ -94,6 +109,7 @@ read_event(struct sdei_event *event, struct sdei_slot *slot, long long *output,
         SDEI_STORE(call == SDEI_PAPI_ACCUM ? &slot->accumulating : &slot->last_reader, self);
     if (SDEI_UNLIKELY(starter && starter != self))
         sdei_delivery_before_visit(starter);
+    note_if_blocking(event);
     if (sdei_collection_is(sdei_view_unscaled(event)) &&
         sdei_view_scope(event) != SDEI_SCOPE_THREAD)
         sdei_collection_read(sdei_view_unscaled(event), slot, call, output);
@@ -169,6 +185,7 @@ start_or_reset(struct sdei_event *event, enum sdei_papi_call call)
         slot = sdei_slot_start(event);
     if (!slot)
         return SDEI_NO_MEMORY;
+    note_if_blocking(event);
 
     struct sdei_status status = sdei_gauge_reset(&slot->gauge);
 

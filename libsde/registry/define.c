@@ -38,6 +38,15 @@ is_in_use(const struct sdei_source *source)
            ((source->kind->finish && sdei_gate_is_open(gate)) || sdei_gate_is_draining(gate));
 }
 
+/* Whether this thread is in the event's callback while another waits to finish removing it. A
+ * revival would then end that wait too soon, or wait for the other thread in turn. */
+static bool
+is_awaited(const struct sdei_event *event, const struct sdei_source *source)
+{
+    return source->kind->gate && sdei_gate_own_pass(source->kind->gate(source)) &&
+           event->removed_by != (uint32_t)sdei_thread_serial();
+}
+
 struct sdei_status
 sdei_define_begin(const struct sdei_full_name *name, const struct sdei_definition *definition,
                   struct sdei_event **event)
@@ -52,7 +61,13 @@ sdei_define_begin(const struct sdei_full_name *name, const struct sdei_definitio
             status = prepare(name, definition->kind, event);
         if (status.code != SDE_OK || sdei_event_is_live(*event))
             return status;
-        if (!is_in_use(sdei_event_find_source(*event, definition->kind)))
+
+        const struct sdei_source *source = sdei_event_find_source(*event, definition->kind);
+
+        if (is_awaited(*event, source))
+            return SDEI_INVALID(
+                "another thread is unregistering the event, and waits for this one");
+        if (!is_in_use(source))
             break;
         sdei_registry_unlock();
         sdei_finish_removal(*event, true);
@@ -72,10 +87,16 @@ static struct {
 } in_progress;
 
 static void
-undo_registration(void *event)
+undo_registration(void *subject)
 {
+    struct sdei_event *event = subject;
+
     sdei_library_adopt(in_progress.library, in_progress.latest);
     sdei_retire_family(event);
+    /* One may have been opened without becoming the event's source yet. */
+    for (struct sdei_source *each = atomic_load(&event->sources); each; each = each->next)
+        if (each->kind->close)
+            each->kind->close(event, each);
 }
 
 static void

@@ -95,6 +95,27 @@ sdei_loader_find(uintptr_t address, struct sdei_object *object)
     return true;
 }
 
+static struct link_map *loaders_own_map; /* set at load; NULL in a static program */
+
+SDEI_START_BASE static void
+find_loader(void)
+{
+    Dl_info found;
+
+    dladdr1((void *)getauxval(AT_BASE), &found, (void **)&loaders_own_map, RTLD_DL_LINKMAP);
+}
+
+/* Objects are listed in the order of loading, and the loader lists itself among the first ones. */
+bool
+sdei_loader_is_permanent(const struct sdei_object *object)
+{
+    const struct link_map *map = loaders_own_map;
+
+    while (map && !sdei_range_holds(object->extent, (uintptr_t)map->l_ld))
+        map = map->l_prev;
+    return map;
+}
+
 void
 sdei_loader_pin(uintptr_t address)
 {

@@ -19,5 +19,9 @@ struct sdei_object sdei_loader_program(void);
 /* Finds the shared object that holds the address. Returns false if there is none. */
 bool sdei_loader_find(uintptr_t address, struct sdei_object *object);
 
+/* True only if the object was loaded with the program, and so can never be unloaded. It misses some
+ * that the program needs only indirectly. */
+bool sdei_loader_is_permanent(const struct sdei_object *object);
+
 /* Keeps the shared object that holds the address loaded until the process ends. */
 void sdei_loader_pin(uintptr_t address);

@@ -41,6 +41,8 @@ retire(struct sdei_event *event)
     atomic_store(&event->was_unloaded, false);
     if (!source || !event->library) /* it has never been live */
         return;
+    if (sdei_event_is_live(event))
+        event->removed_by = (uint32_t)sdei_thread_serial();
     atomic_store(&event->state, SDEI_REMOVED);
     sdei_library_refresh_enabling(event);
     sdei_groups_forget_member(event);
@@ -171,6 +173,15 @@ void
 sdei_event_add_reader(struct sdei_event *event)
 {
     atomic_fetch_add(&event->readers, 1);
+
+    const struct sdei_source *source = atomic_load(&event->source);
+
+    /* A member that is joining a group may have found no reader, and so noted no starting point.
+     * Once it has joined, this reader finds it and notes its own. */
+    if (!source || source->kind == &sdei_group_kind) {
+        sdei_registry_lock();
+        sdei_registry_unlock();
+    }
 }
 
 static void

@@ -6,7 +6,8 @@
  * Those functions also run at exit, when events must stay for tools to read. So each is followed
  * by one of our own, which then runs first and says that this is an exit. For what was registered
  * before main, the loader finalises the objects earlier still, but the program first of all: so
- * the same function is also registered with the program's own handle.
+ * the same function is also registered with the program's own handle. A program that is not
+ * position-independent has none, and relies on our not watching objects that cannot be unloaded.
  *
  * The exit uses our functions up, and a later exit handler could then unload the object unseen.
  * So from then on the object is pinned, as the loader pins every object once it runs destructors.
@@ -24,7 +25,7 @@ int(__cxa_atexit)(void (*function)(void *), void *argument, void *object);
 struct watch {
     struct watch *next;
     struct sdei_range extent;
-    bool is_pinned;
+    bool is_being_pinned, is_pinned; /* a dlclose may get in between the two */
 };
 
 static struct watch *watches; /* of the objects still loaded; guarded by the registry lock */
@@ -40,28 +41,24 @@ link_to(const struct watch *watch)
     return link;
 }
 
-/* Returns an address in the object, or 0 if all are pinned. */
-static uintptr_t
-mark_next_as_pinned(void)
-{
-    sdei_registry_lock();
-
-    struct watch *watch = watches;
-
-    while (watch && watch->is_pinned)
-        watch = watch->next;
-    if (watch)
-        watch->is_pinned = true;
-    sdei_registry_unlock();
-    return watch ? watch->extent.start : 0;
-}
-
 static void
 note_exit(void *unused)
 {
     (void)unused;
-    for (uintptr_t address; (address = mark_next_as_pinned());)
-        sdei_loader_pin(address);
+    sdei_registry_lock();
+    for (struct watch *watch = watches; watch;) {
+        if (watch->is_being_pinned) {
+            watch = watch->next;
+            continue;
+        }
+        watch->is_being_pinned = true;
+        sdei_registry_unlock();
+        sdei_loader_pin(watch->extent.start);
+        sdei_registry_lock();
+        watch->is_pinned = true;
+        watch = watches;
+    }
+    sdei_registry_unlock();
 }
 
 static void
@@ -148,7 +145,8 @@ sdei_unload_watch(uintptr_t address)
 {
     struct sdei_object object;
 
-    if (!address || !sdei_loader_find(address, &object) || is_watched(address))
+    if (!address || !sdei_loader_find(address, &object) || sdei_loader_is_permanent(&object) ||
+        is_watched(address))
         return SDEI_OK;
 
     struct watch *watch = sdei_keep(sizeof *watch);
@@ -156,11 +154,16 @@ sdei_unload_watch(uintptr_t address)
     if (!watch)
         return SDEI_NO_MEMORY;
     sdei_registry_lock();
-    *watch = (struct watch){watches, object.extent, false};
+    *watch = (struct watch){.next = watches, .extent = object.extent};
     SDEI_IN_ORDER();
     watches = watch;
     sdei_registry_unlock();
-    if (run_at_unloading(&object, note_unloading, watch) && guard_against_exit())
+    sdei_fork_hold_off(); /* a child could never exit if __cxa_atexit had left its lock held */
+
+    bool is_registered = run_at_unloading(&object, note_unloading, watch) && guard_against_exit();
+
+    sdei_fork_allow();
+    if (is_registered)
         return SDEI_OK;
     sdei_registry_lock();
     if (*link_to(watch))

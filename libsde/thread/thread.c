@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "base/fork.h"
 #include "base/memory.h"
@@ -9,6 +10,8 @@
 static struct sdei_directory empty_directory;
 static _Atomic(struct sdei_thread *) records; /* any thread pushes and reads */
 static struct sdei_pool unused_records;
+static _Atomic uint32_t record_count,
+    enrolments; /* any thread adds; the second is of recent ones */
 
 /* Set at load. Without a key, exits go unseen: threads still count, but nothing is recycled. */
 static pthread_key_t exit_key;
@@ -81,6 +84,35 @@ take_back(struct sdei_thread *thread)
     return false;
 }
 
+static void
+end_run(struct sdei_thread *thread)
+{
+    atomic_store(&thread->kernel_ids, 0);
+    atomic_store(&thread->running_in, 0);
+    sdei_thread_release(thread);
+}
+
+/* glibc calls free after a thread's last destructor. If that counts, the thread takes a record and
+ * we never hear of its exit. So now and then, at a constant cost for each thread, ask the kernel.
+ */
+static void
+end_unseen_exits(void)
+{
+    if (!has_exit_key || atomic_load(&enrolments) < atomic_load(&record_count) / 2 + 16)
+        return;
+    atomic_store(&enrolments, 0);
+
+    pid_t process = getpid();
+
+    for (struct sdei_thread *thread = atomic_load(&records); thread; thread = thread->next) {
+        uint64_t ids = atomic_load(&thread->kernel_ids);
+
+        if ((pid_t)(ids >> 32) == process && tgkill(process, (pid_t)ids, 0) != 0 &&
+            errno == ESRCH && atomic_compare_exchange_strong(&thread->kernel_ids, &ids, 0))
+            end_run(thread);
+    }
+}
+
 static struct sdei_thread *
 take_record(void)
 {
@@ -89,11 +121,17 @@ take_record(void)
 
     struct sdei_thread *thread = (struct sdei_thread *)sdei_pool_take(&unused_records);
 
+    atomic_fetch_add(&enrolments, 1);
+    if (!thread) {
+        end_unseen_exits();
+        thread = (struct sdei_thread *)sdei_pool_take(&unused_records);
+    }
     if (!thread) {
         thread = sdei_keep_lines(sizeof *thread);
         if (!thread)
             return NULL;
         atomic_init(&thread->directory, &empty_directory);
+        atomic_fetch_add(&record_count, 1);
         SDEI_PUSH(&records, thread);
     }
     atomic_store(&thread->serial, sdei_thread_serial());
@@ -119,6 +157,7 @@ sdei_thread_enrol(void)
 
     if (is_new && (own_record = take_record())) {
         atomic_store(&own_record->running_in, sdei_fork_epoch());
+        atomic_store(&own_record->kernel_ids, (uint64_t)getpid() << 32 | (uint32_t)gettid());
         sdei_directory = atomic_load(&own_record->directory);
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
@@ -156,13 +195,6 @@ sdei_thread_next_retained(const struct sdei_thread *previous)
     while (thread && !is_retained(thread))
         thread = thread->next;
     return thread;
-}
-
-static void
-end_run(struct sdei_thread *thread)
-{
-    atomic_store(&thread->running_in, 0);
-    sdei_thread_release(thread);
 }
 
 /* A later destructor that counts enrols again, and glibc then calls this again. */

@@ -41,6 +41,7 @@ struct sdei_thread {
     _Atomic uint32_t references; /* the running thread's, and one for each retainer */
     _Atomic uint32_t running_in; /* the fork epoch, or 0 once the thread has exited */
     _Atomic uint64_t serial;
+    _Atomic uint64_t kernel_ids; /* the process's and the thread's, or 0; see end_unseen_exits() */
     _Atomic(struct sdei_directory *) directory;
     _Atomic(struct sdei_shard *) held;
     char *last_error; /* a buffer that stays with the record, or NULL */

@@ -191,3 +191,21 @@ TEST(accum_of_a_large_group_with_shared_members_loses_nothing)
     join(writer);
     EQ(sum + accum_of(set), 2 * 300 * 2000);
 }
+
+TEST_EACH(a_nested_group_counts_from_joining, 2)
+{
+    void *nested = new_counter("nested");
+
+    new_counter("direct");
+    bump(nested, 1000);
+    OK(papi_sde_add_counter_to_group(library, "nested", "inner", PAPI_SDE_SUM));
+    OK(papi_sde_add_counter_to_group(library, "inner", "middle", PAPI_SDE_SUM));
+    OK(papi_sde_add_counter_to_group(library, "direct", "outer", PAPI_SDE_SUM));
+
+    struct sde_reader *reader = reader_of(_i ? "L::outer:THREAD" : "L::outer", 0);
+
+    OK(papi_sde_add_counter_to_group(library, "middle", "outer", PAPI_SDE_SUM));
+    bump(nested, 3);
+    EQ(integer_of(reader), 3);
+    sde_reader_close(reader);
+}

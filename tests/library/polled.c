@@ -1,5 +1,6 @@
 /* PAPI_overflow and PAPI_profil on variables, callbacks and groups. */
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "papi_sets.h"
@@ -341,3 +342,56 @@ TEST_EACH(arming_and_profiling_leave_sigrtmin_as_it_was, 8)
     OK(PAPI_cleanup_eventset(set));
     ck_assert(sigrtmin_goes_to(disposition));
 }
+
+#if CHILD_MAY_START_THREADS
+
+static void
+exec_with_a_call_pending(void)
+{
+    sigset_t signals;
+
+    sigfillset(&signals);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    export_as(0);
+    armed("e", 10, count_call);
+    variable = 10;
+    while (sigpending(&signals) != 0 || !sigismember(&signals, SIGRTMIN + 8))
+        sched_yield();
+    execlp("env", "env", "--default-signal", "true", NULL); /* which also unblocks them */
+    _exit(127);
+}
+
+TEST(our_signal_does_not_outlast_an_exec)
+{
+    OK(in_child(exec_with_a_call_pending));
+}
+
+static atomic_llong forked_child;
+
+static void
+fork_in_handler(struct sde_watch *watch, uint64_t vector, uint64_t crossed, void *address,
+                void *user)
+{
+    sigset_t blocked;
+
+    (void)watch, (void)vector, (void)crossed, (void)address, (void)user;
+    forked_child = fork();
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    REQUIRE(forked_child || (count_threads() == 1 && !sigismember(&blocked, SIGTERM)));
+}
+
+TEST(the_child_of_a_polled_handler_takes_signals_and_ends)
+{
+    struct sde_watch *watch;
+    int status = -1;
+
+    export_as(0);
+    OK(sde_watch_open(&watch, &(struct sde_threshold){"L::e", 10}, 1, 0, fork_in_handler, NULL));
+    variable = 10;
+    await(&forked_child, 1);
+    waitpid((pid_t)forked_child, &status, 0);
+    sde_watch_close(watch);
+    OK(status);
+}
+
+#endif

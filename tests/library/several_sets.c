@@ -143,3 +143,54 @@ TEST_EACH(a_changed_and_disarmed_threshold_leaves_nothing_behind, 12)
     EQ(sde_overflow_drain(), 0);
     EQ(calls_by_set[set], 0);
 }
+
+TEST(cleaning_one_set_up_keeps_the_progress_of_one_with_other_events)
+{
+    create_event(false);
+    new_counter("f");
+
+    int first = set_of("e"), second = set_of("e");
+
+    OK(PAPI_add_event(second, code_of("f")));
+    arm(first, "e", 100, count_call);
+    run(first, 10);
+    arm(second, "e", 100, count_call);
+    run(second, 90);
+    OK(PAPI_cleanup_eventset(first));
+    run(second, 10);
+    EQ(calls, 1);
+}
+
+static _Thread_local bool is_stopping;
+
+/* It moves only when the stopping thread reads it, so that the stop itself finds the crossings. */
+static long long
+rise_during_stop(void *unused)
+{
+    (void)unused;
+    return variable += is_stopping ? 10 : 0;
+}
+
+static void
+restart_at_second_call(int set, void *address, long long vector, void *context)
+{
+    count_call(set, address, vector, context);
+    if (calls == 2) {
+        is_stopping = false;
+        stop(set);
+        OK(PAPI_start(set));
+    }
+}
+
+TEST(a_set_that_a_handler_restarts_inside_a_stop_ends_up_stopped)
+{
+    OK(papi_sde_register_counter_cb(library, "e", PAPI_SDE_DELTA, 0, rise_during_stop, NULL));
+
+    int set = armed("e", 10, restart_at_second_call);
+
+    is_stopping = true;
+    stop(set);
+    variable += 100;
+    EQ(sde_overflow_drain(), 0);
+    EQ(calls, 2);
+}

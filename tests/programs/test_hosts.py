@@ -26,6 +26,27 @@ class Hosts(ProgramTest):
                 self.assertEqual(self.run_host(host, plugin, handler).stdout,
                                  "values 1 42\nvalues 2 42\n")
 
+    def test_an_exit_during_another_threads_dlclose_leaves_the_last_value(self):
+        self.assertEqual(self.run_host(self.host("exiting_host"), self.plugin()).stdout, "7\n")
+
+    def test_a_linked_librarys_events_outlast_its_destructors(self):
+        library = self.compile("library.so", "-shared", "-fPIC", self.write("library.c", """
+            #include <sde_lib.h>
+            static long long n;
+            __attribute__((constructor)) static void start(void) {
+                papi_sde_register_counter(papi_sde_init("L"), "n", 0, 0, &n);
+            }"""))
+        tool = self.compile("tool.so", "-shared", "-fPIC", self.write("tool.c", """
+            #include <sde.h>
+            __attribute__((destructor)) static void end(void) {
+                puts(sde_event_name(sde_event_next(NULL, "L::*")));
+            }"""))
+        for kind in ("-pie", "-no-pie"):
+            with self.subTest(kind):
+                host = self.compile("host", kind, self.write("host.c", "int main(void) {}"),
+                                    "-Wl,--no-as-needed", library, tool, built("libsde"))
+                self.assertEqual(self.run_host(host).stdout, "L::n\n")
+
     def test_unloaded_events_stay_in_papis_enumeration_only(self):
         out = self.run_host(self.host("unloading_host", "-lpapi"), self.plugin(), "main").stdout
         self.assertEqual(out.splitlines(), ["values 1 42", "values 2 42", "Plugin::counter",

@@ -105,10 +105,24 @@ variable_works(void)
     return exists();
 }
 
+static int (*comparator)(const void *, const void *) = papi_sde_compare_int;
+
 static void
 create_recorder(void)
 {
-    REQUIRE(!papi_sde_create_recorder(library, "e", sizeof(int), papi_sde_compare_int, &recorder));
+    REQUIRE(!papi_sde_create_recorder(library, "e", sizeof(int), comparator, &recorder));
+}
+
+static int
+compare_ints(const void *left, const void *right)
+{
+    return papi_sde_compare_int(left, right);
+}
+
+static void
+use_own_comparator(void)
+{
+    comparator = compare_ints;
 }
 
 static bool
@@ -493,6 +507,7 @@ FORK_TEST(creating_a_counter, NULL, create_counter, counter_works)
 FORK_TEST(registering_a_variable, NULL, register_variable, variable_works)
 FORK_TEST(registering_a_heap_variable, move_variable_to_heap, register_variable, variable_works)
 FORK_TEST(creating_a_recorder, NULL, create_recorder, recorder_works)
+FORK_TEST(creating_a_recorder_with_a_comparator, use_own_comparator, create_recorder, exists)
 FORK_TEST(a_revival, count_and_unregister, create_counter, counter_is_live)
 FORK_TEST(unregistering_a_counter, count_with_a_reader_open, unregister, counter_is_gone)
 FORK_TEST(unregistering_a_member, register_variable_in_a_group, unregister, variable_is_gone)

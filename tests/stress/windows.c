@@ -116,6 +116,59 @@ TEST(arming_is_never_lost_to_an_increment_in_flight)
     ck_assert_int_gt(step, 50);
 }
 
+static void
+add_ten(void)
+{
+    papi_sde_inc_counter(counter, 10);
+}
+
+TEST(a_signal_handlers_crossing_does_not_wait_for_the_next_increment)
+{
+    long step = 0;
+
+    prepare_stepping();
+    for (bool has_intruded = true; has_intruded; step++) {
+        watch_c(10, SDE_PER_THREAD, count_crossings);
+        crossings = 0;
+        bump(counter, 9);
+        has_intruded = intrude_at(step, bump_once, add_ten);
+        sde_watch_close(watch);
+        REQUIRE(crossings == 1 + has_intruded);
+    }
+    ck_assert_int_gt(step, 50);
+}
+
+static void *
+replace_watch(void *unused)
+{
+    sde_watch_close(watch);
+    watch_c(10, 0, count_crossings);
+    bump(counter, 9);
+    return unused;
+}
+
+static void
+replace_watch_on_another_thread(void)
+{
+    join(spawn(replace_watch, NULL));
+}
+
+TEST(an_increment_in_flight_takes_no_crossing_from_the_next_watch)
+{
+    long step = 0;
+
+    prepare_stepping();
+    for (bool has_intruded = true; has_intruded; step++) {
+        watch_c(1000, 0, count_crossings);
+        crossings = 0;
+        has_intruded = intrude_at(step, bump_once, replace_watch_on_another_thread);
+        bump(counter, 5);
+        sde_watch_close(watch);
+        REQUIRE(crossings == has_intruded);
+    }
+    ck_assert_int_gt(step, 50);
+}
+
 #endif
 
 static void *
@@ -387,6 +440,36 @@ TEST(two_threads_in_a_callback_may_both_remove_it)
 
     read_f(reader);
     join(other);
+    sde_reader_close(reader);
+}
+
+static long long
+read_as_four(void *unused)
+{
+    return unused ? 0 : 4;
+}
+
+static long long
+meet_and_replace_self(void *unused)
+{
+    meet_and_remove_self(unused);
+    crossings +=
+        !papi_sde_register_counter_cb(library, "f", PAPI_SDE_INSTANT, 0, read_as_four, NULL);
+    return 4;
+}
+
+TEST(of_two_threads_in_a_callback_only_its_remover_revives_it)
+{
+    OK(papi_sde_register_counter_cb(library, "f", PAPI_SDE_INSTANT, 0, meet_and_replace_self,
+                                    NULL));
+
+    struct sde_reader *reader = reader_of("L::f", SDE_FROM_BEGINNING);
+    pthread_t other = spawn(read_f, reader);
+
+    read_f(reader);
+    join(other);
+    EQ(crossings, 1);
+    read_f(reader);
     sde_reader_close(reader);
 }
 
