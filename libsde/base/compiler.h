@@ -3,6 +3,7 @@
 
 #define SDEI_EXPORT __attribute__((visibility("default")))
 #define SDEI_NOINLINE __attribute__((noinline))
+#define SDEI_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SDEI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* Initial-exec costs one load and never allocates, so signal handlers may use it. It comes out of

@@ -32,6 +32,7 @@ sdei_gauge_open(struct sdei_gauge *gauge, struct sdei_event *event, enum sdei_sa
     gauge->prefers_thread = prefers_thread;
     gauge->view = sdei_view_of(event);
     gauge->held_remainder = 0;
+    gauge->holds_only_total = false;
     sdei_zero_set(&gauge->process.held, sdei_integer(0), 0);
     sdei_gauge_commit(gauge);
     sdei_event_add_reader(event);
@@ -67,7 +68,7 @@ subject_of(const struct sdei_gauge *gauge)
 static enum sdei_scope
 scope_of(const struct sdei_gauge *gauge)
 {
-    if (!SDEI_UNLIKELY(gauge->by_thread))
+    if (SDEI_LIKELY(!gauge->by_thread))
         return SDEI_SCOPE_PROCESS;
 
     enum sdei_scope scope = sdei_view_scope(gauge->event);
@@ -184,6 +185,7 @@ sdei_gauge_hold(struct sdei_gauge *gauge, struct sdei_value *value)
     bool has_value = scope != SDEI_SCOPE_PROCESS &&
                      hold_from(gauge->by_thread, subject, gauge->sampling, value, &adds_up);
 
+    gauge->holds_only_total = false;
     if (scope != SDEI_SCOPE_THREAD && !has_value)
         has_value = hold_from(&gauge->process, subject, gauge->sampling, value, &adds_up);
     else if (scope != SDEI_SCOPE_THREAD && sdei_event_source_if(subject, &sdei_group_kind))

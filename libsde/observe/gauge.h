@@ -21,6 +21,8 @@ struct sdei_gauge {
     struct sdei_event *event;
     enum sdei_sampling sampling;
     bool prefers_thread;
+    bool holds_only_total; /* the last hold was sdei_gauge_hold_counter(), which moves nothing else
+                            */
     struct sdei_origin process;
     /* NULL unless it may have to read by thread. An event can stop or start counting by thread,
      * as a group's members change, so a gauge that merely prefers the thread keeps up both. */
@@ -61,6 +63,12 @@ sdei_origin_commit(struct sdei_origin *origin)
 static inline void
 sdei_gauge_commit(struct sdei_gauge *gauge)
 {
+    if (SDEI_LIKELY(gauge->holds_only_total)) {
+        /* Pairs with the load in sdei_zero_total(), as in sdei_zero_set(). */
+        atomic_store_explicit(&gauge->process.zero.bits, SDEI_LOAD(&gauge->process.held.bits),
+                              memory_order_release);
+        return;
+    }
     SDEI_STORE(&gauge->remainder, gauge->held_remainder);
     sdei_origin_commit(&gauge->process);
     if (SDEI_UNLIKELY(gauge->by_thread))
@@ -82,7 +90,8 @@ sdei_gauge_hold_counter(struct sdei_gauge *gauge, int64_t *value)
 
     uint64_t total = sdei_counter_sum(counter) + SDEI_LOAD(&counter->written);
 
-    sdei_zero_set(&gauge->process.held, sdei_value_from_bits(total, false), resets);
+    SDEI_STORE(&gauge->process.held.bits, total);
+    gauge->holds_only_total = true;
     *value = (int64_t)(total - SDEI_LOAD(&gauge->process.zero.bits));
     return true;
 }
