@@ -168,7 +168,8 @@ static long long
 rise_during_stop(void *unused)
 {
     (void)unused;
-    return variable += is_stopping ? 10 : 0;
+    variable += is_stopping ? 10 : 0;
+    return variable;
 }
 
 static void
