@@ -368,6 +368,13 @@ TEST(our_signal_does_not_outlast_an_exec)
 
 static atomic_llong forked_child;
 
+/* A leak checker would blame the child for what the threads that it lacks were pointing to. */
+static void
+skip_leak_check(void)
+{
+    _exit(0);
+}
+
 static void
 fork_in_handler(struct sde_watch *watch, uint64_t vector, uint64_t crossed, void *address,
                 void *user)
@@ -376,6 +383,7 @@ fork_in_handler(struct sde_watch *watch, uint64_t vector, uint64_t crossed, void
 
     (void)watch, (void)vector, (void)crossed, (void)address, (void)user;
     forked_child = fork();
+    REQUIRE(forked_child || atexit(skip_leak_check) == 0);
     sigprocmask(SIG_BLOCK, NULL, &blocked);
     REQUIRE(forked_child || (count_threads() == 1 && !sigismember(&blocked, SIGTERM)));
 }
