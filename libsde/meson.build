@@ -61,6 +61,7 @@ sde_sources = files(
   'papi/delivery.c',
   'papi/dispatcher.c',
   'papi/interrupt.c',
+  'papi/interrupted.c',
   'papi/libpapi.c',
   'papi/linking.c',
   'papi/overflow.c',

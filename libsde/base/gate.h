@@ -3,7 +3,7 @@
  * One word holds the open bit and the number of threads inside, so entering and closing are
  * totally ordered: after a close, nobody new gets in, and a wait sees everybody who did. The word
  * also holds the fork epoch of that number, so a child never waits for its parent's threads.
- * A zeroed gate is closed. Everything but sdei_gate_wait() is signal-safe.
+ * A zeroed gate is closed. Everything but the waits is signal-safe.
  */
 #pragma once
 
@@ -92,3 +92,6 @@ sdei_gate_own_pass(const struct sdei_gate *gate)
  * so a callback may remove itself. */
 bool sdei_gate_is_draining(const struct sdei_gate *gate);
 void sdei_gate_wait(const struct sdei_gate *gate);
+
+/* Waits for a moment at which no other thread is inside, even if the gate is open. */
+void sdei_gate_wait_until_alone(const struct sdei_gate *gate);

@@ -61,13 +61,24 @@ look(struct sdei_poll *poll)
 {
     uint64_t position = 0;
     uint64_t crossed = 0;
+    struct sdei_pass pass;
+    bool has_position = measure(poll, &position);
 
-    if (measure(poll, &position)) {
+    if (!sdei_gate_enter(&poll->reporting, &pass))
+        return 0;
+    if (has_position) {
         position = unwrap(poll, position);
         crossed = sdei_marks_advance(&poll->next_mark, position, poll->period);
     }
     poll->report(poll, crossed);
+    sdei_gate_leave(&pass);
     return position;
+}
+
+void
+sdei_poll_wait_for_reports(const struct sdei_poll *poll)
+{
+    sdei_gate_wait_until_alone(&poll->reporting);
 }
 
 bool
@@ -145,6 +156,7 @@ sdei_poll_open(struct sdei_poll *poll, struct sdei_event *event, bool wants_ever
     if (!poll->is_listed)
         SDEI_PUSH(&polls, poll);
     poll->is_listed = true;
+    sdei_gate_open(&poll->reporting);
     atomic_store(&poll->wants_every_tick, wants_every_tick);
     atomic_store(&poll->counter, sdei_view_unscaled(event));
     atomic_store(&poll->event, event);

@@ -25,6 +25,8 @@ struct sdei_poll {
     _Atomic uint64_t next_mark;
 
     struct sdei_gate gate;
+    struct sdei_gate
+        reporting;            /* always open; a look is inside from taking crossings to reporting */
     _Atomic bool is_prepared; /* whoever clears it finishes the poll */
     bool is_listed;
     struct sdei_poll *next;
@@ -60,3 +62,6 @@ void sdei_poll_abandon(struct sdei_poll *poll);
 /* Looks now, and returns true, if the poll is running. Signal-safe, if the event's callbacks are.
  */
 bool sdei_poll_look(struct sdei_poll *poll);
+
+/* Another thread's look may have taken crossings that it has yet to report. This waits for it. */
+void sdei_poll_wait_for_reports(const struct sdei_poll *poll);

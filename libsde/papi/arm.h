@@ -23,6 +23,7 @@ struct sdei_arm {
     _Atomic pid_t owner_id;
     _Atomic enum sdei_signal_state signal_state;
 
+    uint64_t usual_mask; /* the signals that the owner had blocked as it armed */
     struct sdei_armings armings;
     uint64_t announced_period; /* that libpapi has repeated for the start under way, or 0 */
     uint32_t last_start;       /* the number of the owner's start that last ran it */

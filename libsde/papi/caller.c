@@ -13,7 +13,6 @@
 enum {
     MAX_DEPTH = 4, /* frames from the component up to the public function */
     MAX_PATHS = 32,
-    MAX_INTERRUPTED_FRAMES = 24,
 };
 
 struct path {
@@ -139,38 +138,4 @@ sdei_papi_caller(const void *frame, const void *return_address)
             is_on_path(&known_paths[i].path, frame))
             return known_paths[i].path.call;
     return unwind(frame, (uintptr_t)return_address);
-}
-
-struct search {
-    unsigned frames;
-    bool has_found_call, has_met_libpapi;
-    int is_signal_target; /* whether the last frame seen is the one that a signal stopped */
-};
-
-static _Unwind_Reason_Code
-look_for_call(struct _Unwind_Context *context, void *argument)
-{
-    struct search *search = argument;
-
-    search->has_met_libpapi |=
-        sdei_libpapi_holds(_Unwind_GetIPInfo(context, &search->is_signal_target));
-    search->has_found_call = sdei_libpapi_call_at(_Unwind_GetRegionStart(context)) > SDEI_PAPI_NONE;
-    return search->has_found_call || ++search->frames == MAX_INTERRUPTED_FRAMES ? _URC_END_OF_STACK
-                                                                                : _URC_NO_REASON;
-}
-
-enum sdei_interrupted
-sdei_papi_interrupted(void)
-{
-    struct search search = {0};
-
-    _Unwind_Backtrace(look_for_call, &search);
-#ifndef __x86_64__
-    /* PLT stubs have no unwind tables here, and libpapi passes through them with its lock held. */
-    if (search.is_signal_target)
-        return SDEI_IN_LOCKING_CALL;
-#endif
-    if (search.has_found_call || search.has_met_libpapi)
-        return search.has_found_call ? SDEI_IN_LOCKING_CALL : SDEI_IN_OTHER_CALL;
-    return sdei_libpapi_is_static() ? SDEI_MAYBE_OUTSIDE : SDEI_OUTSIDE_LIBPAPI;
 }

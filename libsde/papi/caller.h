@@ -10,13 +10,3 @@
 /* The same, given that function's frame and return address. The frame only fixes a point on the
  * stack, so it may be gone by a tail call. */
 enum sdei_papi_call sdei_papi_caller(const void *frame, const void *return_address);
-
-enum sdei_interrupted {
-    SDEI_OUTSIDE_LIBPAPI,
-    SDEI_MAYBE_OUTSIDE,   /* a static libpapi's code cannot be told from the program's */
-    SDEI_IN_OTHER_CALL,   /* which may yet be one of the next sort, whose frame a tail call took */
-    SDEI_IN_LOCKING_CALL, /* it may hold the lock, or be between the read and reset of an accum */
-};
-
-/* For a signal handler: what it has interrupted. */
-enum sdei_interrupted sdei_papi_interrupted(void);

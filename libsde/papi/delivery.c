@@ -3,13 +3,15 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
+#include <string.h>
 
 #include "base/limits.h"
 #include "base/lock.h"
 #include "observe/calls.h"
-#include "papi/caller.h"
 #include "papi/dispatcher.h"
 #include "papi/interrupt.h"
+#include "papi/interrupted.h"
+#include "papi/libpapi.h"
 
 enum {
     /* At most one signal and this many calls in each tick of the poll, so that a flood of calls
@@ -116,15 +118,49 @@ call_handler(void *client, void *address)
     return is_made;
 }
 
-/* The increment may be in the user's signal handler, on top of a libpapi call that holds its lock.
- * A handler has signals blocked, which is far cheaper to ask than the stack. */
-static bool
-may_call_from_increment(void)
+static uint64_t
+mask_bits(const sigset_t *mask)
+{
+    uint64_t bits;
+
+    memcpy(&bits, mask, sizeof bits);
+    return bits;
+}
+
+static uint64_t
+blocked_signals(void)
 {
     sigset_t blocked = {0};
 
-    return !sdei_libpapi_locks() || pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0 ||
-           sigisemptyset(&blocked) || sdei_papi_interrupted() != SDEI_IN_LOCKING_CALL;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    return mask_bits(&blocked);
+}
+
+void
+sdei_delivery_prepare(struct sdei_arm *arm)
+{
+    arm->usual_mask = blocked_signals();
+    sdei_interrupted_prepare();
+}
+
+/* A signal handler blocks more signals than the code under it, which is far cheaper to ask than
+ * the stack. */
+static bool
+may_be_in_handler(uint64_t blocked)
+{
+    FOR_EACH_ARM(arm, sdei_thread_serial())
+        if (blocked & ~arm->usual_mask)
+            return true;
+    return false;
+}
+
+/* The increment may be in the user's signal handler, on top of a libpapi call that holds its lock.
+ */
+static bool
+may_call_from_increment(void)
+{
+    return !sdei_libpapi_locks() || !may_be_in_handler(blocked_signals()) ||
+           sdei_papi_interrupted(false) != SDEI_IN_LOCKING_CALL;
 }
 
 void *
@@ -148,7 +184,9 @@ static void
 pay_in_signal_handler(ucontext_t *context)
 {
     enum sdei_interrupted place =
-        current_origin || sdei_is_busy() ? SDEI_IN_LOCKING_CALL : sdei_papi_interrupted();
+        current_origin || sdei_is_busy()
+            ? SDEI_IN_LOCKING_CALL
+            : sdei_papi_interrupted(may_be_in_handler(mask_bits(&context->uc_sigmask)));
     bool may_hold_lock = place != SDEI_OUTSIDE_LIBPAPI && sdei_libpapi_locks();
 
     if (place != SDEI_IN_LOCKING_CALL &&
@@ -213,6 +251,7 @@ sdei_delivery_pay_owed(void)
     FOR_EACH_ARM(arm, sdei_thread_serial()) {
         sdei_share_collect(arm->share);
         sdei_poll_look(&arm->poll);
+        sdei_poll_wait_for_reports(&arm->poll);
     }
     return pay_running_arms(UINT64_MAX);
 }

@@ -8,6 +8,9 @@
 extern const struct sdei_share_ops sdei_delivery_share_ops;
 void sdei_delivery_hear_of_poll(struct sdei_poll *poll, uint64_t crossed);
 
+/* Readies an arm for calls from signal handlers. The caller owns it, and holds no lock. */
+void sdei_delivery_prepare(struct sdei_arm *arm);
+
 /* Makes the calls that are owed to this thread, and returns how many. */
 uint64_t sdei_delivery_pay_owed(void);
 

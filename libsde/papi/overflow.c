@@ -168,6 +168,7 @@ prepare_delivery(struct sdei_arm *arm, bool is_profile)
 {
     const struct sdei_event *event = atomic_load(&arm->event);
 
+    sdei_delivery_prepare(arm);
     atomic_store(&arm->poll.wants_every_tick, sdei_setting_is_on("SDE_OVERFLOW_SIGNAL"));
     if (is_profile || !sdei_poll_is_of_counter(&arm->poll))
         sdei_dispatcher_find(is_profile);

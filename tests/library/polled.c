@@ -100,6 +100,27 @@ TEST(a_stop_makes_the_calls_that_polling_has_not)
     EQ(calls, 4);
 }
 
+#if defined(__SANITIZE_THREAD__) || defined(IS_EMULATED)
+#define DRAINS 20000
+#else
+#define DRAINS 500000
+#endif
+
+/* The polling thread often finds a crossing a moment before the drain does. */
+TEST(a_drain_makes_the_call_that_the_polling_thread_has_just_found)
+{
+    export_as(0);
+
+    int set = armed("e", 1, count_call);
+
+    for (long long due = 1; due <= DRAINS; due++) {
+        variable++;
+        sde_overflow_drain();
+        REQUIRE(calls == due);
+    }
+    stop(set);
+}
+
 TEST_EACH(the_polling_thread_lasts_from_arming_to_disarming, 2)
 {
     export_as(0);
@@ -150,6 +171,39 @@ cross_and_spin(long long value)
     variable = value;
     while (!stopped_at)
         continue;
+}
+
+/* Like many assembly kernels, it makes a frame that its unwind table does not mention. An unwinder
+ * takes the 1 that it leaves for the return address. */
+void spin_with_wrong_table(const char *volatile *until_set);
+__asm__(".text\n.type spin_with_wrong_table, %function\nspin_with_wrong_table:\n.cfi_startproc\n"
+#ifdef __x86_64__
+        "push $1\n1: cmpq $0, (%rdi)\nje 1b\npop %rax\nret\n"
+#else
+        "mov x2, x30\nmov x30, 1\n1: ldr x1, [x0]\ncbz x1, 1b\nret x2\n"
+#endif
+        ".cfi_endproc");
+
+TEST_EACH(a_signal_may_stop_code_whose_unwind_table_is_wrong, 2)
+{
+    sigset_t always_blocked;
+
+    sigemptyset(&always_blocked);
+    if (_i)
+        sigaddset(&always_blocked, SIGPIPE);
+    OK(pthread_sigmask(SIG_BLOCK, &always_blocked, NULL));
+    init_papi_threads();
+    export_as(0);
+
+    int set = armed("e", 1000, note_address_and_values);
+
+    for (int round = 1; round <= 5; round++) {
+        stopped_at = NULL;
+        variable += 1000;
+        spin_with_wrong_table(&stopped_at);
+    }
+    stop(set);
+    EQ(calls, 5);
 }
 
 TEST_EACH(a_handler_gets_the_interrupted_address_and_reads_true_values, 6)
