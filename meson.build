@@ -54,6 +54,9 @@ check = dependency('check', required: wanted['tests'])
 if has_sdetool or papi.found()
   subdir('drivers')
 endif
+if has_sdetool
+  subdir('sdetool')
+endif
 if check.found()
   subdir('tests')
   subdir('docs/examples')

@@ -5,6 +5,8 @@
 
 #include "model/total.h"
 #include "protocol/writer.h"
+#include "util/fail.h"
+#include "util/memory.h"
 
 enum {
     EVENTS = 10,

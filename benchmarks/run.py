@@ -49,7 +49,7 @@ def interleave(keys: Iterable[Key], measure: Callable[[Key], float], rounds: int
 class Suite:
     def __init__(self, build: pathlib.Path, rounds: int, word: str) -> None:
         self.build, self.rounds, self.word = build.resolve(), rounds, word.lower()
-        self.sdetool = self.build / "drivers" / "sdetool" / "sdetool"
+        self.sdetool = self.build / "sdetool" / "sdetool"
 
     def program(self, name: str) -> pathlib.Path:
         return self.build / "benchmarks" / ("drop_in" if name in ("ours", "stock") else name)

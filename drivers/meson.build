@@ -24,7 +24,3 @@ foreach name : papi.found() ? ['overflow', 'accum'] : []
                                'papi/session.c', 'wordfreq/input.c',
                                dependencies: papi, kwargs: example_options)}
 endforeach
-
-if has_sdetool
-  subdir('sdetool')
-endif

@@ -51,7 +51,7 @@ papi_sde_add_counter_to_group(papi_handle_t library, const char *name, const cha
 
     struct sdei_status status = sdei_library_find(library, name, &member);
 
-    if (member)
+    if (status.code == SDE_OK)
         status = add_to_group(library, member, group_name, operation);
     return sdei_report(__func__, name, status);
 }
@@ -61,7 +61,9 @@ papi_sde_create_recorder(papi_handle_t library, const char *name, size_t size,
                          int (*compare)(const void *, const void *), void **recorder)
 {
     struct sdei_recorder_details details = {size, compare};
-    struct sdei_definition definition = sdei_recorder_definition(&details);
+    struct sdei_definition definition = {&sdei_recorder_kind, PAPI_SDE_INSTANT, &details,
+                                         .has_only_count = !compare,
+                                         .addresses = {(uintptr_t)compare}};
 
     if (sdei_library_is_running(library) && (size == 0 || size > SDEI_MAX_ELEMENT))
         return sdei_report(__func__, name, SDEI_INVALID("elements have from 1 byte to 16 MiB"));
@@ -92,9 +94,12 @@ papi_sde_reset_recorder(void *recorder)
 
     if (!event || !sdei_event_is_live(event))
         return SDE_OK;
-    if (!sdei_event_source_if(event, &sdei_recorder_kind))
+
+    struct sdei_source *source = sdei_event_source_if(event, &sdei_recorder_kind);
+
+    if (!source)
         return sdei_report(__func__, event->name, SDEI_INVALID("not a recorder"));
-    sdei_recorder_reset(event);
+    sdei_recorder_reset(source);
     return SDE_OK;
 }
 

@@ -3,13 +3,9 @@
 #include <sde.h>
 #include <string.h>
 
-#include "api/errors.h"
 #include "api/handles.h"
+#include "api/names.h"
 #include "base/memory.h"
-#include "kinds/counter.h"
-#include "kinds/external.h"
-#include "kinds/group.h"
-#include "kinds/histogram.h"
 #include "kinds/numeric.h"
 #include "kinds/set.h"
 #include "registry/catalog.h"
@@ -56,17 +52,7 @@ sde_event_unit(const struct sde_event *event)
 enum sde_kind
 sde_event_kind(const struct sde_event *event)
 {
-    static const struct sdei_kind *const kinds[] = {
-        [SDE_KIND_COUNTER] = &sdei_counter_kind,     [SDE_KIND_VARIABLE] = &sdei_variable_kind,
-        [SDE_KIND_CALLBACK] = &sdei_callback_kind,   [SDE_KIND_GROUP] = &sdei_group_kind,
-        [SDE_KIND_RECORDER] = &sdei_recorder_kind,   [SDE_KIND_SET] = &sdei_set_kind,
-        [SDE_KIND_HISTOGRAM] = &sdei_histogram_kind,
-    };
-
-    for (enum sde_kind kind = 0; event && kind < SDEI_COUNT_OF(kinds); kind++)
-        if (sdei_event_source_if(sdei_inside(event), kinds[kind]))
-            return kind;
-    return SDE_KIND_MODIFIER;
+    return event ? sdei_event_kind(sdei_inside(event))->number : SDE_KIND_MODIFIER;
 }
 
 enum sde_type
@@ -105,48 +91,30 @@ int
 sde_event_set_counts(const struct sde_event *event, uint64_t *total, uint64_t *distinct,
                      uint64_t *highest, size_t capacity)
 {
-    if (!event || !total || !distinct || (capacity && !highest) ||
-        sde_event_kind(event) != SDE_KIND_SET)
+    struct sdei_set *set = event ? sdei_as_set(sdei_inside(event)) : NULL;
+
+    if (!set || !total || !distinct || (capacity && !highest))
         return sdei_report(__func__, sde_event_name(event),
                            SDEI_INVALID("not a counting set, or an argument is NULL"));
 
-    const struct sdei_multiset *set = sdei_set_lock(sdei_inside(event));
+    const struct sdei_multiset *contents = sdei_set_lock(set);
 
-    *total = set->total;
-    *distinct = set->distinct;
-    sdei_multiset_highest_counts(set, highest, capacity);
-    sdei_set_unlock(sdei_inside(event));
+    *total = contents->total;
+    *distinct = contents->distinct;
+    sdei_multiset_highest_counts(contents, highest, capacity);
+    sdei_set_unlock(set);
     return SDE_OK;
 }
 
-struct public_listener {
-    struct sdei_listener listener;
-    sde_listener *hear;
-    void *user;
-};
-
-static void
-pass_on(struct sdei_listener *listener, struct sdei_event *event, enum sdei_notice notice)
-{
-    static const enum sde_notice notices[] = {[SDEI_ADDED] = SDE_NOTICE_ADDED,
-                                              [SDEI_REMOVING] = SDE_NOTICE_REMOVING,
-                                              [SDEI_SHUTTING_DOWN] = SDE_NOTICE_SHUTTING_DOWN};
-    const struct public_listener *client = (const struct public_listener *)listener;
-
-    client->hear(sdei_outside(event), notices[notice], client->user);
-}
-
 int
-sde_listen(sde_listener *listener, void *user)
+sde_listen(sde_listener *hear, void *user)
 {
-    struct public_listener *client = listener ? sdei_keep(sizeof *client) : NULL;
+    struct sdei_listener *listener = hear ? sdei_alloc_forever(sizeof *listener) : NULL;
 
-    if (!client)
+    if (!listener)
         return sdei_report(__func__, NULL,
-                           listener ? SDEI_NO_MEMORY : SDEI_INVALID("the listener is NULL"));
-    client->listener.hear = pass_on;
-    client->hear = listener;
-    client->user = user;
-    sdei_listener_add(&client->listener);
+                           hear ? SDEI_NO_MEMORY : SDEI_INVALID("the listener is NULL"));
+    *listener = (struct sdei_listener){hear, user, NULL};
+    sdei_listener_add(listener);
     return SDE_OK;
 }

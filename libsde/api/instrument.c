@@ -1,12 +1,10 @@
-/* sde.h: what it adds for producers. */
-#include <sde.h>
-
+/* sde.h: the inline increment, and histograms. */
 #include "api/register.h"
 #include "kinds/counter.h"
 #include "kinds/histogram.h"
 
 #ifdef SDEI_HAS_SINGLE_ADD
-/* thread/shards.c exports its directory as sde_inline_v1_table. */
+/* thread/thread.c exports its directory as sde_inline_v1_table. */
 _Static_assert(offsetof(struct sdei_event, counter_slot) == 0 &&
                    offsetof(struct sdei_directory, shards) == sizeof(void *) &&
                    offsetof(struct sdei_cell, value) ==
@@ -27,36 +25,11 @@ sde_inline_v1_reached_limit(void *counter, int64_t amount, struct sde_inline_v1_
 }
 
 int
-sde_set_unit(papi_handle_t library, const char *name, const char *unit)
-{
-    struct sdei_event *event;
-
-    if (!sdei_library_is_running(library))
-        return SDE_OK;
-
-    struct sdei_status status = sdei_library_find(library, name, &event);
-
-    return sdei_report(__func__, name, event ? sdei_define_text(&event->unit, unit) : status);
-}
-
-int
-sde_set_label(papi_handle_t library, const char *name, int64_t value, const char *label)
-{
-    struct sdei_event *event;
-
-    if (!sdei_library_is_running(library))
-        return SDE_OK;
-
-    struct sdei_status status = sdei_library_find(library, name, &event);
-
-    return sdei_report(__func__, name, event ? sdei_define_label(event, value, label) : status);
-}
-
-int
 sde_histogram_create(papi_handle_t library, const char *name, struct sde_histogram **histogram)
 {
     void *handle = NULL;
-    int result = sdei_api_register(__func__, library, name, &sdei_histogram_definition, &handle);
+    struct sdei_definition definition = {.kind = &sdei_histogram_kind, .mode = PAPI_SDE_INSTANT};
+    int result = sdei_api_register(__func__, library, name, &definition, &handle);
 
     if (histogram && result == SDE_OK)
         *histogram = handle;

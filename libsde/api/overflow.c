@@ -6,7 +6,7 @@
 int64_t
 sde_overflow_drain(void)
 {
-    return (int64_t)sdei_delivery_pay_owed();
+    return (int64_t)sdei_delivery_drain();
 }
 
 void *

@@ -2,14 +2,16 @@
 #include <sde_lib.h>
 
 #include "api/register.h"
+#include "api/self.h"
 #include "kinds/counter.h"
 #include "kinds/external.h"
 #include "papi/linking.h"
 #include "registry/lock.h"
 #include "registry/remove.h"
 
-/* Every user calls papi_sde_init(), so a static link takes linking.c in with this file. */
-__attribute__((used)) static void (*const linker_anchor)(void) = sdei_papi_start;
+/* Every user calls papi_sde_init(), so a static link takes these constructors in with this file. */
+__attribute__((used)) static void (*const anchors[])(void) = {sdei_self_register,
+                                                              sdei_linking_join_global_scope};
 
 int
 sdei_api_register(const char *function, papi_handle_t library, const char *name,
@@ -66,13 +68,11 @@ register_external(const char *function, papi_handle_t library, const char *name,
         return SDE_OK;
     if (details->type < PAPI_SDE_long_long || details->type > PAPI_SDE_float)
         return sdei_report(function, name, SDEI_INVALID("unknown type"));
-    return sdei_api_register(function, library, name,
-                             &(struct sdei_definition){.kind = kind,
-                                                       .mode = mode,
-                                                       .details = details,
-                                                       .uses = {(uintptr_t)details->callback,
-                                                                (uintptr_t)details->address}},
-                             NULL);
+
+    struct sdei_definition definition = {
+        kind, mode, details, false, {(uintptr_t)details->callback, (uintptr_t)details->address}};
+
+    return sdei_api_register(function, library, name, &definition, NULL);
 }
 
 int
@@ -97,29 +97,15 @@ papi_sde_unregister_counter(papi_handle_t library, const char *name)
     return library ? sdei_report(__func__, name, sdei_unregister(library, name)) : SDE_OK;
 }
 
-int
-papi_sde_describe_counter(papi_handle_t library, const char *name, const char *description)
-{
-    struct sdei_event *event;
-
-    if (!sdei_library_is_running(library))
-        return SDE_OK;
-
-    struct sdei_status status = sdei_library_find(library, name, &event);
-
-    if (event)
-        status = sdei_define_text(&event->description, description);
-    return sdei_report(__func__, name, status);
-}
-
 void *
 papi_sde_get_counter_handle(papi_handle_t library, const char *name)
 {
     struct sdei_event *event = NULL;
 
-    if (sdei_library_is_running(library))
-        sdei_report(__func__, name, sdei_library_find(library, name, &event));
-    return event;
+    return sdei_library_is_running(library) &&
+                   sdei_report(__func__, name, sdei_library_find(library, name, &event)) == SDE_OK
+               ? event
+               : NULL;
 }
 
 int
@@ -137,12 +123,6 @@ papi_sde_inc_counter(void *counter, long long int amount)
     return SDEI_UNLIKELY(!counter) ? SDE_OK : sdei_counter_add(counter, amount);
 }
 
-static void
-reset_counter(void *event)
-{
-    sdei_counter_reset(event);
-}
-
 int
 papi_sde_reset_counter(void *counter)
 {
@@ -150,11 +130,11 @@ papi_sde_reset_counter(void *counter)
 
     if (!event || !sdei_event_is_live(event))
         return SDE_OK;
-    if (!sdei_event_source_if(event, &sdei_counter_kind))
+    if (!sdei_as_counter(event))
         return sdei_report(__func__, event->name, SDEI_INVALID("not a created counter"));
     sdei_registry_lock();
-    sdei_registry_on_fork(reset_counter, event);
-    reset_counter(event);
+    sdei_registry_on_fork(sdei_counter_reset, event);
+    sdei_counter_reset(event);
     sdei_registry_unlock();
     return SDE_OK;
 }

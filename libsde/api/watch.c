@@ -2,9 +2,10 @@
 #include <sde.h>
 
 #include "api/errors.h"
+#include "api/names.h"
 #include "base/lock.h"
 #include "base/memory.h"
-#include "observe/trigger.h"
+#include "threshold/trigger.h"
 
 /* Constant once it is open, but for the two flags. */
 struct sde_watch {

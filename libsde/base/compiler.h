@@ -3,6 +3,7 @@
 
 #define SDEI_EXPORT __attribute__((visibility("default")))
 #define SDEI_NOINLINE __attribute__((noinline))
+#define SDEI_ALWAYS_INLINE inline __attribute__((always_inline))
 #define SDEI_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SDEI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -14,7 +15,7 @@
  * Their fork handlers then run in the same order in a child. */
 #define SDEI_START_BASE __attribute__((constructor(101)))
 #define SDEI_START_THREADS __attribute__((constructor(102)))
-#define SDEI_START_OBSERVERS __attribute__((constructor(103)))
+#define SDEI_START_THRESHOLDS __attribute__((constructor(103)))
 #define SDEI_START_FRONTS __attribute__((constructor(104)))
 
 /* x86 adds to memory in one instruction, which no signal can split. */
@@ -46,3 +47,7 @@
         while (!atomic_compare_exchange_weak(head, &(node)->next, node))                           \
             continue;                                                                              \
     } while (0)
+
+/* Walks such a list. */
+#define SDEI_FOR_EACH(type, node, head)                                                            \
+    for (type * (node) = atomic_load(head); (node); (node) = (node)->next)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/back_off.h"
+#include "base/hooks.h"
 
 _Atomic uint64_t sdei_fork_state = (uint64_t)SDEI_FIRST_EPOCH << 32;
 static _Atomic pid_t parent;    /* of the forks in progress; stored by the threads that make them */
@@ -70,6 +71,7 @@ static void
 after_fork_in_child(void)
 {
     begin_epoch(atomic_load(&sdei_fork_state));
+    sdei_hooks_run(SDEI_IN_FORK_CHILD);
 }
 
 SDEI_START_BASE static void

@@ -1,7 +1,7 @@
 /* Telling the child of a fork from its parent.
  *
  * libsde holds no lock across a fork, because the host's own fork handlers would then run under
- * it. So a child may inherit a lock or a gate from a thread that it does not have. Each of those
+ * it. So a child may inherit a lock or a guard from a thread that it does not have. Each of those
  * records the epoch in which it was taken, and the epoch changes in the child.
  */
 #pragma once

@@ -8,6 +8,6 @@ enum {
     SDEI_MAX_GROUP_DEPTH = 32,  /* groups inside groups */
     SDEI_MAX_ELEMENT = 1 << 24, /* bytes in a recorder's or a set's element */
     SDEI_MAX_LABELS = 1 << 14,  /* of one event */
-    SDEI_MAX_CALLS_PER_STEP = 1 << 16,
+    SDEI_MAX_CALLS_PER_INCREMENT = 1 << 16,
     SDEI_MAX_CALLS_PER_POLL = 1 << 24, /* more than steps of 1 can earn: a wild jump */
 };

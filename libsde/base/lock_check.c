@@ -10,8 +10,8 @@
 
 /* The locks that this thread holds. Its signal handlers restore what they change. */
 static SDEI_TLS struct {
-    _Atomic unsigned count[SDEI_RANK_LEDGER + 1];
-    _Atomic unsigned long blocked_signals[SDEI_RANK_LEDGER + 1]; /* as the first was taken */
+    _Atomic unsigned count[SDEI_RANK_COLLECTOR + 1];
+    _Atomic unsigned long blocked_signals[SDEI_RANK_COLLECTOR + 1]; /* as the first was taken */
 } held;
 
 static unsigned long

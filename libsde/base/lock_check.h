@@ -10,7 +10,7 @@
 enum sdei_lock_rank {
     SDEI_RANK_REGISTRY,
     SDEI_RANK_COLLECTION, /* one recorder or one counting set */
-    SDEI_RANK_LEDGER,     /* the PAPI thresholds of one counter */
+    SDEI_RANK_COLLECTOR,  /* the PAPI thresholds of one counter */
 };
 
 #ifdef SDEI_CHECK_LOCKS

@@ -100,22 +100,22 @@ keep(struct slabs *slabs, size_t size)
 }
 
 void *
-sdei_keep(size_t size)
+sdei_alloc_forever(size_t size)
 {
     return keep(&ordinary, size);
 }
 
 void *
-sdei_keep_lines(size_t size)
+sdei_alloc_lines(size_t size)
 {
     return keep(&lines, size);
 }
 
 const char *
-sdei_keep_text(const char *text)
+sdei_copy_text(const char *text)
 {
     size_t size = strlen(text) + 1;
-    char *copy = sdei_keep(size);
+    char *copy = sdei_alloc_forever(size);
 
     return copy ? memcpy(copy, text, size) : NULL;
 }

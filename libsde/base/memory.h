@@ -21,12 +21,12 @@ size_t sdei_alloc_size(size_t size);
 void *sdei_alloc_for_caller(size_t size);
 
 /* Zeroed memory that is never freed, so that a stale pointer to it stays harmless. */
-void *sdei_keep(size_t size);
-const char *sdei_keep_text(const char *text);
+void *sdei_alloc_forever(size_t size);
+const char *sdei_copy_text(const char *text);
 
 /* The same on cache lines of its own. Leak checkers do not scan it, so it must not hold the only
  * pointer to any of the host's heap. */
-void *sdei_keep_lines(size_t size);
+void *sdei_alloc_lines(size_t size);
 
 /* The bytes allocated and not freed, and those of them that sdei_free() has yet to release. */
 int64_t sdei_bytes_held(void);

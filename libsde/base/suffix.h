@@ -17,6 +17,6 @@ struct sdei_suffixes {
     enum sdei_scope scope;
 };
 
-/* If the name ends in a suffix of a sort that `suffixes` still lacks, notes it there, shortens
+/* If the name ends in a suffix of a sort that `suffixes` still lacks, by_thread it there, shortens
  * `length` and returns true. */
 bool sdei_suffix_take(const char *name, size_t *length, struct sdei_suffixes *suffixes);

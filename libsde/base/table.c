@@ -1,6 +1,6 @@
 #include "base/table.h"
 
-#include "base/fork.h"
+#include "base/compiler.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
@@ -8,21 +8,10 @@ enum {
     FIRST_CAPACITY = 16,
 };
 
-/* Packed, as it is a good part of what an idle event costs. */
-struct __attribute__((packed, aligned(4))) bucket {
-    uint32_t hash; /* 0 in an empty bucket, and so written last */
-    void *record;
-};
-
-struct sdei_buckets {
-    size_t capacity, count;
-    struct bucket at[];
-};
-
 static size_t
 bytes_for(size_t capacity)
 {
-    return sizeof(struct sdei_buckets) + capacity * sizeof(struct bucket);
+    return sizeof(struct sdei_buckets) + capacity * sizeof(struct sdei_bucket);
 }
 
 uint32_t
@@ -31,40 +20,23 @@ sdei_hash(const void *bytes, size_t size)
     return (uint32_t)XXH3_64bits(bytes, size) | UINT32_C(1) << 31;
 }
 
-void *
-sdei_table_find(const struct sdei_table *table, uint32_t hash, sdei_table_matches *matches,
-                const void *key)
-{
-    const struct sdei_buckets *buckets = table->buckets;
-
-    for (size_t i = hash; buckets; i++) {
-        const struct bucket *bucket = &buckets->at[i & (buckets->capacity - 1)];
-
-        if (!bucket->hash)
-            break;
-        if (bucket->hash == hash && matches(bucket->record, key))
-            return bucket->record;
-    }
-    return NULL;
-}
-
 static void
 place(struct sdei_buckets *buckets, uint32_t hash, void *record)
 {
     size_t mask = buckets->capacity - 1, i = hash & mask;
 
-    while (buckets->at[i].hash)
+    while (SDEI_LOAD(&buckets->at[i].hash))
         i = (i + 1) & mask;
     buckets->count++;
-    buckets->at[i].record = record;
-    SDEI_IN_ORDER();
-    buckets->at[i].hash = hash;
+    memcpy(buckets->at[i].record, &record, sizeof record);
+    /* Pairs with the load in sdei_table_find(), which then sees the record. */
+    atomic_store_explicit(&buckets->at[i].hash, hash, memory_order_release);
 }
 
 bool
 sdei_table_reserve(struct sdei_table *table)
 {
-    struct sdei_buckets *old = table->buckets;
+    struct sdei_buckets *old = atomic_load(&table->buckets);
 
     if (old && old->count < old->capacity / 4 * 3)
         return true;
@@ -75,12 +47,12 @@ sdei_table_reserve(struct sdei_table *table)
     if (!buckets)
         return false;
     buckets->capacity = capacity;
+    buckets->older = table->keeps_old_buckets ? old : NULL;
     for (size_t i = 0; old && i < old->capacity; i++)
-        if (old->at[i].hash)
-            place(buckets, old->at[i].hash, old->at[i].record);
-    SDEI_IN_ORDER();
-    table->buckets = buckets;
-    if (old)
+        if (SDEI_LOAD(&old->at[i].hash))
+            place(buckets, SDEI_LOAD(&old->at[i].hash), sdei_bucket_record(&old->at[i]));
+    atomic_store(&table->buckets, buckets);
+    if (old && !table->keeps_old_buckets)
         sdei_free(old, bytes_for(old->capacity));
     return true;
 }
@@ -88,18 +60,20 @@ sdei_table_reserve(struct sdei_table *table)
 void
 sdei_table_insert(struct sdei_table *table, uint32_t hash, void *record)
 {
-    place(table->buckets, hash, record);
+    place(atomic_load(&table->buckets), hash, record);
 }
 
 void
 sdei_table_free(struct sdei_table *table, size_t record_size)
 {
-    struct sdei_buckets *buckets = table->buckets;
+    struct sdei_buckets *buckets = atomic_load(&table->buckets);
 
-    if (!buckets)
-        return;
-    table->buckets = NULL;
-    for (size_t i = 0; i < buckets->capacity; i++)
-        sdei_free(buckets->at[i].record, record_size);
-    sdei_free(buckets, bytes_for(buckets->capacity));
+    if (buckets)
+        atomic_store(&table->buckets, NULL);
+    for (size_t i = 0; buckets && i < buckets->capacity; i++)
+        sdei_free(sdei_bucket_record(&buckets->at[i]), record_size);
+    for (struct sdei_buckets *older; buckets; buckets = older) {
+        older = buckets->older;
+        sdei_free(buckets, bytes_for(buckets->capacity));
+    }
 }

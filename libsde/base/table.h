@@ -1,24 +1,69 @@
-/* A hash table of pointers to records. It only grows, and the caller guards it. A fork's child can
- * use it wherever another thread was stopped. A zeroed table is empty. */
+/* A hash table of pointers to records. It only grows, and a zeroed table is empty.
+ *
+ * One thread at a time may change it. A record is published by a single store, so a fork's child
+ * can use the table wherever that thread was stopped.
+ */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
-struct sdei_table {
-    struct sdei_buckets *buckets;
+struct sdei_bucket {
+    _Atomic uint32_t hash;                /* 0 in an empty bucket; publishes the record */
+    unsigned char record[sizeof(void *)]; /* unaligned, as padding would cost every event */
 };
 
-typedef bool sdei_table_matches(const void *record, const void *key);
+struct sdei_buckets {
+    struct sdei_buckets *older;
+    size_t capacity, count;
+    struct sdei_bucket at[];
+};
 
+struct sdei_table {
+    _Atomic(struct sdei_buckets *) buckets;
+    bool keeps_old_buckets; /* set this if other threads search the table while it changes */
+};
+
+/* Neither gives 0. */
 uint32_t sdei_hash(const void *bytes, size_t size);
 
-/* Returns the record that matches the key, or NULL. */
-void *sdei_table_find(const struct sdei_table *table, uint32_t hash, sdei_table_matches *matches,
-                      const void *key);
+static inline uint32_t
+sdei_hash_word(uint64_t word)
+{
+    return (uint32_t)(word * UINT64_C(0x9e3779b97f4a7c15) >> 32) | UINT32_C(1) << 31;
+}
 
-/* Makes room for one more record. Returns false if memory is out. */
+static inline void *
+sdei_bucket_record(const struct sdei_bucket *bucket)
+{
+    void *record;
+
+    memcpy(&record, bucket->record, sizeof record);
+    return record;
+}
+
+/* Returns the record that matches the key, or NULL. Inline, so that `matches` is inlined too. */
+static inline void *
+sdei_table_find(const struct sdei_table *table, uint32_t hash,
+                bool (*matches)(const void *record, const void *key), const void *key)
+{
+    const struct sdei_buckets *buckets = atomic_load(&table->buckets);
+
+    for (size_t i = hash; buckets; i++) {
+        const struct sdei_bucket *bucket = &buckets->at[i & (buckets->capacity - 1)];
+        uint32_t stored = atomic_load(&bucket->hash);
+
+        if (!stored)
+            break;
+        if (stored == hash && matches(sdei_bucket_record(bucket), key))
+            return sdei_bucket_record(bucket);
+    }
+    return NULL;
+}
+
+/* Makes room for one insertion. Returns false if memory is out. */
 bool sdei_table_reserve(struct sdei_table *table);
 void sdei_table_insert(struct sdei_table *table, uint32_t hash, void *record);
 

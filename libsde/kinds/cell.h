@@ -10,7 +10,7 @@
  * too, and no single step from a likely value wraps past a limit. */
 #define SDEI_CELL_BIAS (UINT64_C(1) << 62)
 #define SDEI_NO_LIMIT UINT64_MAX
-#define SDEI_RECONSIDERING UINT64_C(1) /* the holder is choosing a limit: see counter.c */
+#define SDEI_LIMIT_UPDATING UINT64_C(1) /* the holder is choosing a limit: see counter.c */
 
 struct sdei_cell {
     struct sdei_shard shard;
@@ -20,28 +20,22 @@ struct sdei_cell {
     /* Earlier values, from which the holder's own increments are measured: when it took the cell,
      * at the counter's last reset, and at its last reset or revival. A new holder sets all three,
      * and the last two are also set under the registry lock. */
-    _Atomic uint64_t at_adoption, at_reset, at_level_zero;
+    _Atomic uint64_t at_adoption, at_reset, level_baseline;
     _Atomic uint32_t adoptions; /* a new holder counts itself, once it has set those */
     uint32_t index;             /* among the counter's cells; constant */
 
-    /* For thresholds. observe/share.c and observe/tally.c say who may touch them. */
+    /* For thresholds. observe/share.c and observe/due.c say who may touch them. */
     uint64_t collected;
     _Atomic uint64_t allowance_end;
     _Atomic uint32_t claims;
-    _Atomic(struct sdei_share *) shares;
-    _Atomic(struct sdei_tallies *) tallies;
+    _Atomic(struct sdei_thread_threshold *) thresholds;
+    _Atomic(struct sdei_deadline_heap *) deadlines;
 
 #ifndef SDEI_HAS_SINGLE_ADD
     _Atomic bool is_adding;  /* between the load and the store of `value` */
     _Atomic uint64_t nested; /* what signal handlers added at such times */
 #endif
 };
-
-static inline struct sdei_cell *
-sdei_cell_next(const struct sdei_cell *cell)
-{
-    return (struct sdei_cell *)cell->shard.next;
-}
 
 /* Relaxed: a count publishes nothing, and whoever needs it exact has synchronised already. */
 static inline uint64_t
@@ -76,7 +70,7 @@ sdei_cell_add(struct sdei_cell *cell, uint64_t amount)
 
 /* Sends the holder's next increment to the slow path. Change what it should see there first. */
 static inline void
-sdei_cell_trip(struct sdei_cell *cell)
+sdei_cell_clear_limit(struct sdei_cell *cell)
 {
     if (atomic_load(&cell->limit) != 0)
         atomic_store(&cell->limit, 0);
@@ -84,11 +78,11 @@ sdei_cell_trip(struct sdei_cell *cell)
 
 /* The same, unless the limit is known to be no higher than `end`. */
 static inline void
-sdei_cell_trip_above(struct sdei_cell *cell, uint64_t end)
+sdei_cell_clear_limit_above(struct sdei_cell *cell, uint64_t end)
 {
     uint64_t limit = atomic_load(&cell->limit);
 
-    if (limit > end || limit == SDEI_RECONSIDERING)
+    if (limit > end || limit == SDEI_LIMIT_UPDATING)
         atomic_store(&cell->limit, 0);
 }
 

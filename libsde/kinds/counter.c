@@ -1,7 +1,7 @@
 /* How a limit is raised without losing a trip.
  *
  * Another thread first changes an observer's state, then trips the cell by storing 0. The holder
- * first stores SDEI_RECONSIDERING, then reads the observers, then swaps its result in only if that
+ * first stores SDEI_LIMIT_UPDATING, then reads the observers, then swaps its result in only if that
  * marker is still there. All of it is sequentially consistent, so either the holder reads the new
  * state or its swap fails. The marker is itself a tripped limit, so a signal handler's increment
  * in between is not missed.
@@ -15,7 +15,7 @@
 static struct sdei_shard *
 create_cell(uint32_t index)
 {
-    struct sdei_cell *cell = sdei_keep_lines(sizeof *cell);
+    struct sdei_cell *cell = sdei_alloc_lines(sizeof *cell);
 
     if (!cell)
         return NULL;
@@ -33,9 +33,9 @@ adopt_cell(struct sdei_shard *shard)
 
     SDEI_STORE(&cell->at_adoption, value);
     SDEI_STORE(&cell->at_reset, value);
-    SDEI_STORE(&cell->at_level_zero, value);
+    SDEI_STORE(&cell->level_baseline, value);
     atomic_fetch_add(&cell->adoptions, 1);
-    sdei_cell_trip(cell);
+    sdei_cell_clear_limit(cell);
 }
 
 struct sdei_cell *
@@ -55,7 +55,7 @@ sdei_counter_obtain_observer(struct sdei_event *event, const struct sdei_observe
 
     while (observer && observer->ops != ops)
         observer = observer->next;
-    if (counter && !observer && (observer = sdei_keep_lines(size))) {
+    if (counter && !observer && (observer = sdei_alloc_lines(size))) {
         observer->ops = ops;
         observer->counter = counter;
         SDEI_PUSH(&counter->observers, observer);
@@ -64,19 +64,19 @@ sdei_counter_obtain_observer(struct sdei_event *event, const struct sdei_observe
 }
 
 static void
-reconsider_limit(const struct sdei_counter *counter, struct sdei_cell *cell)
+update_limit(const struct sdei_counter *counter, struct sdei_cell *cell)
 {
-    uint64_t marker = SDEI_RECONSIDERING;
+    uint64_t marker = SDEI_LIMIT_UPDATING;
     uint64_t lowest = SDEI_NO_LIMIT;
 
     atomic_store(&cell->limit, marker);
-    for (struct sdei_observer *each = atomic_load(&counter->observers); each; each = each->next) {
+    SDEI_FOR_EACH(struct sdei_observer, each, &counter->observers) {
         uint64_t limit = each->ops->limit(each, cell);
 
         lowest = limit < lowest ? limit : lowest;
     }
     atomic_compare_exchange_strong(&cell->limit, &marker,
-                                   lowest == SDEI_RECONSIDERING ? 0 : lowest);
+                                   lowest == SDEI_LIMIT_UPDATING ? 0 : lowest);
 }
 
 /* Finding errno is a call into libc, which costs as much as an increment. */
@@ -94,13 +94,13 @@ static inline void
 notify_observers(const struct sdei_counter *counter, struct sdei_cell *cell, int64_t amount,
                  void *address)
 {
-    const struct sdei_step *step =
-        &(struct sdei_step){cell, amount, address, atomic_load(&counter->armings)};
+    const struct sdei_increment *increment =
+        &(struct sdei_increment){cell, amount, address, atomic_load(&counter->generation)};
     int *own_errno = errno_location(), saved_errno = *own_errno;
     uint64_t lowest = SDEI_NO_LIMIT;
 
-    for (struct sdei_observer *each = atomic_load(&counter->observers); each; each = each->next) {
-        uint64_t limit = each->ops->step(each, step);
+    SDEI_FOR_EACH(struct sdei_observer, each, &counter->observers) {
+        uint64_t limit = each->ops->increment(each, increment);
 
         lowest = limit < lowest ? limit : lowest;
     }
@@ -109,7 +109,7 @@ notify_observers(const struct sdei_counter *counter, struct sdei_cell *cell, int
         return;
     /* Too low a limit is always safe. Keep it if the next increment must come back anyway. */
     if (lowest > sdei_cell_value(cell) + 1 || SDEI_LOAD(&cell->limit) > lowest)
-        reconsider_limit(counter, cell);
+        update_limit(counter, cell);
 }
 
 int
@@ -128,7 +128,7 @@ sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void *ad
     if (!atomic_load(&event->is_enabled))
         return SDE_OK;
 
-    struct sdei_counter *counter = (void *)sdei_event_source_if(event, &sdei_counter_kind);
+    struct sdei_counter *counter = sdei_as_counter(event);
 
     if (!counter)
         return sdei_report("papi_sde_inc_counter", event->name,
@@ -137,7 +137,7 @@ sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void *ad
     struct sdei_cell *cell = sdei_counter_own_cell(counter);
 
     if (!cell)
-        atomic_fetch_add(&counter->spill, (uint64_t)amount);
+        atomic_fetch_add(&counter->without_cell, (uint64_t)amount);
     if (!cell || sdei_cell_add(cell, (uint64_t)amount))
         notify_observers(counter, cell, amount, address);
     return SDE_OK;
@@ -153,9 +153,9 @@ void
 sdei_counter_sample_at(const struct sdei_counter *counter, uint64_t sum, struct sdei_sample *sample)
 {
     sample->total_at_reset = atomic_load(&counter->total_at_reset);
-    sample->total_at_birth = atomic_load(&counter->total_at_level_zero);
+    sample->total_at_registration = atomic_load(&counter->level_baseline);
     sample->total.bits = sum + SDEI_LOAD(&counter->written);
-    sample->level.bits = sample->total.bits - sample->total_at_birth;
+    sample->level.bits = sample->total.bits - sample->total_at_registration;
 }
 
 /* The floors are read before the cells, so a reset in between cannot give a negative value. */
@@ -187,9 +187,9 @@ sample_own_cell(const struct sdei_source *source, const struct sdei_thread *thre
     uint64_t origin = atomic_load(&cell->at_adoption);
 
     sample->total_at_reset = atomic_load(&cell->at_reset) - origin;
-    sample->total_at_birth = atomic_load(&cell->at_level_zero) - origin;
+    sample->total_at_registration = atomic_load(&cell->level_baseline) - origin;
     sample->total.bits = sdei_cell_value(cell) - origin;
-    sample->level.bits = sample->total.bits - sample->total_at_birth;
+    sample->level.bits = sample->total.bits - sample->total_at_registration;
 }
 
 /* If the swap fails, a new holder has just stored a later value. */
@@ -202,25 +202,26 @@ note_value(_Atomic uint64_t *note, const struct sdei_cell *cell)
 }
 
 static void
-zero_level(struct sdei_counter *counter, bool is_reset)
+restart_level(struct sdei_counter *counter, bool is_reset)
 {
     uint64_t total = total_of(counter);
 
-    atomic_store(&counter->total_at_level_zero, total);
+    atomic_store(&counter->level_baseline, total);
     if (is_reset)
         atomic_store(&counter->total_at_reset, total);
-    for (struct sdei_cell *cell = sdei_counter_first_cell(counter); cell;
-         cell = sdei_cell_next(cell)) {
-        note_value(&cell->at_level_zero, cell);
+    SDEI_FOR_EACH_CELL(cell, counter) {
+        note_value(&cell->level_baseline, cell);
         if (is_reset)
             note_value(&cell->at_reset, cell);
     }
 }
 
 void
-sdei_counter_reset(struct sdei_event *event)
+sdei_counter_reset(void *subject)
 {
-    zero_level((struct sdei_counter *)sdei_event_find_source(event, &sdei_counter_kind), true);
+    struct sdei_event *event = subject;
+
+    restart_level((struct sdei_counter *)sdei_event_find_source(event, &sdei_counter_kind), true);
     atomic_fetch_add(&event->resets, 1);
 }
 
@@ -228,7 +229,7 @@ static struct sdei_status
 write_counter(struct sdei_source *source, uint64_t bits)
 {
     struct sdei_counter *counter = (struct sdei_counter *)source;
-    uint64_t level = total_of(counter) - atomic_load(&counter->total_at_level_zero);
+    uint64_t level = total_of(counter) - atomic_load(&counter->level_baseline);
 
     atomic_fetch_add(&counter->written, bits - level);
     return SDEI_OK;
@@ -241,11 +242,10 @@ init_counter(struct sdei_source *source)
 }
 
 static bool
-open_counter(struct sdei_event *event, struct sdei_source *source, const void *details,
-             bool is_revival)
+open_counter(struct sdei_source *source, const void *details, bool is_revival)
 {
-    (void)event, (void)details;
-    zero_level((struct sdei_counter *)source, !is_revival);
+    (void)details;
+    restart_level((struct sdei_counter *)source, !is_revival);
     return is_revival;
 }
 
@@ -257,8 +257,12 @@ enable_counter(struct sdei_event *event, struct sdei_source *source, bool is_ena
 }
 
 const struct sdei_kind sdei_counter_kind = {
+    .name = "counter",
+    .number = SDE_KIND_COUNTER,
     .size = sizeof(struct sdei_counter),
     .is_plain_number = true,
+    .never_blocks = true,
+    .sees_increments = true,
     .init = init_counter,
     .open = open_counter,
     .enable = enable_counter,

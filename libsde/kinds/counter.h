@@ -5,11 +5,11 @@
 #include "kinds/event.h"
 
 /* One increment, as thresholds hear of it. */
-struct sdei_step {
+struct sdei_increment {
     struct sdei_cell *cell; /* NULL if the thread could not get one */
     int64_t amount;
     void *address;
-    uint64_t armings; /* the counter's, when the increment was made */
+    uint64_t generation; /* the counter's, when the increment was made */
 };
 
 struct sdei_observer;
@@ -18,7 +18,7 @@ struct sdei_observer;
 struct sdei_observer_ops {
     /* The cell reached its limit, which another observer may have set. Returns what limit() would
      * return, though it may be out of date. */
-    uint64_t (*step)(struct sdei_observer *observer, const struct sdei_step *step);
+    uint64_t (*increment)(struct sdei_observer *observer, const struct sdei_increment *increment);
     /* The value at which the observer must next hear of the cell. */
     uint64_t (*limit)(struct sdei_observer *observer, struct sdei_cell *cell);
 };
@@ -34,20 +34,24 @@ struct sdei_counter {
     struct sdei_source source;
     struct sdei_shards cells;
     _Atomic(struct sdei_observer *) observers; /* pushed under the registry lock */
-    _Atomic uint64_t armings;                  /* watches started; under the registry lock */
-    _Atomic uint64_t spill;                    /* added by threads that could not get a cell */
+    _Atomic uint64_t generation;               /* watches started; under the registry lock */
+    _Atomic uint64_t without_cell;             /* added by threads that could not get a cell */
     _Atomic uint64_t written;                  /* added by writes, which thresholds do not see */
     _Atomic uint64_t total_at_reset;           /* these two are set under the registry lock */
-    _Atomic uint64_t total_at_level_zero;
+    _Atomic uint64_t level_baseline;
 };
 
 extern const struct sdei_kind sdei_counter_kind;
 
-static inline struct sdei_cell *
-sdei_counter_first_cell(const struct sdei_counter *counter)
+/* The event's present source if that is a created counter, or NULL. */
+static inline struct sdei_counter *
+sdei_as_counter(const struct sdei_event *event)
 {
-    return (struct sdei_cell *)atomic_load(&counter->cells.first);
+    return (struct sdei_counter *)sdei_event_source_if(event, &sdei_counter_kind);
 }
+
+#define SDEI_FOR_EACH_CELL(cell, counter)                                                          \
+    SDEI_FOR_EACH_SHARD(struct sdei_cell, cell, &(counter)->cells)
 
 /* This thread's cell, or NULL if memory is out. Signal-safe. */
 struct sdei_cell *sdei_counter_own_cell(struct sdei_counter *counter);
@@ -56,10 +60,9 @@ struct sdei_cell *sdei_counter_own_cell(struct sdei_counter *counter);
 static inline uint64_t
 sdei_counter_sum(const struct sdei_counter *counter)
 {
-    uint64_t sum = SDEI_LOAD(&counter->spill);
+    uint64_t sum = SDEI_LOAD(&counter->without_cell);
 
-    for (struct sdei_cell *cell = sdei_counter_first_cell(counter); cell;
-         cell = sdei_cell_next(cell))
+    SDEI_FOR_EACH_CELL(cell, counter)
         sum += sdei_cell_value(cell) - SDEI_CELL_BIAS;
     return sum;
 }
@@ -68,8 +71,8 @@ sdei_counter_sum(const struct sdei_counter *counter)
 void sdei_counter_sample_at(const struct sdei_counter *counter, uint64_t sum,
                             struct sdei_sample *sample);
 
-/* The event is a counter. The caller holds the registry lock. */
-void sdei_counter_reset(struct sdei_event *event);
+/* The argument is an event that is a counter. The caller holds the registry lock. */
+void sdei_counter_reset(void *event);
 
 /* The observer with these operations on the event's counter, which need not be registered yet.
  * The first call makes it, zeroed and of this size. Returns NULL if memory is out. The caller
@@ -89,7 +92,7 @@ sdei_counter_add_unobserved(struct sdei_counter *counter, uint64_t amount)
     if (cell)
         sdei_cell_add(cell, amount);
     else
-        atomic_fetch_add(&counter->spill, amount);
+        atomic_fetch_add(&counter->without_cell, amount);
 }
 
 /* The slow paths of sdei_counter_add(). */
@@ -98,7 +101,7 @@ int sdei_counter_reached_limit(struct sdei_event *event, int64_t amount, void *a
                                struct sdei_cell *cell);
 
 /* Must be inlined into the public function, whose caller is the increment's address. */
-static inline __attribute__((always_inline)) int
+static SDEI_ALWAYS_INLINE int
 sdei_counter_add(struct sdei_event *event, int64_t amount)
 {
     struct sdei_cell *cell = (struct sdei_cell *)sdei_shard_find(SDEI_LOAD(&event->counter_slot));

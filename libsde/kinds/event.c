@@ -11,7 +11,7 @@ sdei_event_obtain_source(struct sdei_event *event, const struct sdei_kind *kind)
 
     if (source)
         return source;
-    source = sdei_keep(kind->size);
+    source = sdei_alloc_forever(kind->size);
     if (!source)
         return NULL;
     source->kind = kind;
@@ -27,6 +27,14 @@ sdei_event_is_real(const struct sdei_event *event)
     const struct sdei_source *source = atomic_load(&event->source);
 
     return source && source->kind->is_real && source->kind->is_real(source);
+}
+
+bool
+sdei_event_is_32_bits(const struct sdei_event *event)
+{
+    const struct sdei_source *source = atomic_load(&event->source);
+
+    return source && source->kind->is_32_bits && source->kind->is_32_bits(source);
 }
 
 struct sdei_status

@@ -6,16 +6,7 @@
  */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "base/compiler.h"
-#include "base/gate.h"
-#include "base/status.h"
-#include "base/value.h"
-#include "thread/thread.h"
+#include "kinds/kind.h"
 
 enum sdei_state {
     SDEI_PLACEHOLDER, /* named, but never registered */
@@ -54,7 +45,6 @@ struct sdei_event {
     struct sdei_library *library;
     _Atomic(struct sdei_event *) next_in_library;
     struct sdei_membership *memberships;
-    _Atomic(struct sdei_slot *) papi_slots; /* any thread pushes */
 
     char name[]; /* "Library::event"; constant */
 };
@@ -66,85 +56,13 @@ struct sdei_label {
     _Atomic(const char *) text;
 };
 
-/* The first member of each kind's own struct. */
-struct sdei_source {
-    const struct sdei_kind *kind;
-    struct sdei_source *next;
-};
-
-/* What a numeric source reports. A reader turns it into a value by way of its own zero. */
-struct sdei_sample {
-    struct sdei_value level; /* the INSTANT value */
-    struct sdei_value total; /* DELTA values are differences of this, which outlasts a revival */
-    uint64_t total_at_reset; /* the zero of every reader that is older than `resets` */
-    uint64_t total_at_birth; /* as this registration found it */
-    uint32_t resets;
-    bool is_32_bits; /* differences wrap as the user's int does */
-};
-
-enum sdei_sampling {
-    SDEI_CALL_CALLBACKS,
-    SDEI_SKIP_CALLBACKS, /* take their last value */
-};
-
-/* A range of addresses that is about to be unmapped. */
-struct sdei_range {
-    uintptr_t start, end;
-};
-
-/* An event that comes and goes with another, as "name:CNT" does. */
-struct sdei_modifier {
-    const char *suffix;
-    const char *description;
-    const struct sdei_kind *kind;
-    int which;
-};
-
+/* What a registration asks for. */
 struct sdei_definition {
     const struct sdei_kind *kind;
     int mode;
-    const void *details; /* of the type that the kind's header names */
-    const struct sdei_modifier *modifiers;
-    size_t modifier_count;
-    uintptr_t uses[2]; /* addresses of the user's that the event will touch, or 0 */
-};
-
-/* What one kind of event does. All but `size` and `open` are optional. */
-struct sdei_kind {
-    size_t size;
-    bool is_plain_number;   /* cheap and lock-free to read, so it may be grouped and armed */
-    bool is_always_instant; /* so a reset need not sample it */
-
-    /* These run under the registry lock, and cannot fail. A fork's child may run `enable`,
-     * `freeze`, `close` and `release` again, after a lost thread had begun them. */
-    void (*init)(struct sdei_source *source);
-    /* `is_revival` says that the event's last source was this one. Returns whether the totals of
-     * its readers carry on. */
-    bool (*open)(struct sdei_event *event, struct sdei_source *source, const void *details,
-                 bool is_revival);
-    void (*enable)(struct sdei_event *event, struct sdei_source *source, bool is_enabled);
-    /* The event is about to be removed while somebody reads it: keep its last value. */
-    void (*freeze)(struct sdei_event *event, struct sdei_source *source);
-    void (*close)(struct sdei_event *event, struct sdei_source *source);
-    /* The event is removed and its last reader has left. */
-    void (*release)(struct sdei_event *event, struct sdei_source *source);
-    bool (*points_into)(const struct sdei_source *source, struct sdei_range range);
-
-    /* Whether a live source is already what these details ask for. */
-    bool (*is_same)(const struct sdei_source *source, const void *details);
-
-    /* These run on any thread, without the registry lock. */
-    const struct sdei_gate *(*gate)(const struct sdei_source *source);
-    /* After a removal: makes the last use of the user's code, and closes the gate. */
-    void (*finish)(struct sdei_event *event, struct sdei_source *source);
-    /* Returns false if there is no value. */
-    bool (*sample)(struct sdei_source *source, enum sdei_sampling sampling,
-                   struct sdei_sample *sample);
-    /* Fills in a zeroed sample with what one retained thread has counted. */
-    void (*sample_thread)(const struct sdei_source *source, const struct sdei_thread *thread,
-                          struct sdei_sample *sample);
-    struct sdei_status (*write)(struct sdei_source *source, uint64_t bits);
-    bool (*is_real)(const struct sdei_source *source);
+    const void *details;    /* of the type that the kind's header names */
+    bool has_only_count;    /* it gets only the first of the kind's modifiers */
+    uintptr_t addresses[2]; /* of the user's variable or code that the event will use, or 0 */
 };
 
 /* Orders registrations against the starts of readers. Registrations advance it. */
@@ -180,14 +98,19 @@ sdei_event_is_live(const struct sdei_event *event)
     return atomic_load(&event->state) == SDEI_LIVE;
 }
 
-/* Steps through an event and then its modifiers. NULL follows the last. */
+/* The modifier of `parent` after `previous`, which may be `parent` itself. NULL follows the last.
+ */
 static inline struct sdei_event *
-sdei_event_next_in_family(const struct sdei_event *parent, const struct sdei_event *previous)
+sdei_event_next_modifier(const struct sdei_event *parent, const struct sdei_event *previous)
 {
     struct sdei_event *next = atomic_load(&previous->next_modifier);
 
     return next && atomic_load(&next->parent) == parent ? next : NULL;
 }
+
+/* Walks an event and then its modifiers. */
+#define SDEI_FOR_EACH_WITH_MODIFIERS(type, each, event)                                            \
+    for (type * (each) = (event); (each); (each) = sdei_event_next_modifier(event, each))
 
 static inline bool
 sdei_event_is_instant(const struct sdei_event *event)
@@ -223,13 +146,19 @@ sdei_event_sample_thread(const struct sdei_event *event, const struct sdei_threa
     return true;
 }
 
+/* The kind of the present source. A placeholder has one with no abilities. */
+static inline const struct sdei_kind *
+sdei_event_kind(const struct sdei_event *event)
+{
+    const struct sdei_source *source = atomic_load(&event->source);
+
+    return source ? source->kind : &sdei_placeholder_kind;
+}
+
 bool sdei_event_is_real(const struct sdei_event *event);
+
+/* Whether the event is a variable or a callback whose changes wrap at 32 bits. */
+bool sdei_event_is_32_bits(const struct sdei_event *event);
 
 /* Sets a read-write event to the value that these bits stand for. */
 struct sdei_status sdei_event_write(struct sdei_event *event, uint64_t bits);
-
-static inline bool
-sdei_range_holds(struct sdei_range range, uintptr_t address)
-{
-    return address >= range.start && address < range.end;
-}

@@ -4,16 +4,16 @@
 
 struct external {
     struct sdei_source source;
-    struct sdei_gate gate;
+    struct sdei_guard guard;
 
-    /* Written under the registry lock while the gate is closed and empty; read inside it. */
+    /* Written under the registry lock while the guard is closed and empty; read inside it. */
     papi_sde_fptr_t callback;
     void *address;
 
-    struct sdei_last_value last; /* for when the gate is closed, or callbacks are not wanted */
+    struct sdei_last_value last; /* for when the guard is closed, or callbacks are not wanted */
 
     _Atomic uint64_t carry; /* total minus level: what earlier registrations counted */
-    _Atomic uint64_t total_at_birth;
+    _Atomic uint64_t total_at_registration;
     _Atomic int type;
     _Atomic bool has_value;
     _Atomic bool may_have_restarted; /* a revived callback, until its first sample clears this */
@@ -61,7 +61,7 @@ static struct sdei_value
 total_for(struct external *external, struct sdei_value level, int type)
 {
     if (SDEI_UNLIKELY(atomic_load(&external->may_have_restarted))) {
-        struct sdei_value birth = load_value(&external->total_at_birth, type);
+        struct sdei_value birth = load_value(&external->total_at_registration, type);
 
         if (sdei_value_is_less(sdei_value_add(level, load_value(&external->carry, type)), birth))
             atomic_store(&external->carry, birth.bits);
@@ -83,7 +83,7 @@ sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct 
     struct external *external = (struct external *)source;
     bool may_fetch = sampling == SDEI_CALL_CALLBACKS || source->kind == &sdei_variable_kind;
     struct sdei_pass pass;
-    bool is_inside = may_fetch && sdei_gate_enter(&external->gate, &pass);
+    bool is_inside = may_fetch && sdei_guard_enter(&external->guard, &pass);
     int type = atomic_load(&external->type);
 
     if (!is_inside) {
@@ -93,13 +93,13 @@ sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct 
 
         fetch_sample(external, type, sample);
         sdei_last_value_store(&external->last, ticket, sample);
-        sdei_gate_leave(&pass);
+        sdei_guard_leave(&pass);
     } else {
         fetch_sample(external, type, sample);
-        sdei_last_value_jot(&external->last, sample);
-        sdei_gate_leave(&pass);
+        sdei_last_value_store_unordered(&external->last, sample);
+        sdei_guard_leave(&pass);
     }
-    sample->total_at_birth = atomic_load(&external->total_at_birth);
+    sample->total_at_registration = atomic_load(&external->total_at_registration);
     sample->is_32_bits = type == PAPI_SDE_int;
     return atomic_load(&external->has_value);
 }
@@ -111,7 +111,7 @@ write_variable(struct sdei_source *source, uint64_t bits)
     struct sdei_value value = {.bits = bits};
     struct sdei_pass pass;
 
-    if (!sdei_gate_enter(&external->gate, &pass))
+    if (!sdei_guard_enter(&external->guard, &pass))
         return SDEI_OK;
     switch (atomic_load(&external->type)) {
     case PAPI_SDE_int:
@@ -126,7 +126,7 @@ write_variable(struct sdei_source *source, uint64_t bits)
     default:
         *(volatile long long *)external->address = value.integer;
     }
-    sdei_gate_leave(&pass);
+    sdei_guard_leave(&pass);
     return SDEI_OK;
 }
 
@@ -156,8 +156,7 @@ sample_at_revival(const struct external *external, const struct sdei_external_de
 }
 
 static bool
-open_external(struct sdei_event *event, struct sdei_source *source, const void *new_details,
-              bool is_revival)
+open_external(struct sdei_source *source, const void *new_details, bool is_revival)
 {
     const struct sdei_external_details *details = new_details;
     struct external *external = (struct external *)source;
@@ -167,17 +166,16 @@ open_external(struct sdei_event *event, struct sdei_source *source, const void *
     struct sdei_sample first =
         carries_on ? sample_at_revival(external, details) : (struct sdei_sample){0};
 
-    (void)event;
     external->callback = details->callback;
     external->address = details->address;
     sdei_last_value_restart(&external->last, &first);
-    SDEI_STORE(&external->total_at_birth, first.total.bits);
+    SDEI_STORE(&external->total_at_registration, first.total.bits);
     SDEI_STORE(&external->carry, sdei_value_subtract(first.total, first.level).bits);
     SDEI_STORE(&external->type, details->type);
     SDEI_STORE(&external->has_value, has_value);
     SDEI_STORE(&external->may_have_restarted, carries_on && details->callback);
     if (has_value)
-        sdei_gate_open(&external->gate);
+        sdei_guard_open(&external->guard);
     return carries_on;
 }
 
@@ -190,14 +188,13 @@ freeze_variable(struct sdei_event *event, struct sdei_source *source)
     (void)event;
     sample_external(source, SDEI_SKIP_CALLBACKS, &sample);
     sdei_last_value_store(&external->last, sdei_last_value_take_ticket(&external->last), &sample);
-    sdei_gate_close(&external->gate); /* at once, or a reader could see a later value than that */
+    sdei_guard_close(&external->guard); /* at once, or a reader could see a later value than that */
 }
 
 static void
-close_external(struct sdei_event *event, struct sdei_source *source)
+close_external(struct sdei_source *source)
 {
-    (void)event;
-    sdei_gate_close(&((struct external *)source)->gate);
+    sdei_guard_close(&((struct external *)source)->guard);
 }
 
 static bool
@@ -209,10 +206,10 @@ external_points_into(const struct sdei_source *source, struct sdei_range range)
            sdei_range_holds(range, (uintptr_t)external->address);
 }
 
-static const struct sdei_gate *
-gate_of(const struct sdei_source *source)
+static const struct sdei_guard *
+guard_of(const struct sdei_source *source)
 {
-    return &((const struct external *)source)->gate;
+    return &((const struct external *)source)->guard;
 }
 
 static int
@@ -227,23 +224,22 @@ external_is_real(const struct sdei_source *source)
     return sdei_type_is_real(type_of(source));
 }
 
-bool
-sdei_external_is_int(const struct sdei_event *event)
+static bool
+external_is_32_bits(const struct sdei_source *source)
 {
-    const struct sdei_source *source = atomic_load(&event->source);
-
-    return source && source->kind->sample == sample_external && type_of(source) == PAPI_SDE_int;
+    return type_of(source) == PAPI_SDE_int;
 }
 
-#define EXTERNAL_OPERATIONS                                                                        \
+#define EXTERNAL_ROW                                                                               \
     .size = sizeof(struct external), .is_plain_number = true, .open = open_external,               \
-    .close = close_external, .points_into = external_points_into, .gate = gate_of,                 \
-    .is_same = is_same_external, .sample = sample_external, .is_real = external_is_real
+    .close = close_external, .points_into = external_points_into, .guard = guard_of,               \
+    .is_same = is_same_external, .sample = sample_external, .is_real = external_is_real,           \
+    .is_32_bits = external_is_32_bits
 
 const struct sdei_kind sdei_variable_kind = {
-    EXTERNAL_OPERATIONS,
-    .freeze = freeze_variable,
-    .write = write_variable,
+    EXTERNAL_ROW,         .name = "variable",        .number = SDE_KIND_VARIABLE,
+    .never_blocks = true, .freeze = freeze_variable, .write = write_variable,
 };
 
-const struct sdei_kind sdei_callback_kind = {EXTERNAL_OPERATIONS};
+const struct sdei_kind sdei_callback_kind = {EXTERNAL_ROW, .name = "callback",
+                                             .number = SDE_KIND_CALLBACK};

@@ -13,9 +13,6 @@ struct sdei_external_details {
 extern const struct sdei_kind sdei_variable_kind;
 extern const struct sdei_kind sdei_callback_kind;
 
-/* Whether the event is a variable or a callback of the type int. */
-bool sdei_external_is_int(const struct sdei_event *event);
-
 /* Room for a value of any of the four types. */
 union sdei_typed {
     long long as_long_long;

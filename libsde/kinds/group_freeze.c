@@ -1,7 +1,6 @@
 /* Keeping a removed group's last value for its readers. Each reader has zeros of its own for the
  * members, so what is kept is the whole graph with a sample of each leaf. Whatever there is no
  * memory for is left out. All of this runs under the registry lock. */
-#include "base/memory.h"
 #include "kinds/group_graph.h"
 
 struct freezing {
@@ -13,7 +12,7 @@ static void
 note_threads(const struct sdei_membership *link, struct sdei_frozen_link *frozen)
 {
     for (const struct sdei_thread *thread = NULL; (thread = sdei_thread_next_retained(thread));) {
-        struct sdei_thread_note *note = sdei_alloc_zeroed(sizeof *note);
+        struct sdei_thread_baseline *note = sdei_alloc_zeroed(sizeof *note);
         struct sdei_leaf leaf;
 
         if (!note)
@@ -22,8 +21,8 @@ note_threads(const struct sdei_membership *link, struct sdei_frozen_link *frozen
         note->thread = thread;
         note->serial = atomic_load(&thread->serial);
         note->at_freezing = leaf.sample;
-        sdei_zero_copy(&note->at_joining, &leaf.at_joining);
-        SDEI_PUSH(&frozen->link.notes, note);
+        sdei_baseline_copy(&note->at_joining, &leaf.at_joining);
+        SDEI_PUSH(&frozen->link.by_thread, note);
     }
 }
 
@@ -43,7 +42,7 @@ copy_link(struct freezing *freezing, const struct sdei_membership *link)
         sdei_free(frozen, sizeof *frozen);
         return NULL;
     }
-    frozen->counts_by_thread = atomic_load(&link->member->source)->kind->sample_thread;
+    frozen->counts_by_thread = sdei_event_kind(link->member)->sample_thread;
     if (frozen->counts_by_thread)
         note_threads(link, frozen);
     atomic_init(&frozen->link.is_active, true);
@@ -81,10 +80,10 @@ sdei_group_freeze(struct sdei_event *event, struct sdei_source *source)
     struct sdei_group *group = (struct sdei_group *)source;
     struct sdei_source list_head = {0};
 
-    if (!atomic_load(&event->readers) || sdei_gate_is_open(&group->gate))
+    if (!atomic_load(&event->readers) || sdei_guard_is_open(&group->guard))
         return;
     group->frozen = copy_group(&(struct freezing){++freezings, &list_head}, group);
-    sdei_gate_open(&group->gate);
+    sdei_guard_open(&group->guard);
 }
 
 static void
@@ -92,7 +91,7 @@ free_copy(struct sdei_group *copy)
 {
     for (struct sdei_membership *link = atomic_load(&copy->members), *next; link; link = next) {
         next = link->next;
-        for (struct sdei_thread_note *note = atomic_load(&link->notes), *after; note;
+        for (struct sdei_thread_baseline *note = atomic_load(&link->by_thread), *after; note;
              note = after) {
             after = note->next;
             sdei_free(note, sizeof *note);
@@ -104,13 +103,12 @@ free_copy(struct sdei_group *copy)
 
 /* Waiting under the registry lock is safe here: a frozen fold calls nothing of the user's. */
 void
-sdei_group_thaw(struct sdei_event *event, struct sdei_source *source)
+sdei_group_thaw(struct sdei_source *source)
 {
     struct sdei_group *group = (struct sdei_group *)source, *copy = group->frozen;
 
-    (void)event;
-    sdei_gate_close(&group->gate);
-    sdei_gate_wait(&group->gate);
+    sdei_guard_close(&group->guard);
+    sdei_guard_wait(&group->guard);
     group->frozen = NULL;
     for (struct sdei_group *next; copy; copy = next) {
         next = (struct sdei_group *)copy->source.next;

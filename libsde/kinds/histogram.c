@@ -4,7 +4,7 @@
 #include "kinds/histogram.h"
 
 #include "base/memory.h"
-#include "kinds/statistic.h"
+#include "kinds/figure.h"
 #include "thread/shards.h"
 
 enum {
@@ -42,7 +42,7 @@ static struct sdei_shard *
 create_bins(uint32_t index)
 {
     (void)index;
-    return sdei_keep_lines(sizeof(struct bins));
+    return sdei_alloc_lines(sizeof(struct bins));
 }
 
 static size_t
@@ -111,10 +111,6 @@ sdei_histogram_record(struct sdei_event *event, int64_t value)
     return add_value((struct bins *)bins, (uint64_t)value);
 }
 
-#define FOR_EACH_BINS(each, histogram)                                                             \
-    for (struct bins * (each) = (struct bins *)atomic_load(&(histogram)->bins.first); (each);      \
-         (each) = (struct bins *)(each)->shard.next)
-
 struct summary {
     uint64_t count, low_sum, high_sum, minimum, maximum;
 };
@@ -124,7 +120,7 @@ count_in(const struct histogram *histogram, size_t bucket)
 {
     uint64_t count = 0;
 
-    FOR_EACH_BINS(bins, histogram)
+    SDEI_FOR_EACH_SHARD(struct bins, bins, &histogram->bins)
         count += SDEI_LOAD(&bins->buckets[bucket]);
     return count;
 }
@@ -134,7 +130,7 @@ summarise(const struct histogram *histogram)
 {
     struct summary all = {.minimum = UINT64_MAX};
 
-    FOR_EACH_BINS(bins, histogram) {
+    SDEI_FOR_EACH_SHARD(struct bins, bins, &histogram->bins) {
         uint64_t minimum = ~SDEI_LOAD(&bins->inverted_minimum), maximum = SDEI_LOAD(&bins->maximum);
 
         all.low_sum += SDEI_LOAD(&bins->low_sum);
@@ -194,22 +190,19 @@ static bool
 sample_figure(struct sdei_source *source, enum sdei_sampling sampling, struct sdei_sample *sample)
 {
     (void)sampling;
-    sample->level = figure_of((const struct histogram *)sdei_statistic_subject(source),
-                              sdei_statistic_which(source));
+    sample->level = figure_of(sdei_figure_parent(source), sdei_figure_number(source));
     return true;
 }
 
 static bool
 figure_is_real(const struct sdei_source *source)
 {
-    return sdei_statistic_which(source) == MEAN;
+    return sdei_figure_number(source) == MEAN;
 }
 
-const struct sdei_kind sdei_histogram_figure_kind = {
-    SDEI_STATISTIC_OPERATIONS,
-    .is_plain_number = true,
-    .sample = sample_figure,
-    .is_real = figure_is_real,
+static const struct sdei_kind figure_kind = {
+    SDEI_FIGURE_ROW,         .is_plain_number = true,   .is_rounded = true,
+    .sample = sample_figure, .is_real = figure_is_real,
 };
 
 static void
@@ -226,11 +219,10 @@ clear_word(_Atomic uint64_t *word)
 }
 
 static bool
-open_histogram(struct sdei_event *event, struct sdei_source *source, const void *details,
-               bool is_revival)
+open_histogram(struct sdei_source *source, const void *details, bool is_revival)
 {
-    (void)event, (void)details;
-    FOR_EACH_BINS(bins, (struct histogram *)source) {
+    (void)details;
+    SDEI_FOR_EACH_SHARD(struct bins, bins, &((struct histogram *)source)->bins) {
         _Atomic uint64_t *totals[] = {&bins->low_sum, &bins->high_sum, &bins->inverted_minimum,
                                       &bins->maximum};
 
@@ -248,29 +240,27 @@ enable_histogram(struct sdei_event *event, struct sdei_source *source, bool is_e
     atomic_store(&event->word_slot, is_enabled ? ~((struct histogram *)source)->bins.slot : 0);
 }
 
+static const struct sdei_modifier modifiers[] = {
+    {":CNT", "Number of recorded values.", &figure_kind, COUNT, SDEI_MERGE_SUM},
+    {":SUM", "Sum of the recorded values.", &figure_kind, SUM, SDEI_MERGE_SUM},
+    {":MIN", "Smallest recorded value.", &figure_kind, MINIMUM, SDEI_MERGE_MINIMUM},
+    {":MAX", "Largest recorded value.", &figure_kind, MAXIMUM, SDEI_MERGE_MAXIMUM},
+    {":MEAN", "Mean of the recorded values.", &figure_kind, MEAN, SDEI_MERGE_MEAN},
+    {":P50", "Median, within 1%.", &figure_kind, 500, SDEI_MERGE_MEAN},
+    {":P90", "90th percentile, within 1%.", &figure_kind, 900, SDEI_MERGE_MEAN},
+    {":P99", "99th percentile, within 1%.", &figure_kind, 990, SDEI_MERGE_MEAN},
+    {":P999", "99.9th percentile, within 1%.", &figure_kind, 999, SDEI_MERGE_MEAN},
+};
+
 const struct sdei_kind sdei_histogram_kind = {
+    .name = "histogram",
+    .number = SDE_KIND_HISTOGRAM,
     .size = sizeof(struct histogram),
+    .items = "values",
+    .modifiers = modifiers,
+    .modifier_count = SDEI_COUNT_OF(modifiers),
     .is_always_instant = true,
     .init = init_histogram,
     .open = open_histogram,
     .enable = enable_histogram,
-};
-
-static const struct sdei_modifier modifiers[] = {
-    {":CNT", "Number of recorded values.", &sdei_histogram_figure_kind, COUNT},
-    {":SUM", "Sum of the recorded values.", &sdei_histogram_figure_kind, SUM},
-    {":MIN", "Smallest recorded value.", &sdei_histogram_figure_kind, MINIMUM},
-    {":MAX", "Largest recorded value.", &sdei_histogram_figure_kind, MAXIMUM},
-    {":MEAN", "Mean of the recorded values.", &sdei_histogram_figure_kind, MEAN},
-    {":P50", "Median, within 1%.", &sdei_histogram_figure_kind, 500},
-    {":P90", "90th percentile, within 1%.", &sdei_histogram_figure_kind, 900},
-    {":P99", "99th percentile, within 1%.", &sdei_histogram_figure_kind, 990},
-    {":P999", "99.9th percentile, within 1%.", &sdei_histogram_figure_kind, 999},
-};
-
-const struct sdei_definition sdei_histogram_definition = {
-    .kind = &sdei_histogram_kind,
-    .mode = PAPI_SDE_INSTANT,
-    .modifiers = modifiers,
-    .modifier_count = SDEI_COUNT_OF(modifiers),
 };

@@ -4,8 +4,6 @@
 #include "kinds/event.h"
 
 extern const struct sdei_kind sdei_histogram_kind;
-extern const struct sdei_kind sdei_histogram_figure_kind;
-extern const struct sdei_definition sdei_histogram_definition;
 
 /* Lock-free and signal-safe. Returns a result code, having logged any failure. */
 int sdei_histogram_record(struct sdei_event *event, int64_t value);

@@ -46,7 +46,7 @@ sdei_last_value_store(struct sdei_last_value *last, uint32_t ticket,
 void
 sdei_last_value_restart(struct sdei_last_value *last, const struct sdei_sample *sample)
 {
-    sdei_last_value_jot(last, sample);
+    sdei_last_value_store_unordered(last, sample);
     atomic_store(&last->state, (uint64_t)sdei_last_value_take_ticket(last) << TICKET_SHIFT);
 }
 

@@ -34,7 +34,7 @@ void sdei_last_value_store(struct sdei_last_value *last, uint32_t ticket,
 /* A cheaper way for variables, whose removal stores a sample of its own. It needs no ticket, and
  * has no effect from the first sdei_last_value_store() to the next restart. */
 static inline void
-sdei_last_value_jot(struct sdei_last_value *last, const struct sdei_sample *sample)
+sdei_last_value_store_unordered(struct sdei_last_value *last, const struct sdei_sample *sample)
 {
     SDEI_STORE(&last->copies[0].level, sample->level.bits);
     SDEI_STORE(&last->copies[0].total, sample->total.bits);

@@ -1,10 +1,16 @@
-/* A hash table that counts elements, by open addressing. The caller guards it. Wherever a thread is
- * stopped in changing it, sdei_multiset_repair() can make it whole for a fork's child. */
+/* A hash table that counts elements, by open addressing. The caller protects it with a lock.
+ * Wherever a thread is stopped in changing it, sdei_multiset_repair() can make it whole for a
+ * fork's child.
+ *
+ * It is the only hash table besides base/table.h. That one points to its records, which would cost
+ * the set-insert benchmarks a second cache miss, and it cannot remove one.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/compiler.h"
 #include "base/hash.h"
 #include "base/status.h"
 
@@ -47,14 +53,14 @@ sdei_element_bytes(const struct sdei_element *element)
 }
 
 /* These three are inline so that a constant key size folds to a few instructions. */
-static inline __attribute__((always_inline)) struct sdei_key
+static SDEI_ALWAYS_INLINE struct sdei_key
 sdei_key_of(const void *bytes, uint32_t size, uint32_t type_id)
 {
     return (struct sdei_key){bytes, size, type_id,
                              (uint32_t)XXH3_64bits_withSeed(bytes, size, type_id)};
 }
 
-static inline __attribute__((always_inline)) struct sdei_element *
+static SDEI_ALWAYS_INLINE struct sdei_element *
 sdei_multiset_find(const struct sdei_multiset *set, const struct sdei_key *key)
 {
     for (size_t i = key->hash; set->places; i++) {
@@ -71,7 +77,7 @@ sdei_multiset_find(const struct sdei_multiset *set, const struct sdei_key *key)
 }
 
 /* Returns false if the key is new. */
-static inline __attribute__((always_inline)) bool
+static SDEI_ALWAYS_INLINE bool
 sdei_multiset_count_again(struct sdei_multiset *set, const struct sdei_key *key)
 {
     struct sdei_element *element = sdei_multiset_find(set, key);

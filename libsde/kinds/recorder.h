@@ -1,11 +1,10 @@
-/* Recorders: a tape per thread, and a sorted copy once quantiles are read. Their ":CNT" and
+/* Recorders: a queue per thread, and a sorted copy once quantiles are read. Their ":CNT" and
  * quantiles are modifier events, of kinds of their own. */
 #pragma once
 
-#include "base/lock.h"
+#include "kinds/chunk_queue.h"
 #include "kinds/event.h"
 #include "kinds/sorted.h"
-#include "kinds/tape.h"
 
 struct sdei_recorder_details {
     size_t element_size;
@@ -14,25 +13,22 @@ struct sdei_recorder_details {
 
 struct sdei_recorder {
     struct sdei_source source;
-    struct sdei_shards tapes;
+    struct sdei_shards queues;
     _Atomic size_t element_size;
     _Atomic int type;     /* as in `sorted`, for those who take no lock */
     uintptr_t comparator; /* its address; guarded by the registry lock */
 
-    /* Guards the rest, and the consumers' side of the tapes. Recording never takes it. */
+    /* Guards the rest, and the consumers' side of the queues. Recording never takes it. */
     struct sdei_lock lock;
     struct sdei_sorted sorted;
     uint32_t lent_in;    /* the fork epoch while a thread has taken `sorted` away, else 0 */
     uint64_t generation; /* changes whenever a copy that was taken away becomes useless */
     bool is_removed;
-    struct sdei_gate gate; /* open while the user's comparator may be called */
+    struct sdei_guard guard; /* open while the user's comparator may be called */
 };
 
 extern const struct sdei_kind sdei_recorder_kind;
-extern const struct sdei_kind sdei_record_count_kind;
 extern const struct sdei_kind sdei_quantile_kind;
-
-struct sdei_definition sdei_recorder_definition(const struct sdei_recorder_details *details);
 
 struct sdei_status sdei_recorder_append(struct sdei_event *event, size_t size, const void *element);
 
@@ -40,26 +36,33 @@ struct sdei_status sdei_recorder_append(struct sdei_event *event, size_t size, c
 static inline bool
 sdei_recorder_append_word(const struct sdei_event *event, const void *element)
 {
-    struct sdei_tape *tape = (struct sdei_tape *)sdei_shard_find(SDEI_LOAD(&event->word_slot));
+    struct sdei_chunk_queue *queue =
+        (struct sdei_chunk_queue *)sdei_shard_find(SDEI_LOAD(&event->word_slot));
 
-    if (SDEI_UNLIKELY(!tape))
+    if (SDEI_UNLIKELY(!queue))
         return false;
 
     uint32_t depth =
         sdei_busy_begin(); /* a handler that one of our signals runs might record too */
-    bool is_appended = sdei_tape_append_word(tape, element);
+    bool is_appended = sdei_chunk_queue_append_word(queue, element);
 
     sdei_busy_restore(depth);
     return is_appended;
 }
 
-void sdei_recorder_reset(struct sdei_event *event);
+void sdei_recorder_reset(struct sdei_source *source);
 
-/* These two return memory for the caller to free, or NULL if there is none to be had.
- * The second also gives NULL for an empty recorder. */
-void *sdei_recorder_copy(struct sdei_event *event, uint64_t *count);
-void *sdei_quantile_copy(struct sdei_event *event);
+/* The rest is shared by recorder.c and quantile.c. */
+#define SDEI_FOR_EACH_QUEUE(queue, recorder)                                                       \
+    SDEI_FOR_EACH_SHARD(struct sdei_chunk_queue, queue, &(recorder)->queues)
 
-/* The type that the built-in comparator of a recorder or quantile implies, or SDEI_NOT_BUILT_IN. */
-int sdei_recorder_type(const struct sdei_event *event);
-bool sdei_quantile_is_numeric(const struct sdei_event *event);
+uint64_t sdei_recorder_length(const struct sdei_recorder *recorder);
+void sdei_recorder_lock(struct sdei_recorder *recorder);
+void sdei_recorder_unlock(struct sdei_recorder *recorder);
+void sdei_quantiles_finish(struct sdei_event *event, struct sdei_source *source);
+
+/* The caller of these three holds the recorder's lock. */
+size_t sdei_recorder_measure(const struct sdei_recorder *recorder);
+void sdei_recorder_copy_measured(const struct sdei_recorder *recorder, size_t length,
+                                 unsigned char *elements);
+void sdei_recorder_forget_sorted(struct sdei_recorder *recorder);

@@ -1,7 +1,6 @@
 /* Counting sets: a multiset behind a lock. Their definition has no details. */
 #pragma once
 
-#include "base/lock.h"
 #include "kinds/event.h"
 #include "kinds/multiset.h"
 
@@ -13,12 +12,28 @@ struct sdei_set {
 
 extern const struct sdei_kind sdei_set_kind;
 
+/* The event's present source if that is a set, or NULL. */
+static inline struct sdei_set *
+sdei_as_set(const struct sdei_event *event)
+{
+    return (struct sdei_set *)sdei_event_source_if(event, &sdei_set_kind);
+}
+
+/* Gives the caller the contents, until it unlocks them. */
+struct sdei_multiset *sdei_set_lock(struct sdei_set *set);
+
+static inline void
+sdei_set_unlock(struct sdei_set *set)
+{
+    sdei_unlock(&set->lock, SDEI_RANK_COLLECTION);
+}
+
 /* The usual insertion: an 8-byte key that is there already. Returns false, having done nothing,
  * for any other. */
-static inline __attribute__((always_inline)) bool
+static SDEI_ALWAYS_INLINE bool
 sdei_set_count_word(const struct sdei_event *event, const void *element, uint32_t type_id)
 {
-    struct sdei_set *set = (struct sdei_set *)sdei_event_source_if(event, &sdei_set_kind);
+    struct sdei_set *set = sdei_as_set(event);
     struct sdei_key key = sdei_key_of(element, sizeof(uint64_t), type_id);
 
     if (SDEI_UNLIKELY(!set || !SDEI_LOAD(&event->is_enabled) ||
@@ -27,7 +42,7 @@ sdei_set_count_word(const struct sdei_event *event, const void *element, uint32_
 
     bool is_counted = sdei_multiset_count_again(&set->contents, &key);
 
-    sdei_unlock(&set->lock, SDEI_RANK_COLLECTION);
+    sdei_set_unlock(set);
     return is_counted;
 }
 
@@ -36,13 +51,5 @@ struct sdei_status sdei_set_insert(struct sdei_event *event, size_t size, size_t
 struct sdei_status sdei_set_remove(struct sdei_event *event, size_t key_size, const void *element,
                                    uint32_t type_id);
 
-/* Gives the caller the contents of an event that is or was a set, until it unlocks them. */
-struct sdei_multiset *sdei_set_lock(const struct sdei_event *event);
-void sdei_set_unlock(const struct sdei_event *event);
-
-/* Shows each element of one moment to `visit`, with no lock held. With `should_empty`, the set is
- * emptied at that moment. Returns false, leaving the elements in the set, if memory is out or
- * `visit` returns false. */
-typedef bool sdei_element_visitor(const struct sdei_element *element, void *context);
-bool sdei_set_visit(const struct sdei_event *event, bool should_empty, sdei_element_visitor *visit,
-                    void *context);
+/* The row's `copy_out`, from set_list.c. */
+void *sdei_set_copy_out(struct sdei_source *source, bool is_take, uint64_t *length);

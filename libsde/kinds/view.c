@@ -1,6 +1,7 @@
 #include "kinds/view.h"
 
-const struct sdei_kind sdei_view_kind = {.size = sizeof(struct sdei_view)};
+const struct sdei_kind sdei_view_kind = {
+    .name = "view", .number = SDE_KIND_MODIFIER, .size = sizeof(struct sdei_view)};
 
 struct sdei_status
 sdei_view_create(struct sdei_event *event, struct sdei_event *target, struct sdei_suffixes suffixes)

@@ -4,8 +4,8 @@
 
 #include <sys/types.h>
 
-#include "observe/poll.h"
 #include "papi/armings.h"
+#include "threshold/poll.h"
 
 enum sdei_signal_state {
     SDEI_MAY_SIGNAL,
@@ -29,7 +29,7 @@ struct sdei_arm {
     uint32_t last_start;       /* the number of the owner's start that last ran it */
 
     /* The arming last used is loaded into these from a start until the owner puts it away. */
-    struct sdei_share *share;
+    struct sdei_thread_threshold *threshold;
     struct sdei_poll poll; /* for when the event is not a created counter */
     bool is_loaded, is_profile;
 
@@ -59,3 +59,13 @@ sdei_arm_owned_from(struct sdei_arm *arm, uint64_t owner)
 #define FOR_EACH_ARM(arm, owner)                                                                   \
     for (struct sdei_arm * (arm) = sdei_arm_owned_from(atomic_load(&sdei_arms), owner); (arm);     \
          (arm) = sdei_arm_owned_from((arm)->next, owner))
+
+/* Whether this thread's running set has a threshold for a profile, or else one for a handler. */
+static inline bool
+sdei_has_running_arm(bool is_profile)
+{
+    FOR_EACH_ARM(arm, sdei_thread_serial())
+        if (arm->is_profile == is_profile && sdei_threshold_is_running(arm->threshold))
+            return true;
+    return false;
+}

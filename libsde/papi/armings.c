@@ -1,7 +1,6 @@
 #include "papi/armings.h"
 
 #include "base/memory.h"
-#include "observe/calls.h"
 
 enum {
     MOST_REMEMBERED = 256,
@@ -16,8 +15,8 @@ forget(struct sdei_armings *armings, struct sdei_arming **link)
         armings->last_used = NULL;
     *link = arming->next;
     if (arming->progress.owed) {
-        sdei_calls_add(SDEI_CALLS_OWED, -(int64_t)arming->progress.owed);
-        sdei_calls_add(SDEI_CALLS_DROPPED, (int64_t)arming->progress.owed);
+        sdei_account_add(SDEI_CALLS_OWED, -(int64_t)arming->progress.owed);
+        sdei_account_add(SDEI_CALLS_DROPPED, (int64_t)arming->progress.owed);
     }
     sdei_free(arming, sizeof *arming);
 }
@@ -25,14 +24,16 @@ forget(struct sdei_armings *armings, struct sdei_arming **link)
 struct sdei_arming *
 sdei_armings_add(struct sdei_armings *armings, uint64_t period, bool is_profile)
 {
-    static _Atomic uint64_t last_rank;
+    static _Atomic uint64_t last_order;
     struct sdei_arming *arming = sdei_alloc(sizeof *arming), **link = &armings->latest;
 
     if (!arming)
         return NULL;
     *arming = (struct sdei_arming){
         .next = armings->latest,
-        .progress = {.period = period, .distance = period, .rank = atomic_fetch_add(&last_rank, 1)},
+        .progress = {.period = period,
+                     .distance = period,
+                     .order = atomic_fetch_add(&last_order, 1)},
         .polled_distance = period,
         .is_profile = is_profile,
     };

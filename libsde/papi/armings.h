@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "observe/share.h"
+#include "papi/thread_threshold.h"
 
 struct sdei_arming {
     struct sdei_arming *next;

@@ -1,6 +1,6 @@
 /* Unwinding takes microseconds, so each path through libpapi is unwound once and remembered as
- * the stack slots that hold its return addresses. A return address fixes the size of the frame it
- * returns to, and so where the next slot is: if they all match again, the path is the same.
+ * the stack offsets that hold its return addresses. A return address fixes the size of the frame it
+ * returns to, and so where the next offset is: if they all match again, the path is the same.
  */
 #include "papi/caller.h"
 
@@ -19,7 +19,7 @@ struct path {
     enum sdei_papi_call call;
     size_t depth;
     uintptr_t addresses[MAX_DEPTH];
-    size_t slots[MAX_DEPTH]; /* in words above our frame; the first address needs none */
+    size_t offsets[MAX_DEPTH]; /* in words above our frame; the first address needs none */
 };
 
 /* A thread claims an entry, fills it in, and publishes it by storing the key. */
@@ -34,12 +34,12 @@ struct walk {
     const uintptr_t *callee_top; /* the end of the frame that was visited last */
     struct path path;
     bool is_complete;
-    bool has_all_slots;
+    bool has_all_offsets;
 };
 
 /* x86 keeps the return address at the top of a frame; other CPUs somewhere within it. */
 __attribute__((no_sanitize("address", "thread"))) static const uintptr_t *
-find_slot(const uintptr_t *bottom, const uintptr_t *top, uintptr_t address)
+find_return_address(const uintptr_t *bottom, const uintptr_t *top, uintptr_t address)
 {
     const uintptr_t *found = NULL;
 
@@ -74,10 +74,10 @@ visit_frame(struct _Unwind_Context *context, void *argument)
     if (call == SDEI_PAPI_UNKNOWN)
         return _URC_END_OF_STACK;
     if (path->depth > 0) {
-        const uintptr_t *slot = find_slot(walk->callee_top, top, address);
+        const uintptr_t *offset = find_return_address(walk->callee_top, top, address);
 
-        walk->has_all_slots &= slot != NULL;
-        path->slots[path->depth] = slot ? (size_t)(slot - walk->frame) : 0;
+        walk->has_all_offsets &= offset != NULL;
+        path->offsets[path->depth] = offset ? (size_t)(offset - walk->frame) : 0;
     }
     path->addresses[path->depth++] = address;
     walk->callee_top = top;
@@ -95,14 +95,15 @@ visit_frame(struct _Unwind_Context *context, void *argument)
 SDEI_NOINLINE static enum sdei_papi_call
 unwind(const uintptr_t *frame, uintptr_t return_address)
 {
-    struct walk walk = {.frame = frame, .path.addresses = {return_address}, .has_all_slots = true};
+    struct walk walk = {
+        .frame = frame, .path.addresses = {return_address}, .has_all_offsets = true};
 
     _Unwind_Backtrace(visit_frame, &walk);
     if (!walk.is_complete)
         return may_be_inner(walk.path.call) ? walk.path.call : SDEI_PAPI_UNKNOWN;
     /* A path that reached no public function may have left libpapi, for frames of varying size.
      * One through PAPI_overflow ends in the program, which has too many of them. */
-    if (walk.has_all_slots && walk.path.call != SDEI_PAPI_NONE &&
+    if (walk.has_all_offsets && walk.path.call != SDEI_PAPI_NONE &&
         walk.path.call != SDEI_PAPI_OVERFLOW && atomic_load(&paths_claimed) < MAX_PATHS) {
         size_t index = atomic_fetch_add(&paths_claimed, 1);
 
@@ -118,7 +119,7 @@ __attribute__((no_sanitize("address", "thread"))) static inline bool
 is_on_path(const struct path *path, const uintptr_t *frame)
 {
     for (size_t i = 1; i < path->depth; i++) {
-        uintptr_t address = frame[path->slots[i]];
+        uintptr_t address = frame[path->offsets[i]];
 
         /* Whoever calls PAPI_reset, it is a plain reset, unless that is PAPI_accum. */
         if (address != path->addresses[i])

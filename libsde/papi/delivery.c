@@ -5,9 +5,6 @@
 #include <signal.h>
 #include <string.h>
 
-#include "base/limits.h"
-#include "base/lock.h"
-#include "observe/calls.h"
 #include "papi/dispatcher.h"
 #include "papi/interrupt.h"
 #include "papi/interrupted.h"
@@ -20,7 +17,7 @@ enum {
 };
 
 /* What the calls being made on this thread came from. */
-struct origin {
+struct call_site {
     void *address;
     ucontext_t *context;
     bool may_hold_lock; /* a signal has stopped the thread inside libpapi */
@@ -28,7 +25,7 @@ struct origin {
 
 _Atomic(struct sdei_arm *) sdei_arms;
 SDEI_TLS bool sdei_has_armed;
-static SDEI_TLS const struct origin *current_origin;
+static SDEI_TLS const struct call_site *current_site;
 
 /* libpapi calls the handler when `latest` passes the set's deadline, which is at most one threshold
  * above the last such number, and uses it for nothing else. So a number that rises by more than
@@ -40,16 +37,6 @@ next_latest(const struct sdei_arm *arm)
     uint64_t stride = arm->poll.period + 1;
 
     return (long long)(atomic_fetch_add(&latest, stride) + stride);
-}
-
-/* Whether this thread's running set has a threshold for a profile, or else one for a handler. */
-static bool
-has_running(bool is_profile)
-{
-    FOR_EACH_ARM(arm, sdei_thread_serial())
-        if (arm->is_profile == is_profile && sdei_share_is_running(arm->share))
-            return true;
-    return false;
 }
 
 /* The thread that has run the host's code under libpapi's lock: its serial, 0 or SEVERAL_THREADS.
@@ -66,11 +53,12 @@ has_other_blocking_reader(void)
 }
 
 void
-sdei_delivery_note_blocking_read(void)
+sdei_delivery_before_read(const struct sdei_event *event)
 {
     uint64_t reader = atomic_load(&blocking_reader), self = sdei_thread_serial();
 
-    if (reader != self && reader != SEVERAL_THREADS &&
+    if (!sdei_event_kind(sdei_view_subject(event))->never_blocks && reader != self &&
+        reader != SEVERAL_THREADS &&
         (reader || !atomic_compare_exchange_strong(&blocking_reader, &reader, self)))
         atomic_store(&blocking_reader, SEVERAL_THREADS);
 }
@@ -80,41 +68,41 @@ sdei_delivery_note_blocking_read(void)
  * - if other threads read the set, since they could see the value that we feed the dispatcher;
  * - if another thread may hold libpapi's lock while its callback waits for a lock of this one's. */
 static bool
-should_dispatch(const struct sdei_arm *arm, const struct origin *origin, uint32_t visits)
+should_dispatch(const struct sdei_arm *arm, const struct call_site *site, uint32_t visits)
 {
     if (arm->is_profile || !sdei_dispatcher_is_found())
         return sdei_dispatcher_is_found();
-    return origin->context && !origin->address && !origin->may_hold_lock && !visits &&
-           !has_running(true) && !(has_other_blocking_reader() && sdei_libpapi_locks());
+    return site->context && !site->address && !site->may_hold_lock && !visits &&
+           !sdei_has_running_arm(true) && !(has_other_blocking_reader() && sdei_libpapi_locks());
 }
 
 static bool
-call_handler(void *client, void *address)
+call_handler(void *client, uint64_t crossings, void *address)
 {
     struct sdei_arm *arm = client;
-    const struct origin *outer = current_origin;
-    struct origin origin = {address, outer ? outer->context : NULL, outer && outer->may_hold_lock};
+    const struct call_site *outer = current_site;
+    struct call_site site = {address, outer ? outer->context : NULL, outer && outer->may_hold_lock};
     struct sdei_dispatch dispatch = {.id = atomic_load(&arm->event)->id,
                                      .latest = next_latest(arm),
                                      .address = address,
-                                     .context = origin.context,
-                                     .guard = &arm->visits,
-                                     .guard_was = atomic_load(&arm->visits)};
+                                     .context = site.context,
+                                     .visits = &arm->visits,
+                                     .visits_before = atomic_load(&arm->visits)};
     bool is_made = true;
 
-    sdei_check_call_out("a PAPI handler");
-    current_origin = &origin;
+    (void)crossings; /* always 1 */
+    current_site = &site;
     /* A profile cannot do without the dispatcher, but can without our value. The largest `latest`
      * makes the next deadline wrap below any value, and calls only a handler that does nothing. */
-    if (arm->is_profile && dispatch.guard_was && !has_running(false)) {
+    if (arm->is_profile && dispatch.visits_before && !sdei_has_running_arm(false)) {
         sdei_libpapi_check_overflow(dispatch.id, LLONG_MAX);
         dispatch.latest = 0;
     }
-    if (should_dispatch(arm, &origin, dispatch.guard_was))
+    if (should_dispatch(arm, &site, dispatch.visits_before))
         is_made = sdei_dispatcher_run(&dispatch);
     else
         sdei_libpapi_check_overflow(dispatch.id, dispatch.latest);
-    current_origin = outer;
+    current_site = outer;
     return is_made;
 }
 
@@ -166,34 +154,43 @@ may_call_from_increment(void)
 void *
 sdei_delivery_address(void)
 {
-    return current_origin ? current_origin->address : NULL;
+    return current_site ? current_site->address : NULL;
+}
+
+/* Calls that other threads earn meanwhile wait for the next time, or this might never end. */
+uint64_t
+sdei_delivery_make_owed(struct sdei_arm *arm, uint64_t phase, uint64_t most)
+{
+    uint64_t owed = atomic_load(&arm->threshold->handler.owed);
+
+    return sdei_handler_deliver_owed(&arm->threshold->handler, phase, owed < most ? owed : most,
+                                     NULL);
 }
 
 static uint64_t
-pay_running_arms(uint64_t most_each)
+deliver_running(uint64_t most_each)
 {
     uint64_t calls = 0;
 
     FOR_EACH_ARM(arm, sdei_thread_serial())
-        if (sdei_share_is_running(arm->share))
-            calls += sdei_share_pay(arm->share, most_each, true);
+        calls += sdei_delivery_make_owed(arm, SDEI_RUNNING, most_each);
     return calls;
 }
 
 static void
-pay_in_signal_handler(ucontext_t *context)
+deliver_in_signal_handler(ucontext_t *context)
 {
     enum sdei_interrupted place =
-        current_origin || sdei_is_busy()
+        current_site || sdei_is_busy()
             ? SDEI_IN_LOCKING_CALL
             : sdei_papi_interrupted(may_be_in_handler(mask_bits(&context->uc_sigmask)));
     bool may_hold_lock = place != SDEI_OUTSIDE_LIBPAPI && sdei_libpapi_locks();
 
     if (place != SDEI_IN_LOCKING_CALL &&
-        !(place == SDEI_IN_OTHER_CALL && may_hold_lock && has_running(true))) {
-        current_origin = &(struct origin){.context = context, .may_hold_lock = may_hold_lock};
-        pay_running_arms(CALLS_PER_SIGNAL);
-        current_origin = NULL;
+        !(place == SDEI_IN_OTHER_CALL && may_hold_lock && sdei_has_running_arm(true))) {
+        current_site = &(struct call_site){.context = context, .may_hold_lock = may_hold_lock};
+        deliver_running(CALLS_PER_SIGNAL);
+        current_site = NULL;
     }
     FOR_EACH_ARM(arm, sdei_thread_serial())
         atomic_store(&arm->signal_state, SDEI_SIGNAL_SERVED);
@@ -205,55 +202,52 @@ signal_owner(struct sdei_arm *arm)
     if (atomic_load(&arm->owner) != sdei_thread_serial() &&
         atomic_compare_exchange_strong(
             &arm->signal_state, &(enum sdei_signal_state){SDEI_MAY_SIGNAL}, SDEI_SIGNAL_SENT))
-        sdei_interrupt_send(atomic_load(&arm->owner_id), pay_in_signal_handler);
+        sdei_interrupt_send(atomic_load(&arm->owner_id), deliver_in_signal_handler);
 }
 
 static void
-hear_of_debt(void *client)
+on_owed(struct sdei_handler *handler)
 {
-    struct sdei_arm *arm = client;
+    struct sdei_arm *arm = atomic_load(&handler->client);
 
-    if (atomic_load(&arm->poll.wants_every_tick))
+    sdei_cell_clear_limit(((struct sdei_thread_threshold *)handler)
+                              ->cell); /* so the owner's next increment makes the calls */
+    if (atomic_load(&arm->poll.wants_every_tick) &&
+        atomic_load(&handler->owner) != sdei_thread_serial())
         signal_owner(arm);
 }
 
-const struct sdei_share_ops sdei_delivery_share_ops = {call_handler, may_call_from_increment,
-                                                       hear_of_debt};
+const struct sdei_handler_ops sdei_delivery_ops = {call_handler, on_owed, may_call_from_increment};
 
 /* Signalling at every tick also retries a signal that came at a bad time. */
 void
-sdei_delivery_hear_of_poll(struct sdei_poll *poll, uint64_t crossed)
+sdei_delivery_after_poll(struct sdei_poll *poll)
 {
     struct sdei_arm *arm = SDEI_CONTAINER_OF(poll, struct sdei_arm, poll);
     bool is_counter = sdei_poll_is_of_counter(poll);
 
-    if (crossed > SDEI_MAX_CALLS_PER_POLL) {
-        sdei_calls_add(SDEI_CALLS_DROPPED, (int64_t)(crossed - SDEI_MAX_CALLS_PER_POLL));
-        crossed = SDEI_MAX_CALLS_PER_POLL;
-    }
     if (atomic_load(&arm->owner) != sdei_thread_serial())
         atomic_compare_exchange_strong(
             &arm->signal_state, &(enum sdei_signal_state){SDEI_SIGNAL_SERVED}, SDEI_MAY_SIGNAL);
-    sdei_share_owe(arm->share, crossed);
     if (is_counter && !atomic_load(&poll->wants_every_tick))
         return;
     if (is_counter)
-        sdei_share_collect(arm->share);
-    if (sdei_share_owed(arm->share))
+        sdei_thread_threshold_collect(arm->threshold);
+    if (atomic_load(&arm->threshold->handler.owed))
         signal_owner(arm);
 }
 
 uint64_t
-sdei_delivery_pay_owed(void)
+sdei_delivery_drain(void)
 {
     if (!sdei_has_armed || sdei_is_busy())
         return 0;
     FOR_EACH_ARM(arm, sdei_thread_serial()) {
-        sdei_share_collect(arm->share);
-        sdei_poll_look(&arm->poll);
-        sdei_poll_wait_for_reports(&arm->poll);
+        sdei_thread_threshold_collect(arm->threshold);
+        sdei_poll_check(&arm->poll);
+        sdei_guard_wait_until_alone(&arm->poll.reporting);
     }
-    return pay_running_arms(UINT64_MAX);
+    return deliver_running(UINT64_MAX);
 }
 
 /* The owner says that it is paying and then loads `visits`. This does the reverse, so either the
@@ -263,8 +257,8 @@ void
 sdei_delivery_wait_for_call(struct sdei_arm *arm)
 {
     atomic_fetch_add(&arm->visits, 1);
-    for (unsigned attempt = 0; attempt < SDEI_BRIEF_WAIT && sdei_share_is_paying(arm->share);
-         attempt++)
+    for (unsigned attempt = 0;
+         attempt < SDEI_BRIEF_WAIT && atomic_load(&arm->threshold->handler.caller); attempt++)
         sdei_back_off(attempt);
 }
 

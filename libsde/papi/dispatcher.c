@@ -39,7 +39,7 @@ sdei_dispatcher_find(bool is_essential)
 
     if (atomic_load(&has_searched) || sigaction(SIGRTMIN, NULL, &present) != 0 ||
         (!is_essential && present.sa_handler != SIG_DFL && present.sa_handler != SIG_IGN) ||
-        !(copy = sdei_keep(sizeof *copy)))
+        !(copy = sdei_alloc_forever(sizeof *copy)))
         return;
     *copy = present;
     atomic_compare_exchange_strong(&hosts_action, &(const struct sigaction *){NULL}, copy);
@@ -108,7 +108,7 @@ sdei_dispatcher_answer_read(uint32_t id, long long *output)
     if (!run || !run->is_reading)
         return false;
     if (id == run->dispatch->id) {
-        run->is_called_off = atomic_load(run->dispatch->guard) != run->dispatch->guard_was;
+        run->is_called_off = atomic_load(run->dispatch->visits) != run->dispatch->visits_before;
         if (!run->is_called_off && run->dispatch->latest)
             *output = run->dispatch->latest;
     }

@@ -25,8 +25,8 @@ struct sdei_dispatch {
     ucontext_t *context; /* likewise, if there is no address; with neither, inside libsde */
 
     /* If this has changed by the time of the read, the dispatch is called off. */
-    const _Atomic uint32_t *guard;
-    uint32_t guard_was;
+    const _Atomic uint32_t *visits;
+    uint32_t visits_before;
 };
 
 /* Returns false if it was called off. The thread's running set must have thresholds. */

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include "base/compiler.h"
-#include "observe/self.h"
 #include "papi/tool.h"
 
 /* libpapi.a has these as common symbols, and skips its dlsym if all are set. */
@@ -23,19 +22,12 @@ DEFINE_POINTER(sde_ti_shutdown);
 
 /* libpapi looks only in the global scope, where an RTLD_LOCAL load does not put us. NODELETE is
  * for a plugin that holds libsde.a, whose thread-exit and fork handlers must stay mapped. */
-static void
-join_global_scope(void)
+SDEI_START_FRONTS void
+sdei_linking_join_global_scope(void)
 {
     Dl_info file;
 
-    if (dladdr((void *)join_global_scope, &file) &&
+    if (dladdr((void *)sdei_linking_join_global_scope, &file) &&
         !dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL | RTLD_NODELETE))
         dlerror(); /* we are part of the program: leave it no error to find */
-}
-
-SDEI_START_FRONTS void
-sdei_papi_start(void)
-{
-    sdei_self_register();
-    join_global_scope();
 }

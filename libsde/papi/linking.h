@@ -2,4 +2,4 @@
 #pragma once
 
 /* Runs at load. */
-void sdei_papi_start(void);
+void sdei_linking_join_global_scope(void);

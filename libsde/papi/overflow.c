@@ -7,10 +7,9 @@
  */
 #include "papi/overflow.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
-#include "base/lock.h"
+#include "base/hooks.h"
 #include "base/memory.h"
 #include "base/settings.h"
 #include "base/table.h"
@@ -27,7 +26,7 @@ enum phase {
 
 /* This thread's latest start. */
 static SDEI_TLS struct {
-    const struct sdei_slot *last_slot;
+    const struct sdei_entry *last_entry;
     uint32_t number;         /* counts the starts of armed sets */
     uint32_t signature;      /* so far */
     uint32_t last_signature; /* of the last armed set, or 0 if an arming may have changed it */
@@ -52,21 +51,24 @@ open_arm(struct sdei_event *event)
 {
     struct sdei_arm *arm = (struct sdei_arm *)sdei_pool_take(&closed_arms);
 
-    if (!arm && (arm = sdei_keep(sizeof *arm))) {
-        arm->poll.report = sdei_delivery_hear_of_poll;
+    if (!arm && (arm = sdei_alloc_forever(sizeof *arm))) {
+        arm->poll.after_check = sdei_delivery_after_poll;
         SDEI_PUSH(&sdei_arms, arm);
     }
     if (!arm)
         return NULL;
-    if (sdei_share_open(sdei_view_unscaled(event), sdei_scope_wants_thread(event),
-                        &sdei_delivery_share_ops, arm, &arm->share)
-            .code != SDE_OK) {
+
+    struct sdei_thread_threshold *threshold = sdei_thread_threshold_open(
+        sdei_view_unscaled(event), sdei_scope_wants_thread(event), &sdei_delivery_ops, arm);
+
+    if (!threshold) {
         sdei_pool_put(&closed_arms, &arm->link);
         return NULL;
     }
+    arm->threshold = threshold;
     arm->announced_period = arm->last_start = 0;
     arm->is_loaded = arm->is_profile = false;
-    sdei_poll_open(&arm->poll, event, false);
+    sdei_poll_open(&arm->poll, event, &threshold->handler);
     atomic_store(&arm->has_final_sum, false);
     atomic_store(&arm->visits, 0);
     atomic_store(&arm->signal_state, SDEI_MAY_SIGNAL);
@@ -84,22 +86,22 @@ close_arm(struct sdei_arm *arm)
     if (!atomic_exchange(&arm->owner, 0))
         return;
     sdei_poll_close(&arm->poll);
-    sdei_share_close(arm->share);
+    sdei_thread_threshold_close(arm->threshold);
     sdei_armings_clear(&arm->armings);
     sdei_pool_put(&closed_arms, &arm->link);
 }
 
 /* Saves the progress of a threshold that has stopped. Only the owner may call. */
 static void
-put_away(struct sdei_arm *arm)
+save_progress(struct sdei_arm *arm)
 {
-    if (!arm->is_loaded || sdei_share_is_running(arm->share))
+    if (!arm->is_loaded || sdei_threshold_is_running(arm->threshold))
         return;
 
     const void *set = atomic_exchange(&arm->stopped_set, NULL);
 
     arm->is_loaded = false;
-    arm->armings.last_used->progress = sdei_share_unload(arm->share);
+    arm->armings.last_used->progress = sdei_thread_threshold_unload(arm->threshold);
     arm->armings.last_used->polled_distance = arm->poll.distance;
     if (set)
         sdei_armings_note_set(&arm->armings, set);
@@ -153,15 +155,6 @@ is_next_start_in_doubt(const struct sdei_event *event)
     return false;
 }
 
-static bool
-has_running_arm(void)
-{
-    FOR_EACH_ARM(arm, sdei_thread_serial())
-        if (sdei_share_is_running(arm->share))
-            return true;
-    return false;
-}
-
 /* These call out to the host, which may call back in, so they come after all else. */
 static void
 prepare_delivery(struct sdei_arm *arm, bool is_profile)
@@ -186,13 +179,13 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
 
     /* A repetition must not fail because the event has since been registered as a real. */
     if (threshold > 0 && is_explicit(call))
-        status = sdei_poll_check_armable(event);
+        status = sdei_poll_validate_event(event);
     if (status.code != SDE_OK || (threshold == 0 && !arm))
         return status;
     if (!arm && !(arm = open_arm(event)))
         return SDEI_NO_MEMORY;
     sdei_busy_begin();
-    put_away(arm);
+    save_progress(arm);
     if (threshold == 0)
         disarm(arm);
     else
@@ -201,7 +194,8 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
     if (call == SDEI_PAPI_START) {
         start.phase = ANNOUNCING;
     } else {
-        if (!has_running_arm()) /* or the stop of that set will touch it last */
+        /* If a set is running, its stop will touch it after this. */
+        if (!sdei_has_running_arm(false) && !sdei_has_running_arm(true))
             start.last_signature = 0;
         if (is_in_doubt || is_next_start_in_doubt(event))
             sdei_scratch_touch();
@@ -212,18 +206,18 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
 }
 
 void
-sdei_overflow_note_reset(const struct sdei_slot *slot)
+sdei_overflow_note_reset(const struct sdei_entry *entry)
 {
     /* The last start may have been of a set with no threshold, which has been stopped since. */
-    if (start.phase != RESETTING || slot == start.last_slot ||
-        atomic_load(&start.last_slot->starter) != sdei_thread_serial()) {
+    if (start.phase != RESETTING || entry == start.last_entry ||
+        atomic_load(&start.last_entry->starter) != sdei_thread_serial()) {
         start.is_announced = start.phase == ANNOUNCING;
         start.signature = 0;
         start.phase = RESETTING;
     }
-    start.last_slot = slot;
+    start.last_entry = entry;
     start.signature =
-        sdei_hash((uint32_t[]){start.signature, slot->gauge.event->id}, 2 * sizeof(uint32_t));
+        sdei_hash((uint32_t[]){start.signature, entry->cursor.event->id}, 2 * sizeof(uint32_t));
 }
 
 /* Returns NULL if the event has no threshold in the set that is starting. */
@@ -243,14 +237,14 @@ arming_to_start(struct sdei_arm *arm)
 static void
 pause_arm(struct sdei_arm *arm)
 {
-    sdei_poll_stop(&arm->poll);
-    arm->final_sum = sdei_share_pause(arm->share);
+    sdei_poll_stop(&arm->poll, true);
+    arm->final_sum = sdei_thread_threshold_set_running(arm->threshold, false);
 }
 
 void
-sdei_overflow_start(struct sdei_slot *slot)
+sdei_overflow_start(struct sdei_entry *entry)
 {
-    struct sdei_event *event = slot->gauge.event;
+    struct sdei_event *event = entry->cursor.event;
     struct sdei_arm *arm = find_arm(sdei_thread_serial(), event);
 
     if (start.phase != ASKING) {
@@ -261,16 +255,16 @@ sdei_overflow_start(struct sdei_slot *slot)
     }
     if (!arm)
         return;
-    if (sdei_share_is_running(arm->share)) /* we missed the stop */
+    if (sdei_threshold_is_running(arm->threshold)) /* we missed the stop */
         pause_arm(arm);
-    put_away(arm);
+    save_progress(arm);
 
     struct sdei_arming *arming = arming_to_start(arm);
 
     if (!arming)
         return;
     sdei_armings_use(&arm->armings, arming, start.signature);
-    sdei_share_load(arm->share, arming->progress);
+    sdei_thread_threshold_load(arm->threshold, arming->progress);
     arming->progress.owed = 0;
     arm->poll.period = arming->progress.period;
     arm->poll.distance = arming->polled_distance;
@@ -278,7 +272,7 @@ sdei_overflow_start(struct sdei_slot *slot)
     arm->is_loaded = true;
     arm->last_start = start.number;
     atomic_store(&arm->has_final_sum, false);
-    sdei_gauge_reset_at(&slot->gauge, sdei_share_resume(arm->share));
+    sdei_cursor_reset_at(&entry->cursor, sdei_thread_threshold_set_running(arm->threshold, true));
     if (sdei_report("PAPI_start", event->name,
                     sdei_poll_prepare(&arm->poll, sdei_scope_prefers_thread())) == SDE_OK)
         sdei_poll_launch(&arm->poll);
@@ -293,7 +287,7 @@ sdei_overflow_stop(uint64_t starter, const void *set)
         return;
     sdei_busy_begin();
     FOR_EACH_ARM(arm, starter) {
-        if (!sdei_share_is_running(arm->share))
+        if (!sdei_threshold_is_running(arm->threshold))
             continue;
         atomic_store(&arm->stopped_set, set);
         pause_arm(arm);
@@ -306,32 +300,33 @@ sdei_overflow_stop(uint64_t starter, const void *set)
         return;
     FOR_EACH_ARM(arm, starter)
         if (arm->is_loaded && atomic_load(&arm->has_final_sum) && !sdei_libpapi_locks())
-            sdei_share_pay(arm->share, UINT64_MAX, false);
+            sdei_delivery_make_owed(arm, SDEI_PAUSED, UINT64_MAX);
     sdei_busy_begin();
     FOR_EACH_ARM(arm, starter) {
-        if (sdei_share_is_running(arm->share)) /* a handler restarted it, but the stop goes on */
+        /* A handler may have restarted the set, but libpapi goes on to stop it. */
+        if (sdei_threshold_is_running(arm->threshold))
             pause_arm(arm);
-        put_away(arm);
+        save_progress(arm);
     }
     sdei_busy_end();
 }
 
 bool
-sdei_overflow_final_value(struct sdei_slot *slot, struct sdei_value *value)
+sdei_overflow_final_value(struct sdei_entry *entry, struct sdei_value *value)
 {
-    uint64_t starter = atomic_load(&slot->starter);
-    struct sdei_arm *arm = starter ? find_arm(starter, slot->gauge.event) : NULL;
+    uint64_t starter = atomic_load(&entry->starter);
+    struct sdei_arm *arm = starter ? find_arm(starter, entry->cursor.event) : NULL;
 
     /* It is negative if a handler has since moved the zero past the pause, by an accum or reset. */
     return arm && atomic_exchange(&arm->has_final_sum, false) &&
            sdei_poll_is_of_counter(&arm->poll) &&
-           sdei_gauge_read_at(&slot->gauge, arm->final_sum, value) && value->integer >= 0;
+           sdei_cursor_read_at(&entry->cursor, arm->final_sum, value) && value->integer >= 0;
 }
 
 void
 sdei_overflow_disarm_all(void)
 {
-    for (struct sdei_arm *arm = atomic_load(&sdei_arms); arm; arm = arm->next)
+    SDEI_FOR_EACH(struct sdei_arm, arm, &sdei_arms)
         close_arm(arm);
 }
 
@@ -347,13 +342,16 @@ disarm_exiting_thread(void)
 static void
 disarm_lost_threads(void)
 {
-    for (struct sdei_arm *arm = atomic_load(&sdei_arms); arm; arm = arm->next) {
+    SDEI_FOR_EACH(struct sdei_arm, arm, &sdei_arms) {
         if (atomic_load(&arm->owner) != sdei_thread_serial())
             close_arm(arm);
         atomic_store(&arm->owner_id, gettid());
         atomic_store(&arm->signal_state, SDEI_MAY_SIGNAL);
     }
 }
+
+SDEI_HOOK(SDEI_START_FRONTS, SDEI_AT_THREAD_EXIT, disarm_exiting_thread)
+SDEI_HOOK(SDEI_START_FRONTS, SDEI_IN_FORK_CHILD, disarm_lost_threads)
 
 /* A callback that PAPI is reading may register events, and we are busy throughout such a read. */
 static bool
@@ -363,9 +361,7 @@ may_hold_libpapis_lock(void)
 }
 
 SDEI_START_FRONTS static void
-follow_threads(void)
+restrain_poll_thread(void)
 {
     sdei_poll_must_not_start_thread = may_hold_libpapis_lock;
-    sdei_thread_on_exit(disarm_exiting_thread);
-    pthread_atfork(NULL, NULL, disarm_lost_threads);
 }

@@ -63,10 +63,10 @@ sdei_catalog_intern(const char *name, size_t length, struct sdei_event **event)
     struct sdei_event ***page = &sdei_ids.pages[id / SDEI_IDS_PER_PAGE];
 
     if (!*page)
-        *page = sdei_keep(SDEI_IDS_PER_PAGE * sizeof(void *));
+        *page = sdei_alloc_forever(SDEI_IDS_PER_PAGE * sizeof(void *));
     if (!*page || !sdei_table_reserve(&by_name))
         return SDEI_NO_MEMORY;
-    *event = sdei_keep(sizeof **event + length + 1);
+    *event = sdei_alloc_forever(sizeof **event + length + 1);
     if (!*event)
         return SDEI_NO_MEMORY;
 

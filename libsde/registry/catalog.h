@@ -42,6 +42,8 @@ sdei_catalog_at(uint32_t id)
     return sdei_ids.pages[id / SDEI_IDS_PER_PAGE][id % SDEI_IDS_PER_PAGE];
 }
 
+#define SDEI_NO_SUCH_ID ((struct sdei_status){SDE_ENOEVNT, "no event has this code"})
+
 /* An unknown id gives NULL. */
 static inline struct sdei_event *
 sdei_catalog_get(uint32_t id)

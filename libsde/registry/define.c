@@ -1,8 +1,6 @@
 #include "registry/define.h"
 
-#include <string.h>
-
-#include "base/memory.h"
+#include "kinds/figure.h"
 #include "registry/listener.h"
 #include "registry/lock.h"
 #include "registry/remove.h"
@@ -16,6 +14,12 @@ prepare(const struct sdei_full_name *name, const struct sdei_kind *kind, struct 
     if (status.code != SDE_OK || sdei_event_is_live(*event))
         return status;
     return sdei_event_obtain_source(*event, kind) ? SDEI_OK : SDEI_NO_MEMORY;
+}
+
+static size_t
+modifier_count(const struct sdei_definition *definition)
+{
+    return definition->has_only_count ? 1 : definition->kind->modifier_count;
 }
 
 static struct sdei_status
@@ -32,10 +36,10 @@ prepare_modifier(const struct sdei_event *parent, const struct sdei_modifier *mo
 static bool
 is_in_use(const struct sdei_source *source)
 {
-    const struct sdei_gate *gate = source->kind->gate ? source->kind->gate(source) : NULL;
+    const struct sdei_guard *guard = source->kind->guard ? source->kind->guard(source) : NULL;
 
-    return gate &&
-           ((source->kind->finish && sdei_gate_is_open(gate)) || sdei_gate_is_draining(gate));
+    return guard &&
+           ((source->kind->finish && sdei_guard_is_open(guard)) || sdei_guard_is_draining(guard));
 }
 
 /* Whether this thread is in the event's callback while another waits to finish removing it. A
@@ -43,7 +47,7 @@ is_in_use(const struct sdei_source *source)
 static bool
 is_awaited(const struct sdei_event *event, const struct sdei_source *source)
 {
-    return source->kind->gate && sdei_gate_own_pass(source->kind->gate(source)) &&
+    return source->kind->guard && sdei_guard_own_pass(source->kind->guard(source)) &&
            event->removed_by != (uint32_t)sdei_thread_serial();
 }
 
@@ -53,8 +57,8 @@ sdei_define_begin(const struct sdei_full_name *name, const struct sdei_definitio
 {
     struct sdei_status status = SDEI_OK;
 
-    for (size_t i = 0; i < SDEI_COUNT_OF(definition->uses) && status.code == SDE_OK; i++)
-        status = sdei_unload_watch(definition->uses[i]);
+    for (size_t i = 0; i < SDEI_COUNT_OF(definition->addresses) && status.code == SDE_OK; i++)
+        status = sdei_unload_track(definition->addresses[i]);
     for (;;) {
         sdei_registry_lock();
         if (status.code == SDE_OK)
@@ -72,10 +76,10 @@ sdei_define_begin(const struct sdei_full_name *name, const struct sdei_definitio
         sdei_registry_unlock();
         sdei_finish_removal(*event, true);
     }
-    for (size_t i = 0; i < definition->modifier_count && status.code == SDE_OK; i++) {
+    for (size_t i = 0; i < modifier_count(definition) && status.code == SDE_OK; i++) {
         struct sdei_event *modifier;
 
-        status = prepare_modifier(*event, &definition->modifiers[i], &modifier);
+        status = prepare_modifier(*event, &definition->kind->modifiers[i], &modifier);
     }
     return status;
 }
@@ -91,12 +95,12 @@ undo_registration(void *subject)
 {
     struct sdei_event *event = subject;
 
-    sdei_library_adopt(in_progress.library, in_progress.latest);
-    sdei_retire_family(event);
+    sdei_library_add_event(in_progress.library, in_progress.latest);
+    sdei_retire_with_modifiers(event);
     /* One may have been opened without becoming the event's source yet. */
-    for (struct sdei_source *each = atomic_load(&event->sources); each; each = each->next)
+    SDEI_FOR_EACH(struct sdei_source, each, &event->sources)
         if (each->kind->close)
-            each->kind->close(event, each);
+            each->kind->close(each);
 }
 
 static void
@@ -107,13 +111,13 @@ bring_to_life(struct sdei_library *library, struct sdei_event *event,
     struct sdei_source *source = sdei_event_find_source(event, definition->kind);
     uint64_t now = SDEI_LOAD(&sdei_clock) + 1;
 
-    sdei_library_adopt(library, event);
+    sdei_library_add_event(library, event);
     SDEI_STORE(&event->was_unloaded, false);
     SDEI_STORE(&sdei_clock, now);
     SDEI_STORE(&event->registered_at, now);
     SDEI_STORE(&event->mode, (uint8_t)definition->mode);
 
-    bool carries_on = source->kind->open(event, source, definition->details, source == before);
+    bool carries_on = source->kind->open(source, definition->details, source == before);
 
     /* These pair with readers' loads of the same fields, which then see the opened source. */
     atomic_store_explicit(&event->source, source, memory_order_release);
@@ -135,8 +139,9 @@ sdei_define_commit(struct sdei_library *library, struct sdei_event *event,
     atomic_store_explicit(&event->parent, NULL, memory_order_release);
     bring_to_life(library, event, definition);
     atomic_store_explicit(link, NULL, memory_order_release);
-    for (size_t i = 0; i < definition->modifier_count; i++) {
-        const struct sdei_modifier *modifier = &definition->modifiers[i];
+    for (size_t i = 0; i < modifier_count(definition); i++) {
+        const struct sdei_modifier *modifier = &definition->kind->modifiers[i];
+        struct sdei_figure_details details = {atomic_load(&event->source), modifier->figure};
         struct sdei_event *child;
 
         /* sdei_define_begin() has made everything, so this only looks it up. */
@@ -148,9 +153,8 @@ sdei_define_commit(struct sdei_library *library, struct sdei_event *event,
         atomic_store(&child->parent, event);
         atomic_store(link, child);
         bring_to_life(library, child,
-                      &(struct sdei_definition){.kind = modifier->kind,
-                                                .mode = PAPI_SDE_INSTANT,
-                                                .details = &modifier->which});
+                      &(struct sdei_definition){
+                          .kind = modifier->kind, .mode = PAPI_SDE_INSTANT, .details = &details});
         link = &child->next_modifier;
     }
 }
@@ -158,9 +162,9 @@ sdei_define_commit(struct sdei_library *library, struct sdei_event *event,
 void
 sdei_define_announce(struct sdei_event *event)
 {
-    for (struct sdei_event *each = event; each; each = sdei_event_next_in_family(event, each))
+    SDEI_FOR_EACH_WITH_MODIFIERS(struct sdei_event, each, event)
         if (atomic_load(&each->source))
-            sdei_listeners_notify(each, SDEI_ADDED);
+            sdei_listeners_notify(each, SDE_NOTICE_ADDED);
 }
 
 /* Whether the definition brings a variable or a callback that the live event will not read. */
@@ -200,62 +204,5 @@ sdei_define(struct sdei_library *library, const char *name,
         sdei_define_announce(found);
     if (status.code == SDE_OK)
         *event = is_running ? found : NULL;
-    return status;
-}
-
-struct sdei_status
-sdei_define_text(_Atomic(const char *) *field, const char *text)
-{
-    if (!text)
-        return SDEI_INVALID("the text is NULL");
-    if (strnlen(text, SDEI_MAX_TEXT + 1) > SDEI_MAX_TEXT)
-        return SDEI_INVALID("the text is longer than 65535 bytes");
-
-    const char *present = atomic_load(field);
-
-    if (present && !strcmp(present, text))
-        return SDEI_OK;
-
-    const char *copy = sdei_keep_text(text);
-
-    if (!copy)
-        return SDEI_NO_MEMORY;
-    atomic_store(field, copy);
-    return SDEI_OK;
-}
-
-static struct sdei_status
-append_label(struct sdei_event *event, int64_t value, const char *text)
-{
-    _Atomic(struct sdei_label *) *end = &event->labels;
-    const char *present = NULL;
-    size_t count = 0;
-
-    for (struct sdei_label *label; (label = atomic_load(end)); end = &label->next, count++)
-        if (label->value == value)
-            present = atomic_load(&label->text);
-    if (present && text && !strcmp(present, text))
-        return SDEI_OK;
-    if (count == SDEI_MAX_LABELS)
-        return SDEI_INVALID("the event has 16384 labels already");
-
-    struct sdei_label *label = sdei_keep(sizeof *label);
-    struct sdei_status status = label ? sdei_define_text(&label->text, text) : SDEI_NO_MEMORY;
-
-    if (label && status.code == SDE_OK) {
-        label->value = value;
-        atomic_store(end, label);
-    }
-    return status;
-}
-
-struct sdei_status
-sdei_define_label(struct sdei_event *event, int64_t value, const char *text)
-{
-    sdei_registry_lock();
-
-    struct sdei_status status = append_label(event, value, text);
-
-    sdei_registry_unlock();
     return status;
 }

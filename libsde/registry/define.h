@@ -1,4 +1,4 @@
-/* Registering events, and what producers may say about them afterwards. */
+/* Registering events. */
 #pragma once
 
 #include "registry/library.h"
@@ -17,8 +17,3 @@ struct sdei_status sdei_define_begin(const struct sdei_full_name *name,
 void sdei_define_commit(struct sdei_library *library, struct sdei_event *event,
                         const struct sdei_definition *definition);
 void sdei_define_announce(struct sdei_event *event);
-
-/* Sets a description or a unit. Old texts are kept, since tools borrow them. */
-struct sdei_status sdei_define_text(_Atomic(const char *) *field, const char *text);
-
-struct sdei_status sdei_define_label(struct sdei_event *event, int64_t value, const char *text);

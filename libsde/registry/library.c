@@ -24,7 +24,8 @@ obtain_library(const char *name)
     uint32_t hash = sdei_hash(name, size);
     struct sdei_library *library = sdei_table_find(&by_name, hash, has_name, name);
 
-    if (library || !sdei_table_reserve(&by_name) || !(library = sdei_keep(sizeof *library + size)))
+    if (library || !sdei_table_reserve(&by_name) ||
+        !(library = sdei_alloc_forever(sizeof *library + size)))
         return library;
     memcpy(library->name, name, size);
     library->is_disabled = new_ones_are_disabled;
@@ -68,8 +69,7 @@ sdei_library_refresh_enabling(struct sdei_event *event)
 static void
 refresh_library(void *library)
 {
-    for (struct sdei_event *event = atomic_load(&((struct sdei_library *)library)->events); event;
-         event = atomic_load(&event->next_in_library))
+    SDEI_FOR_EACH_IN_LIBRARY(event, (struct sdei_library *)library)
         if (atomic_load(&event->source))
             sdei_library_refresh_enabling(event);
 }
@@ -99,8 +99,7 @@ sdei_library_qualify(const struct sdei_library *library, const char *name,
 }
 
 struct sdei_status
-sdei_library_look_up(const struct sdei_library *library, const char *name,
-                     struct sdei_event **event)
+sdei_library_find(const struct sdei_library *library, const char *name, struct sdei_event **event)
 {
     struct sdei_full_name full_name;
     struct sdei_status status = sdei_library_qualify(library, name, &full_name);
@@ -114,19 +113,9 @@ sdei_library_look_up(const struct sdei_library *library, const char *name,
     return *event && sdei_event_is_live(*event) ? SDEI_OK : SDEI_NOT_REGISTERED;
 }
 
-struct sdei_status
-sdei_library_find(const struct sdei_library *library, const char *name, struct sdei_event **event)
-{
-    struct sdei_status status = sdei_library_look_up(library, name, event);
-
-    if (status.code != SDE_OK)
-        *event = NULL;
-    return status;
-}
-
 /* A fork's child may run this again, after a lost thread had begun it. */
 void
-sdei_library_adopt(struct sdei_library *library, struct sdei_event *event)
+sdei_library_add_event(struct sdei_library *library, struct sdei_event *event)
 {
     if (event->library == library)
         return;

@@ -1,7 +1,6 @@
 /* Libraries: the owners of events. Like events, they are never freed. */
 #pragma once
 
-#include "kinds/event.h"
 #include "registry/catalog.h"
 
 #define SDEI_NOT_REGISTERED SDEI_INVALID("no such event is registered")
@@ -14,6 +13,10 @@ struct sdei_library {
     bool is_disabled;
     char name[];
 };
+
+#define SDEI_FOR_EACH_IN_LIBRARY(event, library)                                                   \
+    for (struct sdei_event * (event) = atomic_load(&(library)->events); (event);                   \
+         (event) = atomic_load(&(event)->next_in_library))
 
 struct sdei_status sdei_library_open(const char *name, struct sdei_library **library);
 
@@ -30,14 +33,10 @@ sdei_library_is_running(const struct sdei_library *library)
 struct sdei_status sdei_library_qualify(const struct sdei_library *library, const char *name,
                                         struct sdei_full_name *full_name);
 
-/* The library's live event of that name. With none, `event` is NULL and the result SDE_EINVAL. */
+/* Finds the library's event of that name, or NULL. The result is SDE_EINVAL unless it is live. */
 struct sdei_status sdei_library_find(const struct sdei_library *library, const char *name,
                                      struct sdei_event **event);
 
-/* The same, but `event` is set even if it is not live. */
-struct sdei_status sdei_library_look_up(const struct sdei_library *library, const char *name,
-                                        struct sdei_event **event);
-
 /* The caller of these two holds the registry lock. */
-void sdei_library_adopt(struct sdei_library *library, struct sdei_event *event);
+void sdei_library_add_event(struct sdei_library *library, struct sdei_event *event);
 void sdei_library_refresh_enabling(struct sdei_event *event);

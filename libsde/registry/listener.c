@@ -9,10 +9,9 @@ sdei_listener_add(struct sdei_listener *listener)
 }
 
 void
-sdei_listeners_notify(struct sdei_event *event, enum sdei_notice notice)
+sdei_listeners_notify(const struct sdei_event *event, enum sde_notice notice)
 {
-    for (struct sdei_listener *each = atomic_load(&listeners); each; each = each->next) {
-        sdei_check_call_out("a listener");
-        each->hear(each, event, notice);
-    }
+    sdei_check_call_out("a listener");
+    SDEI_FOR_EACH(const struct sdei_listener, each, &listeners)
+        each->hear((const struct sde_event *)event, notice, each->user);
 }

@@ -1,7 +1,6 @@
 #include "registry/lock.h"
 
-#include <pthread.h>
-
+#include "base/hooks.h"
 #include "base/lock.h"
 
 static struct sdei_lock lock;
@@ -48,8 +47,4 @@ repair_in_child(void)
     }
 }
 
-SDEI_START_THREADS static void
-follow_forks(void)
-{
-    pthread_atfork(NULL, NULL, repair_in_child);
-}
+SDEI_HOOK(SDEI_START_THREADS, SDEI_IN_FORK_CHILD, repair_in_child)

@@ -4,11 +4,11 @@
 #include "registry/listener.h"
 #include "registry/lock.h"
 
-/* The caller of the functions up to sdei_retire_family() holds the registry lock. */
+/* The caller of the functions up to sdei_retire_with_modifiers() holds the registry lock. */
 static bool
 is_being_read(const struct sdei_event *event)
 {
-    for (const struct sdei_event *each = event; each; each = sdei_event_next_in_family(event, each))
+    SDEI_FOR_EACH_WITH_MODIFIERS(const struct sdei_event, each, event)
         if (atomic_load(&each->readers) > 0 || sdei_groups_are_read(each))
             return true;
     return false;
@@ -20,7 +20,7 @@ release_if_unread(struct sdei_event *event)
     struct sdei_source *source = atomic_load(&event->source);
 
     if (source && !sdei_event_is_live(event) && source->kind->release && !is_being_read(event))
-        source->kind->release(event, source);
+        source->kind->release(source);
 }
 
 static void
@@ -47,17 +47,17 @@ retire(struct sdei_event *event)
     sdei_library_refresh_enabling(event);
     sdei_groups_forget_member(event);
     if (source->kind->close)
-        source->kind->close(event, source);
+        source->kind->close(source);
     release_if_unread(event);
 }
 
 void
-sdei_retire_family(void *subject)
+sdei_retire_with_modifiers(void *subject)
 {
     struct sdei_event *event = subject;
 
     freeze(event);
-    for (struct sdei_event *each = event; each; each = sdei_event_next_in_family(event, each))
+    SDEI_FOR_EACH_WITH_MODIFIERS(struct sdei_event, each, event)
         retire(each);
     release_if_unread(event); /* its modifiers may have kept it, through their groups */
 }
@@ -65,11 +65,11 @@ sdei_retire_family(void *subject)
 void
 sdei_finish_removal(struct sdei_event *event, bool must_wait)
 {
-    for (struct sdei_source *each = atomic_load(&event->sources); each; each = each->next) {
+    SDEI_FOR_EACH(struct sdei_source, each, &event->sources) {
         if (each->kind->finish)
             each->kind->finish(event, each);
-        if (each->kind->gate && (must_wait || !sdei_gate_own_pass(each->kind->gate(each))))
-            sdei_gate_wait(each->kind->gate(each));
+        if (each->kind->guard && (must_wait || !sdei_guard_own_pass(each->kind->guard(each))))
+            sdei_guard_wait(each->kind->guard(each));
     }
 }
 
@@ -77,20 +77,18 @@ sdei_finish_removal(struct sdei_event *event, bool must_wait)
 static bool
 remove_with_modifiers(struct sdei_event *event, bool is_unloading)
 {
-    struct sdei_event *each;
-
-    for (each = event; each; each = sdei_event_next_in_family(event, each))
+    SDEI_FOR_EACH_WITH_MODIFIERS(struct sdei_event, each, event)
         if (sdei_event_is_live(each))
-            sdei_listeners_notify(each, SDEI_REMOVING);
+            sdei_listeners_notify(each, SDE_NOTICE_REMOVING);
     sdei_registry_lock();
 
     bool was_live = sdei_event_is_live(event);
 
     if (was_live) {
-        sdei_registry_on_fork(sdei_retire_family, event);
-        sdei_retire_family(event);
-        for (each = event; each && is_unloading; each = sdei_event_next_in_family(event, each))
-            atomic_store(&each->was_unloaded, true);
+        sdei_registry_on_fork(sdei_retire_with_modifiers, event);
+        sdei_retire_with_modifiers(event);
+        SDEI_FOR_EACH_WITH_MODIFIERS(struct sdei_event, each, event)
+            atomic_store(&each->was_unloaded, is_unloading);
     }
     sdei_registry_unlock();
     sdei_finish_removal(event, was_live);
@@ -101,7 +99,7 @@ struct sdei_status
 sdei_unregister(struct sdei_library *library, const char *name)
 {
     struct sdei_event *event;
-    struct sdei_status status = sdei_library_look_up(library, name, &event);
+    struct sdei_status status = sdei_library_find(library, name, &event);
 
     if (event && remove_with_modifiers(event, false))
         return SDEI_OK;
@@ -111,34 +109,23 @@ sdei_unregister(struct sdei_library *library, const char *name)
 }
 
 static void
-for_each_event(const struct sdei_library *library, void (*visit)(struct sdei_event *))
-{
-    for (struct sdei_event *event = atomic_load(&library->events); event;
-         event = atomic_load(&event->next_in_library))
-        visit(event);
-}
-
-static void
-warn_of_shutdown(struct sdei_event *event)
-{
-    if (sdei_event_is_live(event))
-        sdei_listeners_notify(event, SDEI_SHUTTING_DOWN);
-}
-
-static void
 retire_library(void *subject)
 {
     struct sdei_library *library = subject;
 
     atomic_store(&library->is_running, false);
-    for_each_event(library, freeze); /* all first, while groups still have their members */
-    for_each_event(library, retire);
+    SDEI_FOR_EACH_IN_LIBRARY(event, library)
+        freeze(event); /* all first, while groups still have their members */
+    SDEI_FOR_EACH_IN_LIBRARY(event, library)
+        retire(event);
 }
 
 void
 sdei_shut_down(struct sdei_library *library)
 {
-    for_each_event(library, warn_of_shutdown);
+    SDEI_FOR_EACH_IN_LIBRARY(event, library)
+        if (sdei_event_is_live(event))
+            sdei_listeners_notify(event, SDE_NOTICE_SHUTTING_DOWN);
     sdei_registry_lock();
 
     bool was_running = sdei_library_is_running(library);
@@ -146,8 +133,7 @@ sdei_shut_down(struct sdei_library *library)
     sdei_registry_on_fork(retire_library, library);
     retire_library(library);
     sdei_registry_unlock();
-    for (struct sdei_event *event = atomic_load(&library->events); event;
-         event = atomic_load(&event->next_in_library))
+    SDEI_FOR_EACH_IN_LIBRARY(event, library)
         sdei_finish_removal(event, was_running);
 }
 
@@ -173,12 +159,9 @@ void
 sdei_event_add_reader(struct sdei_event *event)
 {
     atomic_fetch_add(&event->readers, 1);
-
-    const struct sdei_source *source = atomic_load(&event->source);
-
     /* A member that is joining a group may have found no reader, and so noted no starting point.
-     * Once it has joined, this reader finds it and notes its own. */
-    if (!source || source->kind == &sdei_group_kind) {
+     * Once it has joined, this reader finds it and by_thread its own. */
+    if (!atomic_load(&event->source) || sdei_as_group(event)) {
         sdei_registry_lock();
         sdei_registry_unlock();
     }
@@ -187,8 +170,7 @@ sdei_event_add_reader(struct sdei_event *event)
 static void
 release_if_removed(struct sdei_event *event)
 {
-    if (!event || atomic_load(&event->state) != SDEI_REMOVED ||
-        !atomic_load(&event->source)->kind->release)
+    if (!event || atomic_load(&event->state) != SDEI_REMOVED || !sdei_event_kind(event)->release)
         return;
     sdei_registry_lock();
     release_if_unread(event);

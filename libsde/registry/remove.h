@@ -17,7 +17,7 @@ void sdei_finish_removal(struct sdei_event *event, bool must_wait);
 
 /* Removes an event and its modifiers, whatever state a fork has left them in. The caller holds the
  * registry lock. */
-void sdei_retire_family(void *event);
+void sdei_retire_with_modifiers(void *event);
 
 /* Between these two calls, the event keeps its last value if it is removed. */
 void sdei_event_add_reader(struct sdei_event *event);

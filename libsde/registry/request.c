@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/suffix.h"
+#include "base/hooks.h"
 #include "kinds/numeric.h"
 #include "kinds/view.h"
 #include "registry/catalog.h"
@@ -86,7 +86,7 @@ sdei_request(const char *name, bool may_wait, struct sdei_event **event)
     return status;
 }
 
-__attribute__((destructor)) static void
+static void
 report_unanswered_requests(void)
 {
     for (uint32_t id = 0; _sde_be_verbose && id < sdei_catalog_count(); id++) {
@@ -96,3 +96,5 @@ report_unanswered_requests(void)
             sdei_log("exit", event->name, "was asked for, but never registered");
     }
 }
+
+SDEI_HOOK(SDEI_START_THREADS, SDEI_AT_EXIT, report_unanswered_requests)

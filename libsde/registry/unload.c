@@ -22,21 +22,22 @@
 int(__cxa_atexit)(void (*function)(void *), void *argument, void *object);
 
 /* Never freed, since functions registered with the wrong words still point to it. */
-struct watch {
-    struct watch *next;
+struct tracked_object {
+    struct tracked_object *next;
     struct sdei_range extent;
     bool is_being_pinned, is_pinned; /* a dlclose may get in between the two */
 };
 
-static struct watch *watches; /* of the objects still loaded; guarded by the registry lock */
+static struct tracked_object
+    *tracked_objects; /* of the objects still loaded; guarded by the registry lock */
 
-/* The caller holds the registry lock. Returns the link that points to the watch, or to NULL. */
-static struct watch **
-link_to(const struct watch *watch)
+/* The caller holds the registry lock. Returns the link that points to the tracked, or to NULL. */
+static struct tracked_object **
+link_to(const struct tracked_object *tracked)
 {
-    struct watch **link = &watches;
+    struct tracked_object **link = &tracked_objects;
 
-    while (*link && *link != watch)
+    while (*link && *link != tracked)
         link = &(*link)->next;
     return link;
 }
@@ -46,17 +47,17 @@ note_exit(void *unused)
 {
     (void)unused;
     sdei_registry_lock();
-    for (struct watch *watch = watches; watch;) {
-        if (watch->is_being_pinned) {
-            watch = watch->next;
+    for (struct tracked_object *tracked = tracked_objects; tracked;) {
+        if (tracked->is_being_pinned) {
+            tracked = tracked->next;
             continue;
         }
-        watch->is_being_pinned = true;
+        tracked->is_being_pinned = true;
         sdei_registry_unlock();
-        sdei_loader_pin(watch->extent.start);
+        sdei_loader_pin(tracked->extent.start);
         sdei_registry_lock();
-        watch->is_pinned = true;
-        watch = watches;
+        tracked->is_pinned = true;
+        tracked = tracked_objects;
     }
     sdei_registry_unlock();
 }
@@ -64,18 +65,18 @@ note_exit(void *unused)
 static void
 note_unloading(void *argument)
 {
-    struct watch *watch = argument;
+    struct tracked_object *tracked = argument;
 
     sdei_registry_lock();
 
-    struct watch **link = link_to(watch);
-    bool is_unloading = *link && !watch->is_pinned;
+    struct tracked_object **link = link_to(tracked);
+    bool is_unloading = *link && !tracked->is_pinned;
 
     if (is_unloading)
-        *link = watch->next;
+        *link = tracked->next;
     sdei_registry_unlock();
     if (is_unloading)
-        sdei_remove_all_within(watch->extent);
+        sdei_remove_all_within(tracked->extent);
 }
 
 /* It reads data that other threads may be writing, and the sanitizers' padding between. */
@@ -126,48 +127,48 @@ guard_against_exit(void)
 }
 
 static bool
-is_watched(uintptr_t address)
+is_tracked(uintptr_t address)
 {
     sdei_registry_lock();
 
-    const struct watch *watch = watches;
+    const struct tracked_object *tracked = tracked_objects;
 
-    while (watch && !sdei_range_holds(watch->extent, address))
-        watch = watch->next;
+    while (tracked && !sdei_range_holds(tracked->extent, address))
+        tracked = tracked->next;
     sdei_registry_unlock();
-    return watch;
+    return tracked;
 }
 
-/* __cxa_atexit may allocate, and the allocator may register events, so the watch is listed first.
+/* __cxa_atexit may allocate, and the allocator may register events, so the tracked is listed first.
  */
 struct sdei_status
-sdei_unload_watch(uintptr_t address)
+sdei_unload_track(uintptr_t address)
 {
     struct sdei_object object;
 
     if (!address || !sdei_loader_find(address, &object) || sdei_loader_is_permanent(&object) ||
-        is_watched(address))
+        is_tracked(address))
         return SDEI_OK;
 
-    struct watch *watch = sdei_keep(sizeof *watch);
+    struct tracked_object *tracked = sdei_alloc_forever(sizeof *tracked);
 
-    if (!watch)
+    if (!tracked)
         return SDEI_NO_MEMORY;
     sdei_registry_lock();
-    *watch = (struct watch){.next = watches, .extent = object.extent};
+    *tracked = (struct tracked_object){.next = tracked_objects, .extent = object.extent};
     SDEI_IN_ORDER();
-    watches = watch;
+    tracked_objects = tracked;
     sdei_registry_unlock();
     sdei_fork_hold_off(); /* a child could never exit if __cxa_atexit had left its lock held */
 
-    bool is_registered = run_at_unloading(&object, note_unloading, watch) && guard_against_exit();
+    bool is_registered = run_at_unloading(&object, note_unloading, tracked) && guard_against_exit();
 
     sdei_fork_allow();
     if (is_registered)
         return SDEI_OK;
     sdei_registry_lock();
-    if (*link_to(watch))
-        *link_to(watch) = watch->next;
+    if (*link_to(tracked))
+        *link_to(tracked) = tracked->next;
     sdei_registry_unlock();
     return SDEI_NO_MEMORY;
 }

@@ -27,7 +27,7 @@ make_room(struct sdei_thread *thread, uint32_t slot)
     while (bytes < sizeof(struct sdei_directory) + ((size_t)slot + 1) * sizeof(void *))
         bytes *= 2;
 
-    struct sdei_directory *directory = sdei_keep_lines(bytes);
+    struct sdei_directory *directory = sdei_alloc_lines(bytes);
 
     if (!directory)
         return false;
@@ -71,7 +71,7 @@ struct sdei_shard *
 sdei_shard_obtain(struct sdei_shards *shards, const struct sdei_shard_maker *maker)
 {
     struct sdei_shard *shard = sdei_shard_find(shards->slot);
-    struct sdei_thread *thread = shard ? NULL : sdei_thread_enrol();
+    struct sdei_thread *thread = shard ? NULL : sdei_thread_self();
 
     if (!thread)
         return shard;

@@ -18,6 +18,11 @@ struct sdei_shard_maker {
     void (*adopt)(struct sdei_shard *shard);
 };
 
+/* Walks a list of shards, each as the record of `type` that begins with it. */
+#define SDEI_FOR_EACH_SHARD(type, each, shards)                                                    \
+    for (type * (each) = (type *)atomic_load(&(shards)->first); (each);                            \
+         (each) = (type *)(each)->shard.next)
+
 void sdei_shards_init(struct sdei_shards *shards);
 
 /* This thread's shard, or NULL if it holds none yet. */
@@ -39,7 +44,7 @@ sdei_shard_held_by(const struct sdei_thread *thread, const struct sdei_shards *s
 }
 
 /* This thread's shard, taking or creating one if need be; NULL if memory is out. It leaves errno
- * alone, and is signal-safe if the maker is. Before a lock, call sdei_thread_enrol(). */
+ * alone, and is signal-safe if the maker is. Before a lock, call sdei_thread_self(). */
 struct sdei_shard *sdei_shard_obtain(struct sdei_shards *shards,
                                      const struct sdei_shard_maker *maker);
 

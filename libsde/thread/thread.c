@@ -5,18 +5,18 @@
 #include <unistd.h>
 
 #include "base/fork.h"
+#include "base/hooks.h"
 #include "base/memory.h"
 
 static struct sdei_directory empty_directory;
 static _Atomic(struct sdei_thread *) records; /* any thread pushes and reads */
 static struct sdei_pool unused_records;
 static _Atomic uint32_t record_count,
-    enrolments; /* any thread adds; the second is of recent ones */
+    recent_arrivals; /* any thread adds; the second is of recent ones */
 
 /* Set at load. Without a key, exits go unseen: threads still count, but nothing is recycled. */
 static pthread_key_t exit_key;
 static bool has_exit_key;
-static void (*exit_hook)(void);
 
 SDEI_TLS struct sdei_directory *sdei_directory = &empty_directory;
 SDEI_TLS _Atomic uint64_t sdei_own_serial;
@@ -98,9 +98,9 @@ end_run(struct sdei_thread *thread)
 static void
 end_unseen_exits(void)
 {
-    if (!has_exit_key || atomic_load(&enrolments) < atomic_load(&record_count) / 2 + 16)
+    if (!has_exit_key || atomic_load(&recent_arrivals) < atomic_load(&record_count) / 2 + 16)
         return;
-    atomic_store(&enrolments, 0);
+    atomic_store(&recent_arrivals, 0);
 
     pid_t process = getpid();
 
@@ -121,13 +121,13 @@ take_record(void)
 
     struct sdei_thread *thread = (struct sdei_thread *)sdei_pool_take(&unused_records);
 
-    atomic_fetch_add(&enrolments, 1);
+    atomic_fetch_add(&recent_arrivals, 1);
     if (!thread) {
         end_unseen_exits();
         thread = (struct sdei_thread *)sdei_pool_take(&unused_records);
     }
     if (!thread) {
-        thread = sdei_keep_lines(sizeof *thread);
+        thread = sdei_alloc_lines(sizeof *thread);
         if (!thread)
             return NULL;
         atomic_init(&thread->directory, &empty_directory);
@@ -140,20 +140,20 @@ take_record(void)
 }
 
 static bool
-is_enrolled(void)
+has_record(void)
 {
     return own_record && !sdei_thread_has_exited(own_record, sdei_thread_serial());
 }
 
 struct sdei_thread *
-sdei_thread_enrol(void)
+sdei_thread_self(void)
 {
-    if (is_enrolled())
+    if (has_record())
         return own_record;
 
     int saved_errno = errno;
     sigset_t mask = sdei_block_signals();
-    bool is_new = !is_enrolled(); /* a signal handler may have got there first */
+    bool is_new = !has_record(); /* a signal handler may have got there first */
 
     if (is_new && (own_record = take_record())) {
         atomic_store(&own_record->running_in, sdei_fork_epoch());
@@ -171,7 +171,7 @@ sdei_thread_enrol(void)
 struct sdei_thread *
 sdei_thread_retain(void)
 {
-    struct sdei_thread *thread = sdei_thread_enrol();
+    struct sdei_thread *thread = sdei_thread_self();
 
     if (thread)
         atomic_fetch_add(&thread->references, 1);
@@ -201,8 +201,7 @@ sdei_thread_next_retained(const struct sdei_thread *previous)
 static void
 leave_thread(void *thread)
 {
-    if (exit_hook)
-        exit_hook();
+    sdei_hooks_run(SDEI_AT_THREAD_EXIT);
 
     sigset_t mask = sdei_block_signals();
 
@@ -216,7 +215,7 @@ release_lost_threads(void)
 {
     uint32_t epoch = sdei_fork_epoch();
 
-    if (is_enrolled())
+    if (has_record())
         atomic_store(&own_record->running_in, epoch);
     for (struct sdei_thread *thread = atomic_load(&records); thread; thread = thread->next) {
         uint32_t running_in = atomic_load(&thread->running_in);
@@ -226,15 +225,10 @@ release_lost_threads(void)
     }
 }
 
-void
-sdei_thread_on_exit(void (*hook)(void))
-{
-    exit_hook = hook;
-}
+SDEI_HOOK(SDEI_START_THREADS, SDEI_IN_FORK_CHILD, release_lost_threads)
 
 SDEI_START_THREADS static void
-follow_threads(void)
+create_exit_key(void)
 {
     has_exit_key = pthread_key_create(&exit_key, leave_thread) == 0;
-    pthread_atfork(NULL, NULL, release_lost_threads);
 }

@@ -49,7 +49,7 @@ struct sdei_thread {
 
 /* This thread's record, or NULL if memory is out. It leaves errno alone. A thread's first call may
  * reach the host's allocator, and so must not be made under a lock. */
-struct sdei_thread *sdei_thread_enrol(void);
+struct sdei_thread *sdei_thread_self(void);
 
 /* Between these two, a thread keeps its record and its shards even if it exits, so that others can
  * go on reading what it counted. The first retains the calling thread, and may give NULL. */
@@ -77,9 +77,6 @@ sdei_thread_serial(void)
 
     return SDEI_UNLIKELY(!serial) ? sdei_thread_take_serial() : serial;
 }
-
-/* Sets the one function that runs on an exiting thread, before it lets go of its shards. */
-void sdei_thread_on_exit(void (*hook)(void));
 
 /* Blocks every signal on this thread, and returns the mask to restore. */
 sigset_t sdei_block_signals(void);

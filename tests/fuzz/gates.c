@@ -1,6 +1,7 @@
 /* A gate that parses must mean the same when it is written out again. */
 #include "fuzz.h"
 #include "input/gate.h"
+#include "util/memory.h"
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

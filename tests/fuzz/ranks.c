@@ -1,6 +1,8 @@
 /* Whether a choice of events by rank is well formed must not depend on the rank. */
 #include "fuzz.h"
 #include "input/by_rank.h"
+#include "util/list.h"
+#include "util/memory.h"
 
 static size_t
 error_column(const char *line, uint64_t rank)

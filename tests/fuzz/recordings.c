@@ -4,7 +4,7 @@
 
 #include "commands/commands.h"
 #include "fuzz.h"
-#include "util/fail.h"
+#include "util/memory.h"
 #include "util/text.h"
 
 static char folder[] = "/tmp/sde-fuzz-XXXXXX";

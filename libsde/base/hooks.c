@@ -1,0 +1,24 @@
+#include "base/hooks.h"
+
+static _Atomic(struct sdei_hook *) hooks, *end = &hooks; /* only constructors write these */
+
+void
+sdei_hook_add(struct sdei_hook *hook)
+{
+    atomic_store(end, hook);
+    end = &hook->next;
+}
+
+void
+sdei_hooks_run(enum sdei_moment moment)
+{
+    SDEI_FOR_EACH(const struct sdei_hook, hook, &hooks)
+        if (hook->moment == moment)
+            hook->run();
+}
+
+__attribute__((destructor)) static void
+run_at_exit(void)
+{
+    sdei_hooks_run(SDEI_AT_EXIT);
+}

@@ -1,0 +1,30 @@
+/* The one list of functions that run after a fork, at a thread's exit and at the process's exit. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+#include "base/compiler.h"
+
+enum sdei_moment {
+    SDEI_IN_FORK_CHILD,  /* on the child's only thread, once the fork epoch has changed */
+    SDEI_AT_THREAD_EXIT, /* on a thread that has used libsde, while it still has its shards */
+    SDEI_AT_EXIT,
+};
+
+struct sdei_hook {
+    enum sdei_moment moment;
+    void (*run)(void);
+    _Atomic(struct sdei_hook *) next; /* only constructors write it */
+};
+
+void sdei_hook_add(struct sdei_hook *hook);
+void sdei_hooks_run(enum sdei_moment moment);
+
+/* Lists `function` at load. `start` is its layer's SDEI_START_ macro, so lower layers run first. */
+#define SDEI_HOOK(start, moment, function)                                                         \
+    start static void add_##function(void)                                                         \
+    {                                                                                              \
+        static struct sdei_hook hook = {moment, function, NULL};                                   \
+        sdei_hook_add(&hook);                                                                      \
+    }

@@ -1,0 +1,205 @@
+/* A recorder's quantiles, which are modifiers, and the sorted copy that they are read from. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "kinds/external.h"
+#include "kinds/figure.h"
+#include "kinds/recorder.h"
+
+/* The user's comparator cannot run under the lock, so a reader takes the sorted copy away to work
+ * on it. A reader that finds it gone makes one of its own. */
+struct loan {
+    struct sdei_sorted sorted;
+    size_t unsorted; /* elements added after its end */
+    uint64_t generation;
+    bool is_own_copy;
+};
+
+/* The caller of these two holds the lock. This one returns false if memory is out. */
+static bool
+borrow_sorted(struct sdei_recorder *recorder, struct loan *loan)
+{
+    size_t size = recorder->sorted.element_size;
+
+    *loan =
+        (struct loan){recorder->sorted, sdei_recorder_measure(recorder) - recorder->sorted.count,
+                      recorder->generation, recorder->lent_in != 0};
+
+    unsigned char *space =
+        loan->unsorted ? sdei_sorted_reserve(&loan->sorted, loan->unsorted) : NULL;
+
+    if (loan->unsorted && !space)
+        return false;
+    if (loan->is_own_copy) {
+        sdei_recorder_copy_measured(recorder, loan->unsorted, space);
+        return true;
+    }
+    SDEI_FOR_EACH_QUEUE(queue, recorder) {
+        if (queue->measured <= queue->sorted)
+            continue;
+        sdei_chunk_queue_copy(queue, queue->sorted, queue->measured, size, space);
+        space += (queue->measured - queue->sorted) * size;
+        queue->sorted = queue->measured;
+    }
+    recorder->sorted = sdei_sorted_empty_like(&loan->sorted);
+    recorder->lent_in = sdei_fork_epoch();
+    return true;
+}
+
+static void
+return_sorted(struct sdei_recorder *recorder, struct loan *loan)
+{
+    if (loan->is_own_copy || loan->generation != recorder->generation) {
+        sdei_sorted_clear(&loan->sorted);
+    } else {
+        recorder->sorted = loan->sorted;
+        recorder->lent_in = 0;
+    }
+}
+
+static bool
+has_quantile_reader(const struct sdei_event *event)
+{
+    SDEI_FOR_EACH_WITH_MODIFIERS(const struct sdei_event, each, event)
+        if (atomic_load(&each->readers) && sdei_event_source_if(each, &sdei_quantile_kind))
+            return true;
+    return false;
+}
+
+/* The user's comparator may be gone after this, so it does now whatever sorting is still needed.
+ * Threads that do so at once all leave the same result. */
+void
+sdei_quantiles_finish(struct sdei_event *event, struct sdei_source *source)
+{
+    struct sdei_recorder *recorder = (struct sdei_recorder *)source;
+    bool should_sort = has_quantile_reader(event) && !sdei_guard_own_pass(&recorder->guard);
+    struct sdei_pass pass;
+    struct loan loan;
+
+    sdei_recorder_lock(recorder);
+    if (!recorder->is_removed || !sdei_guard_enter(&recorder->guard, &pass)) {
+        sdei_recorder_unlock(recorder);
+        return;
+    }
+    if (should_sort && borrow_sorted(recorder, &loan)) {
+        sdei_recorder_unlock(recorder);
+        sdei_sorted_absorb(&loan.sorted, loan.unsorted);
+        sdei_sorted_settle(&loan.sorted);
+        sdei_recorder_lock(recorder);
+    } else {
+        loan.sorted = sdei_sorted_empty_like(&recorder->sorted);
+    }
+    sdei_sorted_clear(&recorder->sorted);
+    sdei_recorder_forget_sorted(recorder);
+    recorder->sorted = loan.sorted;
+    sdei_guard_close(&recorder->guard);
+    sdei_recorder_unlock(recorder);
+    sdei_guard_leave(&pass);
+}
+
+enum selection {
+    SELECTED,
+    IS_EMPTY,
+    FAILED,
+};
+
+static enum selection
+select_from(const struct sdei_sorted *sorted, const struct sdei_source *quantile, void *output)
+{
+    size_t count = sorted->count, index = count * (size_t)sdei_figure_number(quantile) / 100;
+
+    if (count == 0)
+        return IS_EMPTY;
+    memcpy(output, sdei_sorted_select(sorted, index < count ? index : count - 1),
+           sorted->element_size);
+    return SELECTED;
+}
+
+/* Copies the quantile's element to `output`. The caller holds the lock, and this may drop it. */
+static enum selection
+select_quantile(const struct sdei_source *quantile, void *output)
+{
+    struct sdei_recorder *recorder = sdei_figure_parent(quantile);
+    enum selection result = FAILED;
+    struct sdei_pass pass;
+    struct loan loan;
+    bool calls_user = sdei_guard_enter(&recorder->guard, &pass);
+
+    if (!calls_user && recorder->sorted.type == SDEI_NOT_BUILT_IN) /* it is finished, and settled */
+        return select_from(&recorder->sorted, quantile, output);
+    if (borrow_sorted(recorder, &loan)) {
+        if (calls_user)
+            sdei_recorder_unlock(recorder);
+        sdei_sorted_absorb(&loan.sorted, loan.unsorted);
+        result = select_from(&loan.sorted, quantile, output);
+        if (calls_user)
+            sdei_recorder_lock(recorder);
+        return_sorted(recorder, &loan);
+    }
+    if (calls_user)
+        sdei_guard_leave(&pass);
+    return result;
+}
+
+static void *
+copy_quantile(struct sdei_source *quantile, bool is_take, uint64_t *length)
+{
+    struct sdei_recorder *recorder = sdei_figure_parent(quantile);
+    size_t size = atomic_load(&recorder->element_size);
+    void *copy = sdei_recorder_length(recorder) ? sdei_alloc_for_caller(size) : NULL;
+
+    (void)is_take, (void)length;
+    sdei_recorder_lock(recorder);
+
+    bool is_selected = copy && size == recorder->sorted.element_size &&
+                       select_quantile(quantile, copy) == SELECTED;
+
+    sdei_recorder_unlock(recorder);
+    if (is_selected)
+        return copy;
+    free(copy);
+    return NULL;
+}
+
+static int
+type_of(const struct sdei_source *quantile)
+{
+    return atomic_load(&((struct sdei_recorder *)sdei_figure_parent(quantile))->type);
+}
+
+static bool
+quantile_is_numeric(const struct sdei_source *source)
+{
+    return type_of(source) != SDEI_NOT_BUILT_IN;
+}
+
+static bool
+quantile_is_real(const struct sdei_source *source)
+{
+    return sdei_type_is_real(type_of(source));
+}
+
+static bool
+sample_quantile(struct sdei_source *source, enum sdei_sampling sampling, struct sdei_sample *sample)
+{
+    struct sdei_recorder *recorder = sdei_figure_parent(source);
+
+    (void)sampling;
+    sdei_recorder_lock(recorder);
+
+    int type = recorder->sorted.type;
+    union sdei_typed element = {0};
+    bool has_value = type != SDEI_NOT_BUILT_IN && select_quantile(source, &element) != FAILED;
+
+    sdei_recorder_unlock(recorder);
+    sample->level = sdei_load_typed(&element, type);
+    return has_value;
+}
+
+const struct sdei_kind sdei_quantile_kind = {
+    SDEI_FIGURE_ROW,
+    .sample = sample_quantile,
+    .copy_out = copy_quantile,
+    .is_real = quantile_is_real,
+    .is_numeric = quantile_is_numeric,
+};

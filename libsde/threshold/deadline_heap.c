@@ -1,0 +1,105 @@
+#include "threshold/deadline_heap.h"
+
+#include <string.h>
+
+#include "base/fork.h"
+#include "base/memory.h"
+#include "threshold/deadline.h"
+
+static size_t
+bytes_for(size_t capacity)
+{
+    return sizeof(struct sdei_deadline_array) + capacity * sizeof(struct sdei_thread_deadline);
+}
+
+static void
+set_limit(struct sdei_thread_deadline *due, uint64_t value)
+{
+    due->limit = sdei_limit_after(value, sdei_deadline_distance(due->deadline, value, due->period));
+}
+
+static void
+push(struct sdei_deadline_heap *heap, struct sdei_thread_deadline due)
+{
+    struct sdei_thread_deadline *at = heap->array->at;
+    size_t place = heap->count++;
+
+    for (; place > 0 && at[(place - 1) / 2].limit > due.limit; place = (place - 1) / 2)
+        at[place] = at[(place - 1) / 2];
+    at[place] = due;
+}
+
+static void
+sink_top(const struct sdei_deadline_heap *heap)
+{
+    struct sdei_thread_deadline *at = heap->array->at;
+
+    for (size_t place = 0, child; (child = 2 * place + 1) < heap->count; place = child) {
+        child += child + 1 < heap->count && at[child + 1].limit < at[child].limit;
+        if (at[place].limit <= at[child].limit)
+            break;
+
+        struct sdei_thread_deadline sinking = at[place];
+
+        at[place] = at[child];
+        at[child] = sinking;
+    }
+}
+
+bool
+sdei_deadline_heap_add(struct sdei_deadline_heap *heap, struct sdei_thread_deadline due,
+                       uint64_t value)
+{
+    struct sdei_deadline_array *old = heap->array;
+
+    if (!old || heap->count == old->capacity) {
+        size_t capacity = 2 * heap->count + 3;
+        struct sdei_deadline_array *array = sdei_alloc(bytes_for(capacity));
+
+        if (!array)
+            return false;
+        array->capacity = capacity;
+        if (old)
+            memcpy(array->at, old->at, heap->count * sizeof *array->at);
+        SDEI_IN_ORDER();
+        heap->array = array;
+        if (old)
+            sdei_free(old, bytes_for(old->capacity));
+    }
+    set_limit(&due, value);
+    push(heap, due);
+    return true;
+}
+
+void
+sdei_deadline_heap_prune(struct sdei_deadline_heap *heap,
+                         bool (*is_current)(const struct sdei_thread_deadline *))
+{
+    size_t count = heap->count;
+
+    heap->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (is_current(&heap->array->at[i]))
+            push(heap, heap->array->at[i]);
+}
+
+uint64_t
+sdei_deadline_heap_advance_nearest(struct sdei_deadline_heap *heap, uint64_t value)
+{
+    struct sdei_thread_deadline *nearest = &heap->array->at[0];
+    uint64_t crossed = sdei_deadline_is_reached(nearest->deadline, value, nearest->period)
+                           ? sdei_deadlines_within(value - nearest->deadline, nearest->period)
+                           : 0;
+
+    nearest->deadline += crossed * nearest->period;
+    set_limit(nearest, value);
+    sink_top(heap);
+    return crossed;
+}
+
+void
+sdei_deadline_heap_drop_nearest(struct sdei_deadline_heap *heap)
+{
+    heap->array->at[0] = heap->array->at[--heap->count];
+    sink_top(heap);
+}

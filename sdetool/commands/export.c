@@ -1,0 +1,171 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands/commands.h"
+#include "export/exporter.h"
+#include "input/options.h"
+#include "model/replay.h"
+#include "model/total.h"
+#include "util/memory.h"
+#include "util/output.h"
+
+struct options {
+    const struct exporter *exporter;
+    const char *folder, *path;
+};
+
+struct job {
+    const struct exporter *exporter;
+    struct trace trace;
+};
+
+static error_t
+parse_option(int key, char *argument, struct argp_state *state)
+{
+    static const struct exporter *const exporters[] = {&paje_exporter, &paraver_exporter,
+                                                       &perfetto_exporter, &csv_exporter, NULL};
+    struct options *options = state->input;
+
+    if (key == 'f') {
+        size_t i = 0;
+
+        while (exporters[i] && strcmp(exporters[i]->name, argument) != 0)
+            i++;
+        options->exporter = exporters[i];
+    } else if (key == 'o') {
+        options->path = argument;
+    } else if (key == ARGP_KEY_END && !options->exporter) {
+        argp_error(state, "choose a --format: paje, paraver, perfetto or csv");
+    } else if (key == ARGP_KEY_END &&
+               (!options->path || (options->exporter->extension && !strcmp(options->path, "-")))) {
+        argp_error(state, "give a file to write, with -o");
+    } else {
+        return options_parse_folder(key, argument, state, &options->folder);
+    }
+    return 0;
+}
+
+static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"format", 'f', "FORMAT", 0, "paje, paraver, perfetto or csv", 0},
+            {"output", 'o', "FILE", 0,
+             "The file to write, or - for stdout. Paraver writes FILE.prv, FILE.pcf and FILE.row",
+             0},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = "DIR",
+    .doc = "Convert a recording to a timeline for a viewer, with the ranks merged by time.\v"
+           "Example:\n  sdetool export --format perfetto -o trace.json run",
+};
+
+/* A rank's value is that of its processes together. Integers that add up are kept up to date by
+ * their changes, as a rank may have thousands of processes. */
+static void
+pass_value(void *user, const struct process_event *process_event, struct sde_value before,
+           int64_t time)
+{
+    struct job *job = user;
+    struct rank_event *rank_event = process_event->rank_event;
+
+    if (rank_event->process_events.count == 1)
+        rank_event->latest = process_event->value;
+    else if (rank_event->event->merge == SDEI_MERGE_SUM && !rank_event->event->was_real)
+        rank_event->latest =
+            value_add(rank_event->latest, value_add(process_event->value, before, -1), 1);
+    else
+        rank_event->latest = total_of_rank_event(rank_event).value;
+    if (job->trace.texts[rank_event->event->id] && rank_event->latest.type != SDE_TYPE_NONE)
+        job->exporter->value(&job->trace, rank_event, rank_event->latest, time);
+}
+
+static void
+pass_mark(void *user, const struct process_event *process_event, uint64_t crossings, int64_t time)
+{
+    struct job *job = user;
+
+    if (job->trace.texts[process_event->rank_event->event->id])
+        job->exporter->mark(&job->trace, process_event->rank_event, crossings, time);
+}
+
+static int
+compare_ranks(const void *left, const void *right)
+{
+    return (int)((const struct process *)left)->rank - (int)((const struct process *)right)->rank;
+}
+
+static struct list
+list_ranks(const struct run *run)
+{
+    bool *is_listed = new_zeroed(run->size, sizeof *is_listed);
+    struct list ranks = {0};
+
+    FOR_EACH(const struct process, process, &run->processes) {
+        if (process->is_identified && !is_listed[process->rank])
+            list_add(&ranks, process);
+        is_listed[process->rank] |= process->is_identified;
+    }
+    list_sort(&ranks, compare_ranks);
+    free(is_listed);
+    return ranks;
+}
+
+static bool
+write_trace(const struct exporter *exporter, struct run *run, const struct output *output)
+{
+    struct job job = {exporter,
+                      {.run = run,
+                       .output = output->stream,
+                       .path = output->path,
+                       .events = run_chosen_with_modifiers(run),
+                       .ranks = list_ranks(run),
+                       .duration = run->end - run->start,
+                       .texts = new_zeroed(run->events.count, sizeof(char *))}};
+
+    FOR_EACH(const struct event, event, &job.trace.events)
+        job.trace.texts[event->id] = exporter->name_of(event, output->stream);
+    exporter->begin(&job.trace);
+    replay_merged(run, &(struct visitor){.value = pass_value, .mark = pass_mark, .user = &job});
+    if (exporter->end)
+        exporter->end(&job.trace);
+    for (size_t id = 0; id < run->events.count; id++)
+        free(job.trace.texts[id]);
+    free(job.trace.texts);
+    list_clear(&job.trace.events, NULL);
+    list_clear(&job.trace.ranks, NULL);
+    return !job.trace.has_failed;
+}
+
+static char *
+with_extension(const char *path, const char *extension)
+{
+    const char *present = strrchr(path, '.');
+
+    return new_text("%s%s", path,
+                    !extension || (present && !strcmp(present, extension)) ? "" : extension);
+}
+
+int
+command_export(int argc, char **argv)
+{
+    struct options options = {0};
+    struct run run = {0};
+
+    options_parse(&parser, argc, argv, &options);
+    replay_open_recording(&run, options.folder);
+    signal(SIGXFSZ, SIG_IGN); /* a failed write is then an error to report */
+
+    char *path = with_extension(options.path, options.exporter->extension);
+    struct output output = output_open(path, NULL);
+
+    output_begin(&output);
+
+    bool is_successful = write_trace(options.exporter, &run, &output);
+
+    is_successful &= output_close(&output);
+    free(path);
+    run_free(&run);
+    return is_successful ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,141 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "commands/commands.h"
+#include "input/by_rank.h"
+#include "input/options.h"
+#include "launch/binary.h"
+#include "launch/folder.h"
+#include "launch/session.h"
+#include "protocol/clock.h"
+#include "util/fail.h"
+#include "util/list.h"
+#include "util/memory.h"
+#include "util/text.h"
+
+enum {
+    OPTION_MARK = 0x100,
+    OPTION_BY_RANK,
+    OPTION_FORCE,
+    OPTION_NO_CALLBACKS,
+};
+
+struct options {
+    struct session session;
+    struct list marked; /* names */
+    bool has_choice, is_forced;
+};
+
+static void
+add_mark(struct options *options, const char *argument)
+{
+    const char *name = text_bare_name(argument), *equals = strrchr(name, '=');
+
+    if (!equals || equals == name)
+        fail(EXIT_USAGE, "--mark needs EVENT=N, as in Lib::misses=1000, not '%s'", argument);
+
+    char *event = must(strndup(name, (size_t)(equals - name)));
+
+    list_add(&options->session.marks,
+             new_text("%" PRId64 "=%s", options_count(equals + 1, "--mark"), event));
+    list_add(&options->marked, event);
+}
+
+static error_t
+parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct options *options = state->input;
+    struct session *session = &options->session;
+
+    options->has_choice |= key == 'e' || key == OPTION_BY_RANK;
+    if (key == 'e')
+        options_add_event(&session->events, argument);
+    else if (key == OPTION_BY_RANK)
+        by_rank_choose(argument, session->rank.number, &session->events);
+    else if (key == 'I')
+        session->interval = options_interval(argument);
+    else if (key == 'o')
+        session->folder = argument;
+    else if (key == OPTION_MARK)
+        add_mark(options, argument);
+    else if (key == OPTION_FORCE)
+        options->is_forced = true;
+    else if (key == OPTION_NO_CALLBACKS)
+        session->skips_callbacks = true;
+    else if (key == ARGP_KEY_END && !session->folder)
+        argp_error(state, "give a folder for the recording, with -o");
+    else
+        return options_parse_command(key, state, &session->command);
+    return 0;
+}
+
+static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"output", 'o', "DIR", 0, "The folder for the recording", 0},
+            {"event", 'e', "GLOB", 0,
+             "Record only these events, or one of PAPI's such as PAPI_TOT_INS. May be repeated", 0},
+            {"events-by-rank", OPTION_BY_RANK, "LIST|FILE", 0,
+             "Choose events by rank, as in 'default=Lib::a,Lib::b;0,4-7=Lib::*'", 0},
+            {"interval", 'I', "TIME", 0, "Sample this often (default 100ms, at least 1ms)", 0},
+            {"mark", OPTION_MARK, "EVENT=N", 0,
+             "Add a point event at every N events. May be repeated", 0},
+            {"force", OPTION_FORCE, NULL, 0, "Replace another run's files in DIR", 0},
+            {"no-callbacks", OPTION_NO_CALLBACKS, NULL, 0, "Never call the program's callbacks", 0},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = "-o DIR -- COMMAND [ARGUMENT...]",
+    .doc =
+        "Run a command, and sample its events over time. Read the result with report or export.\v"
+        "Example:\n  mpirun -n 4 sdetool record -I 10ms -o run -- ./app",
+};
+
+static void
+warn_of_unmarkable_events(const struct options *options)
+{
+    FOR_EACH(const char, name, &options->marked) {
+        const struct event *event = run_find_event(&options->session.run, name);
+
+        if (event && event->type != SDE_TYPE_INTEGER)
+            warning("warning: '%s' has no marks, since it is not an integer", name);
+    }
+}
+
+int
+command_record(int argc, char **argv)
+{
+    struct options options = {
+        .session = {.interval = 100 * NANOSECONDS_PER_MILLISECOND, .rank = rank_detect()}};
+    struct session *session = &options.session;
+
+    options_parse(&parser, argc, argv, &options);
+    if (!options.has_choice)
+        options_add_event(&session->events, "*");
+    session->defines_all = !options.has_choice;
+    FOR_EACH(const char, name, &options.marked)
+        options_add_event(&session->events, name);
+
+    char *program = binary_locate(session->command[0]);
+
+    if (options.is_forced && access(program, X_OK) != 0) /* before the old run is removed */
+        fail(EXIT_CANNOT_RUN, "cannot run '%s': %s", session->command[0], strerror(errno));
+    free(program);
+
+    char *prefix = folder_prepare(session->folder, &session->rank, options.is_forced);
+
+    session->prefix = prefix;
+    if (session_start(session)) {
+        while (!session_wait(session))
+            continue;
+        session_read(session, NULL, false);
+        session_explain_absences(session, session->events.count);
+        warn_of_unmarkable_events(&options);
+    }
+    list_clear(&options.marked, free);
+    free(prefix);
+    return session_close(session, true);
+}

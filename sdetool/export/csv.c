@@ -1,0 +1,36 @@
+#include <inttypes.h>
+
+#include "export/exporter.h"
+#include "show/value.h"
+#include "util/text.h"
+
+static char *
+name_of(const struct event *event, FILE *output)
+{
+    return text_csv(event->name, output);
+}
+
+static void
+begin(struct trace *trace)
+{
+    fputs("time,rank,event,record,value\n", trace->output);
+}
+
+static void
+write_value(struct trace *trace, const struct rank_event *rank_event, struct sde_value value,
+            int64_t time)
+{
+    fprintf(trace->output, SECONDS_FORMAT ",%" PRIu32 ",%s,sample,%s\n", SECONDS_PARTS(time),
+            rank_event->rank, trace->texts[rank_event->event->id], value_text(value).text);
+}
+
+static void
+write_mark(struct trace *trace, const struct rank_event *rank_event, uint64_t crossings,
+           int64_t time)
+{
+    fprintf(trace->output, SECONDS_FORMAT ",%" PRIu32 ",%s,mark,%" PRIu64 "\n", SECONDS_PARTS(time),
+            rank_event->rank, trace->texts[rank_event->event->id], crossings);
+}
+
+const struct exporter csv_exporter = {
+    .name = "csv", .name_of = name_of, .begin = begin, .value = write_value, .mark = write_mark};

@@ -1,0 +1,37 @@
+/* A trace format. It is told of each change in each rank, in order of time. */
+#pragma once
+
+#include <stdio.h>
+
+#include "model/run.h"
+
+struct trace {
+    const struct run *run;
+    FILE *output;
+    const char *path;   /* of the output; NULL for stdout */
+    struct list events; /* those that are exported */
+    struct list ranks;  /* a process of each rank that has any, in order of rank */
+    int64_t duration;   /* all times are in nanoseconds from the start */
+    char **texts;       /* by event id: what name_of() gave; NULL if it is not exported */
+    void *state;        /* the format's own */
+    bool has_failed;
+};
+
+struct exporter {
+    const char *name;
+    const char *extension; /* that the output must have, or NULL */
+    /* The event's name as the format needs it, which the caller frees. */
+    char *(*name_of)(const struct event *event, FILE *output);
+    void (*begin)(struct trace *trace);
+    void (*value)(struct trace *trace, const struct rank_event *rank_event, struct sde_value value,
+                  int64_t time);
+    void (*mark)(struct trace *trace, const struct rank_event *rank_event, uint64_t crossings,
+                 int64_t time);
+    void (*end)(struct trace *trace);
+};
+
+extern const struct exporter paje_exporter, paraver_exporter, perfetto_exporter, csv_exporter;
+
+/* A time in seconds, to the nanosecond, for printf. */
+#define SECONDS_FORMAT "%" PRId64 ".%09" PRId64
+#define SECONDS_PARTS(time) (time) / 1000000000, (time) % 1000000000

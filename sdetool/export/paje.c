@@ -1,0 +1,116 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "export/exporter.h"
+#include "show/value.h"
+#include "util/list.h"
+#include "util/text.h"
+
+enum {
+    LONGEST_NAME = 3900, /* ViTE fails somewhere between 4,000 and 5,000 bytes */
+};
+
+/* A line starts with its record's place in this table. */
+enum line {
+    CONTAINER_TYPE,
+    VARIABLE_TYPE,
+    EVENT_TYPE,
+    CREATE_CONTAINER,
+    DESTROY_CONTAINER,
+    SET_VARIABLE,
+    NEW_EVENT,
+};
+
+/* pj_dump narrows a Value to a float, so its digits are repeated as Exact, for `pj_dump -u`. */
+static const char *const definitions[][7] = {
+    {"PajeDefineContainerType", "Alias string", "Type string", "Name string"},
+    {"PajeDefineVariableType", "Alias string", "Type string", "Name string", "Color color"},
+    {"PajeDefineEventType", "Alias string", "Type string", "Name string"},
+    {"PajeCreateContainer", "Time date", "Alias string", "Type string", "Container string",
+     "Name string"},
+    {"PajeDestroyContainer", "Time date", "Type string", "Name string"},
+    {"PajeSetVariable", "Time date", "Type string", "Container string", "Value double",
+     "Exact string"},
+    {"PajeNewEvent", "Time date", "Type string", "Container string", "Value string"},
+};
+
+static void
+write_definitions(FILE *output)
+{
+    for (size_t line = 0; line < sizeof definitions / sizeof *definitions; line++) {
+        fprintf(output, "%%EventDef %s %zu\n", definitions[line][0], line);
+        for (const char *const *field = &definitions[line][1]; *field; field++)
+            fprintf(output, "%% %s\n", *field);
+        fputs("%EndEventDef\n", output);
+    }
+}
+
+/* The format has no escapes, so what would end a name is spelt out. */
+static char *
+name_of(const struct event *event, FILE *output)
+{
+    char *name = text_printable_without(event->name, "\"");
+    size_t length = strnlen(name, LONGEST_NAME);
+
+    (void)output;
+    while ((name[length] & 0xc0) == 0x80)
+        length--;
+    name[length] = '\0';
+    return name;
+}
+
+static void
+begin(struct trace *trace)
+{
+    static const char *const colours[] = {"0.12 0.47 0.71", "1.0 0.5 0.05",  "0.17 0.63 0.17",
+                                          "0.84 0.15 0.16", "0.58 0.4 0.74", "0.09 0.75 0.81"};
+    FILE *output = trace->output;
+
+    write_definitions(output);
+    fprintf(output, "%d tj 0 \"Job\"\n%d tr tj \"Rank\"\n", CONTAINER_TYPE, CONTAINER_TYPE);
+    fprintf(output, "%d tm tr \"mark\"\n", EVENT_TYPE);
+    FOR_EACH(const struct event, event, &trace->events)
+        fprintf(output, "%d v%zu tr \"%s\" \"%s\"\n", VARIABLE_TYPE, event->id,
+                trace->texts[event->id], colours[event_index % (sizeof colours / sizeof *colours)]);
+    fprintf(output, "%d 0.0 j tj 0 \"job\"\n", CREATE_CONTAINER);
+    FOR_EACH(const struct process, process, &trace->ranks)
+        fprintf(output, "%d 0.0 r%" PRIu32 " tr j \"rank %" PRIu32 "\"\n", CREATE_CONTAINER,
+                process->rank, process->rank);
+}
+
+static void
+write_value(struct trace *trace, const struct rank_event *rank_event, struct sde_value value,
+            int64_t time)
+{
+    struct number_text number = value_text(value);
+
+    fprintf(trace->output, "%d " SECONDS_FORMAT " v%zu r%" PRIu32 " %s %s\n", SET_VARIABLE,
+            SECONDS_PARTS(time), rank_event->event->id, rank_event->rank, number.text, number.text);
+}
+
+static void
+write_mark(struct trace *trace, const struct rank_event *rank_event, uint64_t crossings,
+           int64_t time)
+{
+    (void)crossings;
+    fprintf(trace->output, "%d " SECONDS_FORMAT " tm r%" PRIu32 " \"%s\"\n", NEW_EVENT,
+            SECONDS_PARTS(time), rank_event->rank, trace->texts[rank_event->event->id]);
+}
+
+static void
+end(struct trace *trace)
+{
+    FOR_EACH(const struct process, process, &trace->ranks)
+        fprintf(trace->output, "%d " SECONDS_FORMAT " tr r%" PRIu32 "\n", DESTROY_CONTAINER,
+                SECONDS_PARTS(trace->duration), process->rank);
+    fprintf(trace->output, "%d " SECONDS_FORMAT " tj j\n", DESTROY_CONTAINER,
+            SECONDS_PARTS(trace->duration));
+}
+
+const struct exporter paje_exporter = {.name = "paje",
+                                       .name_of = name_of,
+                                       .begin = begin,
+                                       .value = write_value,
+                                       .mark = write_mark,
+                                       .end = end};

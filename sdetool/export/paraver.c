@@ -1,0 +1,227 @@
+/* The trace is the .prv. The .pcf names its types and values, and the .row its ranks. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "export/exporter.h"
+#include "util/fail.h"
+#include "util/list.h"
+#include "util/memory.h"
+#include "util/output.h"
+#include "util/text.h"
+
+#define LARGEST_VALUE 9.2e18L
+
+enum {
+    FIRST_CODE = 2000000, /* a range that Extrae leaves free */
+    CODE_COUNT = 1000000,
+    MOST_DECIMALS = 300,
+};
+
+struct type {
+    uint32_t code, mark_code;
+    int decimals;
+    long double scale;
+    bool has_warned;
+};
+
+static int
+compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct event *)left)->name, ((const struct event *)right)->name);
+}
+
+/* A code comes from the name alone, so it is the same in every run, unless two names collide. */
+static uint32_t
+take_code(bool *is_taken, const char *name, uint32_t seed)
+{
+    uint32_t code = XXH32(name, strlen(name), seed) % CODE_COUNT;
+
+    while (is_taken[code])
+        code = (code + 1) % CODE_COUNT;
+    is_taken[code] = true;
+    return FIRST_CODE + code;
+}
+
+/* Values are integers there, so reals get as many decimals as their largest leaves room for. */
+static void
+choose_precision(struct type *type, const struct event *event)
+{
+    size_t most_processes = 1;
+
+    FOR_EACH(const struct rank_event, rank_event, &event->rank_events)
+        most_processes = rank_event->process_events.count > most_processes
+                             ? rank_event->process_events.count
+                             : most_processes;
+
+    long double largest = (long double)event->largest * (long double)most_processes;
+
+    type->scale = 1;
+    for (; event->was_real && largest > 0 && type->decimals < MOST_DECIMALS &&
+           largest * type->scale * 10 < LARGEST_VALUE;
+         type->decimals++)
+        type->scale *= 10;
+}
+
+static struct type *
+choose_types(struct trace *trace)
+{
+    struct type *types = new_zeroed(trace->run->events.count, sizeof *types);
+    bool *is_taken = new_zeroed(CODE_COUNT, sizeof *is_taken);
+    struct list by_name = {0};
+
+    if (trace->events.count > CODE_COUNT / 4)
+        fail(EXIT_USAGE, "a Paraver trace can hold at most %d events", CODE_COUNT / 4);
+    FOR_EACH(const struct event, event, &trace->events)
+        list_add(&by_name, event);
+    list_sort(&by_name, compare_names);
+    FOR_EACH(const struct event, event, &by_name) {
+        types[event->id].code = take_code(is_taken, event->name, 0);
+        choose_precision(&types[event->id], event);
+    }
+    FOR_EACH(const struct event, event, &by_name)
+        if (event->marks)
+            types[event->id].mark_code = take_code(is_taken, event->name, 1);
+    list_clear(&by_name, NULL);
+    free(is_taken);
+    return types;
+}
+
+static char *
+name_of(const struct event *event, FILE *output)
+{
+    (void)output;
+    return text_printable(event->name);
+}
+
+static void
+write_labels(const struct event *event, FILE *output)
+{
+    if (event->labels.count)
+        fputs("VALUES\n", output);
+    FOR_EACH(const struct label, label, &event->labels) {
+        char *text = text_printable(label->text);
+
+        if (label->value < 0 || label->value > INT32_MAX)
+            warning("warning: Paraver may not show the label '%s' of %s: its value is outside 0 to "
+                    "2147483647",
+                    label->text, event->name);
+        fprintf(output, "%" PRId64 " %s\n", label->value, text[strspn(text, " ")] ? text : "-");
+        free(text);
+    }
+}
+
+/* Each type has a block of its own, since PRECISION and VALUES apply to a whole block. */
+static void
+write_configuration(const struct trace *trace, FILE *output)
+{
+    FOR_EACH(const struct event, event, &trace->events) {
+        const struct type *type = (const struct type *)trace->state + event->id;
+        const char *name = trace->texts[event->id];
+
+        fprintf(output, "EVENT_TYPE\n0 %" PRIu32 " %s\n", type->code, name);
+        if (event->was_real)
+            fprintf(output, "PRECISION %d\n", type->decimals);
+        else
+            write_labels(event, output);
+        if (type->mark_code)
+            fprintf(output, "\nEVENT_TYPE\n0 %" PRIu32 " %s (mark)\n", type->mark_code, name);
+        fputc('\n', output);
+    }
+}
+
+static void
+write_rows(const struct trace *trace, FILE *output)
+{
+    fprintf(output, "LEVEL THREAD SIZE %" PRIu64 "\n", trace->run->size);
+    for (uint64_t rank = 0; rank < trace->run->size; rank++)
+        fprintf(output, "rank %" PRIu64 "\n", rank);
+}
+
+static void
+write_beside(struct trace *trace, const char *extension,
+             void (*write)(const struct trace *, FILE *))
+{
+    char *path =
+        new_text("%.*s%s", (int)(strlen(trace->path) - strlen(".prv")), trace->path, extension);
+    struct output output = output_open(path, NULL);
+
+    output_begin(&output);
+    write(trace, output.stream);
+    trace->has_failed |= !output_close(&output);
+    free(path);
+}
+
+static void
+begin(struct trace *trace)
+{
+    time_t start = trace->run->start / 1000000000;
+    struct tm local = {0};
+    char date[32] = "";
+
+    trace->state = choose_types(trace);
+    write_beside(trace, ".pcf", write_configuration);
+    write_beside(trace, ".row", write_rows);
+    localtime_r(&start, &local);
+    strftime(date, sizeof date, "%d/%m/%Y at %H:%M", &local);
+    fprintf(trace->output, "#Paraver (%s):%" PRId64 "_ns:0:1:%" PRIu64 "(", date, trace->duration,
+            trace->run->size);
+    for (uint64_t rank = 0; rank < trace->run->size; rank++)
+        fputs(rank ? ",1:1" : "1:1", trace->output);
+    fputs(")\n", trace->output);
+}
+
+static void
+write_record(const struct trace *trace, const struct rank_event *rank_event, int64_t time,
+             uint32_t code, int64_t value)
+{
+    fprintf(trace->output, "2:0:1:%" PRIu32 ":1:%" PRId64 ":%" PRIu32 ":%" PRId64 "\n",
+            rank_event->rank + 1, time, code, value);
+}
+
+static void
+write_value(struct trace *trace, const struct rank_event *rank_event, struct sde_value value,
+            int64_t time)
+{
+    struct type *type = (struct type *)trace->state + rank_event->event->id;
+    long double scaled = (long double)value.real * type->scale;
+
+    if (!rank_event->event->was_real) {
+        write_record(trace, rank_event, time, type->code, value.integer);
+    } else if (fabsl(scaled) <= LARGEST_VALUE) {
+        write_record(trace, rank_event, time, type->code, llroundl(scaled));
+    } else if (!type->has_warned) {
+        type->has_warned = true;
+        warning("warning: samples of %s that are NaN or beyond 9.2e18 are left out",
+                rank_event->event->name);
+    }
+}
+
+static void
+write_mark(struct trace *trace, const struct rank_event *rank_event, uint64_t crossings,
+           int64_t time)
+{
+    const struct type *type = (const struct type *)trace->state + rank_event->event->id;
+
+    if (type->mark_code)
+        write_record(trace, rank_event, time, type->mark_code, (int64_t)crossings);
+}
+
+static void
+end(struct trace *trace)
+{
+    free(trace->state);
+}
+
+const struct exporter paraver_exporter = {.name = "paraver",
+                                          .extension = ".prv",
+                                          .name_of = name_of,
+                                          .begin = begin,
+                                          .value = write_value,
+                                          .mark = write_mark,
+                                          .end = end};

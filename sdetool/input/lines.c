@@ -1,0 +1,82 @@
+#include "input/lines.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/fail.h"
+#include "util/memory.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+enum {
+    LARGEST_FILE = 16 << 20,
+};
+
+static char *
+read_whole(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    char *text = new_zeroed(LARGEST_FILE + 2, 1);
+    size_t size = file ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
+
+    if (!file || ferror(file))
+        fail(EXIT_USAGE, "cannot read '%s': %s", path, strerror(errno));
+    fclose(file);
+    if (strlen(text) != size)
+        fail(EXIT_USAGE, "'%s' has NUL bytes: it is binary or UTF-16. Save it as UTF-8.", path);
+    if (size > LARGEST_FILE)
+        fail(EXIT_USAGE, "'%s' is larger than 16 MiB", path);
+    return text;
+}
+
+/* Text pasted from a page or a document brings these along, and nobody can see them. */
+static char *
+with_plain_spaces(char *line)
+{
+    char *end = line;
+
+    for (const char *from = line; *from;) {
+        bool is_no_break = !strncmp(from, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+
+        if (!strncmp(from, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK))) {
+            from += strlen(BYTE_ORDER_MARK);
+            continue;
+        }
+        *end++ = (char)(is_no_break ? ' ' : *from);
+        from += is_no_break ? strlen(NO_BREAK_SPACE) : 1;
+    }
+    *end = '\0';
+    return line;
+}
+
+struct list
+lines_read(const char *path)
+{
+    char *text = read_whole(path);
+    struct list lines = {0};
+
+    for (const char *line = text; *line;) {
+        size_t length = strcspn(line, "\r\n");
+
+        list_add(&lines, with_plain_spaces(must(strndup(line, length))));
+        line += length;
+        line += *line == '\r';
+        line += *line == '\n';
+    }
+    free(text);
+    return lines;
+}
+
+struct syntax_error
+syntax_error_at(const char *line, const char *place, const char *cause)
+{
+    size_t column = 1;
+
+    for (; line < place; line++)
+        column += (*line & 0xc0) != 0x80;
+    return (struct syntax_error){cause, column};
+}

@@ -1,0 +1,111 @@
+#include "input/options.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "input/gate.h"
+#include "util/fail.h"
+#include "util/memory.h"
+#include "util/text.h"
+
+void
+options_parse(const struct argp *parser, int argc, char **argv, void *options)
+{
+    argp_err_exit_status = EXIT_USAGE;
+    argp_parse(parser, argc, argv, ARGP_IN_ORDER, NULL, options);
+}
+
+error_t
+options_parse_command(int key, struct argp_state *state, char *const **command)
+{
+    if (key == ARGP_KEY_NO_ARGS)
+        argp_error(state, "give a command to run, after --");
+    if (key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    *command = &state->argv[state->next - 1];
+    state->next = state->argc;
+    return 0;
+}
+
+error_t
+options_parse_folder(int key, const char *argument, struct argp_state *state, const char **folder)
+{
+    if (key == ARGP_KEY_NO_ARGS || (key == ARGP_KEY_ARG && *folder))
+        argp_error(state, "give the folder of one recording");
+    if (key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    *folder = argument;
+    return 0;
+}
+
+void
+options_add_event(struct list *events, const char *text)
+{
+    if (!*text_bare_name(text))
+        fail(EXIT_USAGE, "an event's name cannot be empty");
+    list_add(events, must(strdup(text)));
+}
+
+int64_t
+options_interval(const char *text)
+{
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {{"", 1e6}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}};
+    char *unit;
+    double number = strtod(text, &unit);
+
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+        double nanoseconds = number * units[i].nanoseconds;
+
+        if (!strcmp(unit + strspn(unit, " "), units[i].name) && nanoseconds >= 1e6 &&
+            nanoseconds <= 86400e9)
+            return (int64_t)(nanoseconds + 0.5);
+    }
+    fail(EXIT_USAGE, "an interval is from 1ms to a day, as in 500ms or 2s, not '%s'", text);
+}
+
+int64_t
+options_count(const char *text, const char *option)
+{
+    char *end;
+
+    errno = 0;
+
+    int64_t count = strtoll(text, &end, 10);
+
+    if (errno || *end || count < 1)
+        fail(EXIT_USAGE, "%s needs a whole number of at least 1, not '%s'", option, text);
+    return count;
+}
+
+enum {
+    OPTION_EXPECT = 0x200,
+    OPTION_EXPECT_FILE,
+};
+
+static error_t
+parse_gate_option(int key, char *argument, struct argp_state *state)
+{
+    if (key == OPTION_EXPECT)
+        gates_add(state->input, argument);
+    else if (key == OPTION_EXPECT_FILE)
+        gates_add_file(state->input, argument);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp gate_options = {
+    .options =
+        (const struct argp_option[]){
+            {"expect", OPTION_EXPECT, "GATE", 0,
+             "Exit with 1 unless GATE holds, as in 'Lib::misses <= 4000'. May be repeated", 0},
+            {"expect-file", OPTION_EXPECT_FILE, "FILE", 0,
+             "Read gates from FILE, one a line, with # comments", 0},
+            {0},
+        },
+    .parser = parse_gate_option,
+};

@@ -1,0 +1,212 @@
+#include "launch/hardware.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "launch/with_papi.h"
+#include "model/total.h"
+#include "util/fail.h"
+#include "util/memory.h"
+
+enum {
+    MAX_NATIVES = 16,
+};
+
+struct hardware_event {
+    char *name;
+    uint64_t order;
+    struct preset preset;
+    int descriptors[MAX_NATIVES];
+    size_t opened;
+    bool is_clock, is_defined;
+    int64_t written;
+};
+
+#if HAVE_PFM
+
+#include <perfmon/pfmlib_perf_event.h>
+
+static int
+encode(const char *name, struct perf_event_attr *attributes)
+{
+    pfm_perf_encode_arg_t argument = {.attr = attributes, .size = sizeof argument};
+    int result = pfm_initialize();
+
+    *attributes = (struct perf_event_attr){.size = sizeof *attributes};
+    return result == PFM_SUCCESS
+               ? pfm_get_os_event_encoding(name, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &argument)
+               : result;
+}
+
+static bool
+is_native(const char *name)
+{
+    struct perf_event_attr attributes;
+
+    return encode(name, &attributes) == PFM_SUCCESS;
+}
+
+/* Returns why it cannot, or NULL. */
+static const char *
+open_native(struct hardware_event *event, const char *name, pid_t pid)
+{
+    struct perf_event_attr attributes;
+    int result = encode(name, &attributes);
+
+    if (result != PFM_SUCCESS)
+        return pfm_strerror(result);
+    attributes.disabled = attributes.inherit = attributes.enable_on_exec = 1;
+    attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+    int descriptor = perf_event_open(&attributes, pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+    if (descriptor < 0)
+        return errno == ENOENT || errno == EOPNOTSUPP ? "this machine has no such counter"
+               : errno == EACCES || errno == EPERM
+                   ? "not permitted; see /proc/sys/kernel/perf_event_paranoid"
+                   : strerror(errno);
+    event->descriptors[event->opened++] = descriptor;
+    event->is_clock =
+        attributes.type == PERF_TYPE_SOFTWARE && attributes.config <= PERF_COUNT_SW_TASK_CLOCK;
+    return NULL;
+}
+
+#else
+
+static bool
+is_native(const char *name)
+{
+    (void)name;
+    return false;
+}
+
+static const char *
+open_native(struct hardware_event *event, const char *name, pid_t pid)
+{
+    (void)event, (void)name, (void)pid;
+    return "this sdetool was built without libpfm";
+}
+
+#endif
+
+static bool
+is_preset(const char *name)
+{
+    return !strncmp(name, "PAPI_", strlen("PAPI_")) && !strstr(name, "::");
+}
+
+/* libpfm would read a comma as the end of the name. */
+bool
+hardware_knows(const char *name)
+{
+    return !strpbrk(name, "*?[,") &&
+           (is_preset(name) || !strncmp(name, "perf::", strlen("perf::")) || is_native(name));
+}
+
+void
+hardware_free(void *item)
+{
+    struct hardware_event *event = item;
+
+    for (size_t i = 0; i < event->opened; i++)
+        close(event->descriptors[i]);
+    list_clear(&event->preset.natives, free);
+    free(event->preset.formula);
+    free(event->preset.description);
+    free(event->name);
+    free(event);
+}
+
+void
+hardware_add(struct list *events, const char *name, uint64_t order, pid_t pid)
+{
+    FOR_EACH(const struct hardware_event, known, events)
+        if (!strcmp(known->name, name))
+            return;
+
+    struct hardware_event *event = new_zeroed(1, sizeof *event);
+    const char *refusal = NULL;
+
+    event->name = must(strdup(name));
+    event->order = order;
+    if (is_preset(name))
+        refusal = papi_describe_preset(name, &event->preset);
+    else
+        list_add(&event->preset.natives, must(strdup(name)));
+    for (size_t i = 0; !refusal && i < event->preset.natives.count && i < MAX_NATIVES; i++)
+        refusal = open_native(event, event->preset.natives.items[i], pid);
+    if (refusal) {
+        warning("warning: cannot count %s, which is skipped: %s", name, refusal);
+        hardware_free(event);
+    } else {
+        list_add(events, event);
+    }
+}
+
+/* A counter that had to share the hardware is scaled up, as perf does. */
+static long double
+read_native(int descriptor)
+{
+    struct {
+        uint64_t count, enabled, running;
+    } reading;
+
+    if (read(descriptor, &reading, sizeof reading) != sizeof reading || !reading.running)
+        return 0;
+    return (long double)reading.count *
+           ((long double)reading.enabled / (long double)reading.running);
+}
+
+static int64_t
+evaluate(const struct hardware_event *event)
+{
+    long double stack[2 * MAX_NATIVES] = {0};
+    size_t depth = 0;
+
+    for (const char *token = event->preset.formula ? event->preset.formula : "N0"; *token;
+         token += strcspn(token, "|"), token += *token == '|') {
+        if (depth >= 2 && strchr("+-*/", *token)) {
+            long double right = stack[--depth], *left = &stack[depth - 1];
+
+            *left = *token == '+'   ? *left + right
+                    : *token == '-' ? *left - right
+                    : *token == '*' ? *left * right
+                                    : (right != 0 ? *left / right : 0);
+        } else if (depth < 2 * MAX_NATIVES) {
+            size_t number = strtoul(token + (*token == 'N'), NULL, 10);
+
+            stack[depth++] = *token == 'N' && number < event->opened
+                                 ? read_native(event->descriptors[number])
+                                 : (long double)number;
+        }
+    }
+    return (int64_t)stack[0];
+}
+
+void
+hardware_sample(const struct list *events, struct writer *writer)
+{
+    FOR_EACH(struct hardware_event, event, events) {
+        int64_t value = evaluate(event);
+
+        if (!event->is_defined)
+            writer_define(
+                writer,
+                &(struct event_definition){
+                    .index = event_index,
+                    .order = event->order,
+                    .kind = KIND_HARDWARE,
+                    .type = SDE_TYPE_INTEGER,
+                    .name = event->name,
+                    .unit = event->is_clock ? "ns" : "",
+                    .description = event->preset.description ? event->preset.description : "",
+                });
+        if (!event->is_defined || value != event->written)
+            writer_add_value(writer, event_index, value_of_integer(value));
+        event->is_defined = true;
+        event->written = value;
+    }
+}

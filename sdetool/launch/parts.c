@@ -1,0 +1,58 @@
+#include "launch/parts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "util/fail.h"
+#include "util/memory.h"
+
+char *
+part_path(enum part part)
+{
+    static const char *const places[][2] = {
+        [PART_LIBSDE] = {"../libsde/libsde.so.1", INSTALLED_LIBRARIES "/libsde.so.1"},
+        [PART_AGENT] = {"libsde-agent.so", INSTALLED_PARTS "/libsde-agent.so"},
+        [PART_LISTER] = {"libsde-lister.so", INSTALLED_PARTS "/libsde-lister.so"},
+        [PART_HOST] = {"sde-list-host", INSTALLED_PARTS "/sde-list-host"},
+    };
+    char *self = realpath("/proc/self/exe", NULL);
+
+    if (!self)
+        fail(EXIT_FAILURE, "cannot find myself in /proc: %s", strerror(errno));
+
+    const char *folder = dirname(self);
+    char *built_agent = new_text("%s/%s", folder, places[PART_AGENT][0]);
+    char *path = new_text("%s/%s", folder, places[part][access(built_agent, F_OK) != 0]);
+
+    if (access(path, R_OK) != 0)
+        fail(EXIT_FAILURE, "the installation is incomplete: '%s': %s", path, strerror(errno));
+    free(built_agent);
+    free(self);
+    return path;
+}
+
+void
+part_preload(enum part part)
+{
+    char *path = part_path(part);
+    const char *present = getenv("LD_PRELOAD");
+
+    /* LD_PRELOAD has no way to quote these, so the loader gets a descriptor of ours instead. */
+    if (strpbrk(path, " :$")) {
+        int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+
+        free(path);
+        path = new_text("/proc/%d/fd/%d", (int)getpid(), descriptor);
+    }
+
+    char *list = present && *present ? new_text("%s:%s", present, path) : must(strdup(path));
+
+    setenv("LD_PRELOAD", list, 1);
+    free(list);
+    free(path);
+}

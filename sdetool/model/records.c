@@ -1,0 +1,247 @@
+#include "model/records.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/value.h"
+#include "util/memory.h"
+
+#define LATEST_TIME (INT64_C(1) << 62) /* so that the sum of two cannot wrap */
+
+static void
+identify(struct run *run, struct process *process, struct record *record)
+{
+    uint64_t rank = record_number(record), size = record_number(record);
+    uint64_t start = record_number(record), pid = record_number(record);
+
+    record->is_damaged |= rank > MAX_RANK || size > MAX_RANK + 1 || start >= LATEST_TIME;
+    if (record->is_damaged || process->is_identified)
+        return;
+    process->rank = (uint32_t)rank;
+    process->pid = pid;
+    process->start = (int64_t)start;
+    process->is_identified = true;
+    if (!run->size || process->start < run->start)
+        run->start = process->start;
+    if (process->start > run->end)
+        run->end = process->start;
+    size = size > rank ? size : rank + 1;
+    run->size = size > run->size ? size : run->size;
+}
+
+static struct process_event *
+process_event_at(const struct process *process, struct record *record, uint64_t index)
+{
+    record->is_damaged |= index >= process->process_events_defined;
+    return record->is_damaged ? NULL : process->process_events.items[index];
+}
+
+static void
+update_text(char **field, const char *text)
+{
+    if (*text && strcmp(*field, text) != 0) {
+        free(*field);
+        *field = must(strdup(text));
+    }
+}
+
+/* A modifier's name extends its parent's, and it has no modifiers of its own. */
+static void
+link_to_parent(struct event *event, struct event *parent)
+{
+    size_t length = strlen(parent->name);
+
+    if (event->parent || event->modifiers.count || parent->parent ||
+        strncmp(event->name, parent->name, length) != 0 || event->name[length] != ':')
+        return;
+
+    const struct sdei_modifier *row = sdei_kind_modifier(event_kind(parent), event->name + length);
+
+    event->parent = parent;
+    event->merge = row ? row->merge : SDEI_MERGE_MEAN;
+    event->is_count = row && row == event_kind(parent)->modifiers;
+    list_add(&parent->modifiers, event);
+}
+
+static void
+define(struct run *run, struct process *process, struct record *record)
+{
+    uint64_t index = record_number(record), parent_number = record_number(record);
+    uint64_t order = record_number(record), kind = record_number(record);
+    uint64_t type = record_number(record), mode = record_number(record);
+    const char *name = record_text(record), *unit = record_text(record);
+    const char *description = record_text(record);
+    const struct process_event *parent =
+        parent_number ? process_event_at(process, record, parent_number - 1) : NULL;
+
+    record->is_damaged |= index > process->process_events_defined || !*name;
+    if (record->is_damaged)
+        return;
+    if (index == process->process_events.count) {
+        struct process_event *process_event = new_zeroed(1, sizeof *process_event);
+
+        process_event->rank_event =
+            event_obtain_rank_event(run_obtain_event(run, name), process->rank);
+        process_event->process = process;
+        list_add(&process_event->rank_event->process_events, process_event);
+        list_add(&process->process_events, process_event);
+    }
+    process->process_events_defined += index == process->process_events_defined;
+
+    struct process_event *process_event = process->process_events.items[index];
+    struct event *event = process_event->rank_event->event;
+
+    event->kind = (unsigned)kind;
+    event->type = (unsigned)type;
+    event->mode = (unsigned)mode;
+    if (order && (!event->order || order < event->order))
+        event->order = order;
+    update_text(&event->unit, unit);
+    update_text(&event->description, description);
+    process_event->parent = parent;
+    if (parent)
+        link_to_parent(event, parent->rank_event->event);
+}
+
+static void
+read_values(struct run *run, struct process *process, struct record *record,
+            const struct visitor *visitor)
+{
+    process->has_ended = false;
+    while (record_has_more(record)) {
+        uint64_t key = record_number(record), bits = record_number(record);
+        struct process_event *process_event = process_event_at(process, record, key / 2);
+
+        if (!process_event)
+            return;
+
+        struct sdei_value value =
+            key % 2 ? sdei_value_from_bits(bits, true) : sdei_integer(unzigzag(bits));
+        struct sde_value before = process_event->value;
+        struct event *event = process_event->rank_event->event;
+
+        process_event->value =
+            (struct sde_value){value.is_real ? SDE_TYPE_REAL : SDE_TYPE_INTEGER,
+                               sdei_value_round(value), sdei_value_as_real(value)};
+        event->was_real |= value.is_real;
+        if (isfinite(process_event->value.real) && fabs(process_event->value.real) > event->largest)
+            event->largest = fabs(process_event->value.real);
+        if (visitor->value)
+            visitor->value(visitor->user, process_event, before, process->time - run->start);
+    }
+}
+
+static void
+read_about_process_event(struct run *run, struct process *process, struct record *record,
+                         const struct visitor *visitor)
+{
+    uint64_t index = record_number(record), number = record_number(record);
+    const char *text = record->type == RECORD_LABEL ? record_text(record) : NULL;
+    struct process_event *process_event = process_event_at(process, record, index);
+
+    if (!process_event)
+        return;
+    if (record->type == RECORD_LABEL) {
+        event_set_label(process_event->rank_event->event, unzigzag(number), text);
+    } else if (record->type == RECORD_FINALITY) {
+        process_event->is_stale = !number;
+    } else if (record->type == RECORD_SET) {
+        process_event->distinct = number;
+        for (size_t i = 0; i < SET_TOP_COUNTS; i++)
+            process_event->top_counts[i] = record_has_more(record) ? record_number(record) : 0;
+    } else {
+        process_event->rank_event->event->marks += number;
+        if (visitor->mark)
+            visitor->mark(visitor->user, process_event, number, process->time - run->start);
+    }
+}
+
+static void
+read_module(struct process *process, struct record *record)
+{
+    uint64_t number = record_number(record);
+    const char *path = record_text(record);
+
+    record->is_damaged |= number >= MAX_MODULES;
+    if (record->is_damaged)
+        return;
+    while (process->modules.count <= number)
+        list_add(&process->modules, NULL);
+    if (!process->modules.items[number])
+        process->modules.items[number] = must(strdup(path));
+}
+
+static void
+read_stack(const struct process *process, struct record *record, const struct visitor *visitor)
+{
+    struct frame frames[MAX_STACK_DEPTH];
+    uint64_t weight = record_number(record);
+    size_t depth = 0;
+
+    for (; depth < MAX_STACK_DEPTH && record_has_more(record); depth++) {
+        uint64_t module = record_number(record);
+
+        frames[depth].module =
+            module < process->modules.count ? process->modules.items[module] : NULL;
+        frames[depth].address = record_number(record);
+    }
+    if (visitor->stack && depth && !record->is_damaged)
+        visitor->stack(visitor->user, frames, depth, weight);
+}
+
+bool
+record_take_time(struct run *run, struct process *process, struct record *record)
+{
+    if (record->type != RECORD_SAMPLE && record->type != RECORD_MARK && record->type != RECORD_END)
+        return false;
+
+    uint64_t elapsed = record_number(record);
+
+    record->is_damaged |= elapsed >= LATEST_TIME || !process->is_identified;
+    if (record->is_damaged)
+        return false;
+    /* Never backwards, so that exports are in order whatever a file says. */
+    if (process->start + (int64_t)elapsed > process->time)
+        process->time = process->start + (int64_t)elapsed;
+    if (process->time > run->end)
+        run->end = process->time;
+    return true;
+}
+
+void
+record_apply(struct run *run, struct process *process, struct record *record,
+             const struct visitor *visitor)
+{
+    record->is_damaged |= !process->is_identified && record->type != RECORD_PROCESS;
+    if (record->is_damaged)
+        return;
+    switch (record->type) {
+    case RECORD_PROCESS:
+        identify(run, process, record);
+        break;
+    case RECORD_EVENT:
+        define(run, process, record);
+        break;
+    case RECORD_SAMPLE:
+        read_values(run, process, record, visitor);
+        break;
+    case RECORD_LABEL:
+    case RECORD_SET:
+    case RECORD_FINALITY:
+    case RECORD_MARK:
+        read_about_process_event(run, process, record, visitor);
+        break;
+    case RECORD_END:
+        process->has_ended = true;
+        break;
+    case RECORD_MODULE:
+        read_module(process, record);
+        break;
+    case RECORD_STACK:
+        read_stack(process, record, visitor);
+        break;
+    default: /* a later release may add types that can be skipped */
+        break;
+    }
+}

@@ -1,0 +1,26 @@
+/* What each record does to a run. */
+#pragma once
+
+#include "model/run.h"
+
+struct frame {
+    const char *module; /* NULL if unknown */
+    uint64_t address;   /* a return address, as the module's file has it */
+};
+
+/* Each is optional. Times are nanoseconds from the run's start. */
+struct visitor {
+    void (*value)(void *user, const struct process_event *process_event, struct sde_value before,
+                  int64_t time);
+    void (*mark)(void *user, const struct process_event *process_event, uint64_t crossings,
+                 int64_t time);
+    void (*stack)(void *user, const struct frame *frames, size_t depth, uint64_t weight);
+    void *user;
+};
+
+/* If the record has a time, reads that into the process and returns true. */
+bool record_take_time(struct run *run, struct process *process, struct record *record);
+
+/* Marks the record as damaged if it makes no sense. */
+void record_apply(struct run *run, struct process *process, struct record *record,
+                  const struct visitor *visitor);

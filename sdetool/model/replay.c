@@ -1,0 +1,225 @@
+#include "model/replay.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "model/records.h"
+#include "util/fail.h"
+#include "util/memory.h"
+#include "util/progress.h"
+
+enum {
+    MOST_NAMED_IN_WARNINGS = 10,
+};
+
+static int
+compare_paths(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static int
+is_recording(const struct dirent *entry)
+{
+    const char *extension = strrchr(entry->d_name, '.');
+
+    return extension && !strcmp(extension, FORMAT_EXTENSION) && entry->d_name[0] != '.';
+}
+
+void
+replay_find_files(struct run *run, const char *folder, const char *prefix)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_recording, versionsort);
+
+    if (count < 0)
+        fail(EXIT_USAGE, "cannot read the folder '%s': %s", folder, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        char *path = new_text("%s/%s", folder, entries[i]->d_name);
+
+        if (strncmp(entries[i]->d_name, prefix, strlen(prefix)) != 0 ||
+            tfind(&path, &run->processes_by_path, compare_paths)) {
+            free(path);
+        } else {
+            struct process *process = new_zeroed(1, sizeof *process);
+
+            process->stream = (struct stream){.path = path, .limit = UINT64_MAX};
+            must(tsearch(process, &run->processes_by_path, compare_paths));
+            list_add(&run->processes, process);
+        }
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static void
+complain(struct process *process, enum stream_result result, unsigned version)
+{
+    const char *path = process->stream.path;
+
+    if (result == STREAM_TOO_NEW)
+        fail(EXIT_USAGE,
+             "'%s' has format version %u, and this sdetool reads only up to %d: use a "
+             "newer sdetool",
+             path, version, FORMAT_VERSION);
+    if (process->is_broken)
+        return;
+    process->is_broken = true;
+    process->has_ended = false;
+    if (result == STREAM_UNREADABLE)
+        warning("warning: cannot read '%s': %s", path, strerror(errno));
+    else if (result == STREAM_FOREIGN)
+        warning("warning: '%s' is not a recording, and is skipped", path);
+    else
+        warning("warning: '%s' is %s near byte %" PRIu64 "; what comes before is used", path,
+                result == STREAM_TORN ? "cut short" : "damaged", process->stream.offset);
+}
+
+/* Applies records up to the next one with a time, which it leaves pending. False at the end. */
+static bool
+advance(struct run *run, struct process *process, const struct visitor *visitor, bool is_over)
+{
+    struct record *record = &process->pending;
+    enum stream_result result = record->is_damaged ? STREAM_DAMAGED : STREAM_RECORD;
+
+    while (result == STREAM_RECORD &&
+           (result = stream_next(&process->stream, record)) == STREAM_RECORD) {
+        if (record_take_time(run, process, record))
+            return true;
+        record_apply(run, process, record, visitor);
+        result = record->is_damaged ? STREAM_DAMAGED : STREAM_RECORD;
+    }
+    if (result != STREAM_END && (is_over || result != STREAM_TORN))
+        complain(process, result, record->type);
+    stream_rest(&process->stream);
+    return false;
+}
+
+static uint64_t
+total_bytes(const struct run *run)
+{
+    uint64_t total = 0;
+    struct stat file;
+
+    FOR_EACH(const struct process, process, &run->processes)
+        total += stat(process->stream.path, &file) == 0 ? (uint64_t)file.st_size : 0;
+    return total;
+}
+
+void
+replay_catch_up(struct run *run, const struct visitor *visitor, bool is_over)
+{
+    static const struct visitor nobody;
+    uint64_t total = is_over ? total_bytes(run) : 0, done = 0;
+
+    visitor = visitor ? visitor : &nobody;
+    FOR_EACH(struct process, process, &run->processes) {
+        while (advance(run, process, visitor, is_over)) {
+            record_apply(run, process, &process->pending, visitor);
+            progress_show("Reading", done + process->stream.offset, total);
+        }
+        done += process->stream.offset;
+    }
+    progress_show("", total, total);
+}
+
+static void
+warn_of_missing_ranks(const struct run *run, const char *folder)
+{
+    bool *is_present = new_zeroed(run->size, sizeof *is_present);
+    uint64_t missing = 0;
+
+    FOR_EACH(const struct process, process, &run->processes)
+        is_present[process->rank] |= process->is_identified;
+    for (uint64_t rank = 0; rank < run->size; rank++)
+        if (!is_present[rank] && ++missing <= MOST_NAMED_IN_WARNINGS)
+            warning("warning: rank %" PRIu64 " of %" PRIu64 " is missing: there is no sound file "
+                    "'%s/rank%" PRIu64 "-*.sde'",
+                    rank, run->size, folder, rank);
+    if (missing > MOST_NAMED_IN_WARNINGS)
+        warning("warning: %" PRIu64 " ranks are missing in all", missing);
+    free(is_present);
+}
+
+void
+replay_open_recording(struct run *run, const char *folder)
+{
+    replay_find_files(run, folder, "");
+    replay_catch_up(run, NULL, true);
+    if (!run->size)
+        fail(EXIT_USAGE, "'%s' holds no recording: make one with `sdetool record -o`", folder);
+    warn_of_missing_ranks(run, folder);
+}
+
+/* A file may have grown since, but each pass must see the same. */
+static void
+rewind_run(struct run *run)
+{
+    FOR_EACH(struct event, event, &run->events)
+        event->marks = 0;
+    FOR_EACH(struct process, process, &run->processes) {
+        process->stream.limit = process->stream.offset;
+        process->stream.offset = 0;
+        process->pending = (struct record){0};
+        process->process_events_defined = 0;
+        process->time = 0;
+        FOR_EACH(struct process_event, process_event, &process->process_events)
+            process_event->value = (struct sde_value){0};
+    }
+}
+
+void
+replay_again(struct run *run, const struct visitor *visitor)
+{
+    rewind_run(run);
+    replay_catch_up(run, visitor, true);
+}
+
+/* Restores a heap of processes, with the earliest pending record on top, from `place` down. */
+static void
+sift_down(const struct list *heap, size_t place)
+{
+    struct process **items = (struct process **)heap->items;
+
+    for (size_t child; (child = 2 * place + 1) < heap->count; place = child) {
+        struct process *parent = items[place];
+
+        child += child + 1 < heap->count && items[child + 1]->time < items[child]->time;
+        if (parent->time <= items[child]->time)
+            return;
+        items[place] = items[child];
+        items[child] = parent;
+    }
+}
+
+void
+replay_merged(struct run *run, const struct visitor *visitor)
+{
+    uint64_t total = total_bytes(run), done = 0;
+    struct list heap = {0};
+
+    rewind_run(run);
+    FOR_EACH(struct process, process, &run->processes)
+        if (advance(run, process, visitor, true))
+            list_add(&heap, process);
+    for (size_t place = heap.count / 2; place-- > 0;)
+        sift_down(&heap, place);
+    while (heap.count) {
+        struct process *earliest = heap.items[0];
+        uint64_t before = earliest->stream.offset;
+
+        record_apply(run, earliest, &earliest->pending, visitor);
+        if (!advance(run, earliest, visitor, true))
+            heap.items[0] = heap.items[--heap.count];
+        sift_down(&heap, 0);
+        done += earliest->stream.offset - before;
+        progress_show("Exporting", done, total);
+    }
+    progress_show("", total, total);
+    list_clear(&heap, NULL);
+}

@@ -1,0 +1,225 @@
+#include "model/run.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/nearest.h"
+#include "util/memory.h"
+
+#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
+
+static int
+compare_names(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static int
+compare_ranks(const void *left, const void *right)
+{
+    return ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+struct event *
+run_find_event(const struct run *run, const char *name)
+{
+    struct event **found = tfind(&name, &run->events_by_name, compare_names);
+
+    return found ? *found : NULL;
+}
+
+struct event *
+run_obtain_event(struct run *run, const char *name)
+{
+    struct event *event = run_find_event(run, name);
+
+    if (event)
+        return event;
+    event = new_zeroed(1, sizeof *event);
+    event->name = must(strdup(name));
+    event->unit = must(strdup(""));
+    event->description = must(strdup(""));
+    event->id = run->events.count;
+    must(tsearch(event, &run->events_by_name, compare_names));
+    list_add(&run->events, event);
+    return event;
+}
+
+struct rank_event *
+event_obtain_rank_event(struct event *event, uint32_t rank)
+{
+    struct rank_event **found = tfind(&rank, &event->rank_events_by_rank, compare_ranks);
+
+    if (found)
+        return *found;
+
+    struct rank_event *rank_event = new_zeroed(1, sizeof *rank_event);
+
+    *rank_event = (struct rank_event){.rank = rank, .event = event};
+    must(tsearch(rank_event, &event->rank_events_by_rank, compare_ranks));
+    list_add(&event->rank_events, rank_event);
+    return rank_event;
+}
+
+static int
+compare_label(const void *value, const void *item)
+{
+    return ORDER(*(const int64_t *)value, (*(struct label *const *)item)->value);
+}
+
+static struct label *
+find_label(const struct event *event, int64_t value)
+{
+    struct label **found = event->labels.count
+                               ? bsearch(&value, event->labels.items, event->labels.count,
+                                         sizeof(void *), compare_label)
+                               : NULL;
+
+    return found ? *found : NULL;
+}
+
+void
+event_set_label(struct event *event, int64_t value, const char *text)
+{
+    struct label *label = find_label(event, value);
+
+    if (!label) {
+        size_t place = event->labels.count;
+
+        label = new_zeroed(1, sizeof *label);
+        label->value = value;
+        list_add(&event->labels, label);
+        for (; place > 0 && compare_label(&value, &event->labels.items[place - 1]) < 0; place--)
+            event->labels.items[place] = event->labels.items[place - 1];
+        event->labels.items[place] = label;
+    }
+    free(label->text);
+    label->text = must(strdup(text));
+}
+
+const char *
+event_label(const struct event *event, struct sde_value value)
+{
+    const struct label *label =
+        value.type == SDE_TYPE_INTEGER ? find_label(event, value.integer) : NULL;
+
+    return label ? label->text : NULL;
+}
+
+const char *
+run_nearest_name(const struct run *run, const char *name)
+{
+    struct sdei_nearest nearest = {.wanted = name};
+
+    FOR_EACH(const struct event, event, &run->events)
+        sdei_nearest_offer(&nearest, event->name);
+    return nearest.name;
+}
+
+static int
+compare_orders(const void *left_item, const void *right_item)
+{
+    const struct event *left = left_item, *right = right_item;
+
+    return left->order != right->order ? ORDER(left->order, right->order)
+                                       : ORDER(left->id, right->id);
+}
+
+struct list
+run_chosen_events(const struct run *run)
+{
+    struct list chosen = {0};
+
+    FOR_EACH(const struct event, event, &run->events)
+        if (event->order && !event->parent)
+            list_add(&chosen, event);
+    list_sort(&chosen, compare_orders);
+    return chosen;
+}
+
+struct list
+run_chosen_with_modifiers(const struct run *run)
+{
+    struct list parents = run_chosen_events(run), all = {0};
+
+    FOR_EACH(const struct event, event, &parents) {
+        list_add(&all, event);
+        FOR_EACH(const struct event, modifier, &event->modifiers)
+            if (modifier->order)
+                list_add(&all, modifier);
+    }
+    list_clear(&parents, NULL);
+    return all;
+}
+
+static void
+keep(void *item)
+{
+    (void)item;
+}
+
+static void
+free_label(void *item)
+{
+    free(((struct label *)item)->text);
+    free(item);
+}
+
+static void
+free_rank_event(void *item)
+{
+    list_clear(&((struct rank_event *)item)->process_events, free);
+    free(item);
+}
+
+static void
+free_event(void *item)
+{
+    struct event *event = item;
+
+    free(event->name);
+    free(event->unit);
+    free(event->description);
+    list_clear(&event->modifiers, NULL);
+    list_clear(&event->labels, free_label);
+    list_clear(&event->rank_events, free_rank_event);
+    tdestroy(event->rank_events_by_rank, keep);
+    free(event);
+}
+
+static void
+free_process(void *item)
+{
+    struct process *process = item;
+
+    stream_rest(&process->stream);
+    free(process->stream.path);
+    list_clear(&process->process_events, NULL);
+    list_clear(&process->modules, free);
+    free(process);
+}
+
+void
+run_free(struct run *run)
+{
+    tdestroy(run->events_by_name, keep);
+    tdestroy(run->processes_by_path, keep);
+    list_clear(&run->events, free_event);
+    list_clear(&run->processes, free_process);
+    *run = (struct run){0};
+}
+
+const char *
+event_kind_name(const struct event *event)
+{
+    return event->kind == KIND_HARDWARE ? "hardware" : event_kind(event)->name;
+}
+
+const char *
+event_type_name(const struct event *event)
+{
+    return event->type == SDE_TYPE_INTEGER ? "integer"
+           : event->type == SDE_TYPE_REAL  ? "real"
+                                           : "none";
+}

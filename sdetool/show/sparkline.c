@@ -1,0 +1,82 @@
+#include "show/sparkline.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/memory.h"
+
+struct canvas {
+    const struct run *run;
+    struct sparkline *sparklines;
+};
+
+static double
+finite_or_zero(double value)
+{
+    return isfinite(value) ? value : 0;
+}
+
+static double
+extreme_of(const struct event *event, double left, double right)
+{
+    return event->merge == SDEI_MERGE_MAXIMUM ? fmax(left, right) : fmin(left, right);
+}
+
+/* What adds up over processes is kept as changes, so that their order does not matter. */
+static void
+add_value(void *user, const struct process_event *process_event, struct sde_value before,
+          int64_t time)
+{
+    const struct canvas *canvas = user;
+    const struct event *event = process_event->rank_event->event;
+    struct sparkline *sparkline = &canvas->sparklines[event->id];
+    double duration = (double)(canvas->run->end - canvas->run->start) + 1;
+    size_t column = (size_t)fmin((double)time / duration * SPARKLINE_WIDTH, SPARKLINE_WIDTH - 1);
+    double value = finite_or_zero(process_event->value.real), *shown = &sparkline->values[column];
+    uint64_t samples = ++sparkline->samples[column];
+
+    if (event->merge == SDEI_MERGE_SUM)
+        *shown += value - finite_or_zero(before.real);
+    else if (event->merge == SDEI_MERGE_MEAN || samples == 1)
+        *shown += (value - *shown) / (double)samples;
+    else
+        *shown = extreme_of(event, *shown, value);
+}
+
+struct sparkline *
+sparklines_draw(struct run *run)
+{
+    struct canvas canvas = {run, new_zeroed(run->events.count, sizeof *canvas.sparklines)};
+
+    replay_again(run, &(struct visitor){.value = add_value, .user = &canvas});
+    return canvas.sparklines;
+}
+
+char *
+sparkline_text(const struct sparkline *sparkline, const struct event *event)
+{
+    static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    char *text = new_zeroed(SPARKLINE_WIDTH + 1, strlen(blocks[0])), *end = text;
+    double heights[SPARKLINE_WIDTH], level = 0, lowest = 0, highest = 0;
+    bool has_begun = false;
+
+    for (size_t i = 0; i < SPARKLINE_WIDTH; i++) {
+        double value = sparkline->values[i];
+
+        if (event->merge == SDEI_MERGE_SUM)
+            level = value + (event_is_instant(event) ? level : 0);
+        else if (sparkline->samples[i])
+            level = event->merge == SDEI_MERGE_MEAN || !has_begun ? value
+                                                                  : extreme_of(event, level, value);
+        has_begun |= sparkline->samples[i] > 0;
+        heights[i] = level;
+        lowest = fmin(lowest, level);
+        highest = fmax(highest, level);
+    }
+    for (size_t i = 0; i < SPARKLINE_WIDTH; i++)
+        end = stpcpy(
+            end,
+            blocks[(size_t)fmin(fmax(7 * (heights[i] - lowest) / (highest - lowest) + 0.5, 0), 7)]);
+    return text;
+}

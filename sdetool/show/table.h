@@ -1,0 +1,18 @@
+/* Aligned columns for a terminal. */
+#pragma once
+
+#include <stdio.h>
+
+#include "util/list.h"
+
+/* `alignment` has an l or an r for each column. */
+struct table {
+    const char *alignment;
+    struct list cells;
+};
+
+/* Adds the next cell. Whatever is unprintable in it is escaped. */
+__attribute__((format(printf, 2, 3))) void table_add(struct table *table, const char *format, ...);
+
+/* Prints the table, and empties it. */
+void table_print(struct table *table, FILE *output);

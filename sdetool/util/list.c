@@ -1,0 +1,38 @@
+#include "util/list.h"
+
+#include <stdlib.h>
+
+#include "util/memory.h"
+
+/* The capacity is the count, rounded up to a power of two. */
+void
+list_add(struct list *list, const void *item)
+{
+    if ((list->count & (list->count - 1)) == 0)
+        list->items =
+            must(reallocarray(list->items, list->count ? list->count * 2 : 1, sizeof(void *)));
+    list->items[list->count++] = (void *)item;
+}
+
+static int
+compare_through(const void *left, const void *right, void *compare)
+{
+    return (*(int (**)(const void *, const void *))compare)(*(void *const *)left,
+                                                            *(void *const *)right);
+}
+
+void
+list_sort(struct list *list, int (*compare)(const void *, const void *))
+{
+    if (list->count)
+        qsort_r(list->items, list->count, sizeof(void *), compare_through, &compare);
+}
+
+void
+list_clear(struct list *list, void (*release)(void *))
+{
+    for (size_t i = 0; release && i < list->count; i++)
+        release(list->items[i]);
+    free(list->items);
+    *list = (struct list){0};
+}

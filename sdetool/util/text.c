@@ -1,0 +1,158 @@
+#include "util/text.h"
+
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#include "util/memory.h"
+
+enum {
+    DEFAULT_COLUMNS = 80,
+    FEWEST_COLUMNS = 40,
+};
+
+void
+text_init(void)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+/* The length of the character at `text`, or 0 if it is not valid. */
+static size_t
+decode(const char *text, wchar_t *character)
+{
+    size_t length = mbrtowc(character, text, strnlen(text, MB_CUR_MAX), &(mbstate_t){0});
+
+    return length > MB_CUR_MAX || *character > 0x10ffff ? 0 : length;
+}
+
+static char *
+escape(const char *text, bool keeps_controls, const char *also)
+{
+    char *copy = new_zeroed(strlen(text) + 1, strlen("\\xNN")), *end = copy;
+
+    while (*text) {
+        wchar_t character = 0;
+        size_t length = decode(text, &character);
+
+        if (length && (keeps_controls || iswprint((wint_t)character)) && !strchr(also, *text)) {
+            end = mempcpy(end, text, length);
+            text += length;
+        } else {
+            end += sprintf(end, "\\x%02x", (unsigned char)*text++);
+        }
+    }
+    return must(realloc(copy, (size_t)(end - copy) + 1));
+}
+
+char *
+text_printable(const char *text)
+{
+    return escape(text, false, "");
+}
+
+char *
+text_printable_without(const char *text, const char *also)
+{
+    return escape(text, false, also);
+}
+
+size_t
+text_width(const char *text)
+{
+    size_t width = 0;
+
+    while (*text) {
+        wchar_t character = 0;
+        size_t length = decode(text, &character);
+
+        width += length && wcwidth(character) >= 0 ? (size_t)wcwidth(character) : 1;
+        text += length ? length : 1;
+    }
+    return width;
+}
+
+static size_t
+columns_of(FILE *output)
+{
+    const char *setting = getenv("COLUMNS");
+    struct winsize window = {0};
+    size_t columns = setting ? strtoul(setting, NULL, 10) : 0;
+
+    if (!columns && ioctl(fileno(output), TIOCGWINSZ, &window) == 0)
+        columns = window.ws_col;
+    return !columns ? DEFAULT_COLUMNS : columns < FEWEST_COLUMNS ? FEWEST_COLUMNS : columns;
+}
+
+void
+text_print_wrapped(FILE *output, const char *text, size_t indent)
+{
+    size_t columns = columns_of(output), column = 0;
+    char *words = must(strdup(text)), *rest = words;
+
+    for (char *word; (word = strtok_r(rest, " \t\r\n", &rest));) {
+        char *shown = text_printable(word);
+
+        if (column && column + 1 + text_width(shown) > columns) {
+            fputc('\n', output);
+            column = 0;
+        }
+        fprintf(output, "%*s%s", column ? 1 : (int)indent, "", shown);
+        column += (column ? 1 : indent) + text_width(shown);
+        free(shown);
+    }
+    if (column)
+        fputc('\n', output);
+    free(words);
+}
+
+json_t *
+text_json(const char *text)
+{
+    char *valid = escape(text, true, "");
+    json_t *string = must(json_string(valid));
+
+    free(valid);
+    return string;
+}
+
+char *
+text_csv(const char *text, FILE *output)
+{
+    char *valid = escape(text, !isatty(fileno(output)), "");
+    const char *start = valid + strspn(valid, " ");
+    bool looks_like_formula = *start && strchr("=+-@\t\r", *start);
+
+    if (!looks_like_formula && !strpbrk(valid, ",\"\r\n"))
+        return valid;
+
+    char *quoted = new_zeroed(strlen(valid) + 2, 2);
+    char *end = stpcpy(quoted, looks_like_formula ? "\"'" : "\"");
+
+    for (const char *byte = valid; *byte; *end++ = *byte++)
+        if (*byte == '"')
+            *end++ = '"';
+    *end = '"';
+    free(valid);
+    return quoted;
+}
+
+const char *
+text_bare_name(const char *name)
+{
+    return strncmp(name, "sde:::", strlen("sde:::")) ? name : name + strlen("sde:::");
+}
+
+char *
+text_trim(char *text)
+{
+    size_t length = strlen(text += strspn(text, " \t"));
+
+    while (length > 0 && strchr(" \t", text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
