@@ -20,7 +20,8 @@ add_to_group(struct sdei_library *library, struct sdei_event *member, const char
         return status;
     status = sdei_define_begin(&full_name, &definition, &group);
 
-    bool can_add = status.code == SDE_OK && sdei_event_is_live(member); /* it may just have gone */
+    /* Another thread may have removed the member since the caller found it. */
+    bool can_add = status.code == SDE_OK && sdei_event_is_live(member);
 
     if (can_add)
         status = sdei_group_prepare_member(group, member, operation);

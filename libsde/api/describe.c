@@ -1,5 +1,5 @@
-/* sde_lib.h and sde.h: descriptions, units and labels. A library that has shut down ignores them.
- */
+/* sde_lib.h and sde.h: descriptions, units and labels. Setting one does nothing once the library
+ * has shut down. */
 #include "registry/library.h"
 #include "registry/texts.h"
 

@@ -1,4 +1,4 @@
-/* sde.h: walking the events, and what they are. */
+/* sde.h: listing the events, asking about each, and listening for changes to the list. */
 #include <fnmatch.h>
 #include <sde.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* The opaque event of sde.h is the core's own. */
+/* The opaque struct sde_event of sde.h is really a struct sdei_event. These two convert. */
 #pragma once
 
 #include <sde.h>

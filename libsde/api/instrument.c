@@ -4,7 +4,8 @@
 #include "kinds/histogram.h"
 
 #ifdef SDEI_HAS_SINGLE_ADD
-/* thread/thread.c exports its directory as sde_inline_v1_table. */
+/* The inline increment of sde.h reads these structs directly. It reaches the directory as
+ * sde_inline_v1_table, which thread/thread.c exports. */
 _Static_assert(offsetof(struct sdei_event, counter_slot) == 0 &&
                    offsetof(struct sdei_directory, shards) == sizeof(void *) &&
                    offsetof(struct sdei_cell, value) ==
@@ -12,7 +13,8 @@ _Static_assert(offsetof(struct sdei_event, counter_slot) == 0 &&
                    offsetof(struct sdei_cell, limit) == offsetof(struct sde_inline_v1_cell, limit),
                "programs are compiled against this layout");
 #else
-/* The inline add must not meet the portable one on a cell, so it finds none. */
+/* In this build, sdei_cell_add() follows a protocol that the inline increment does not, so the two
+ * must not write the same cell. An empty table makes the inline one call papi_sde_inc_counter(). */
 static void *const empty_table[1];
 __thread void *const *sde_inline_v1_table = empty_table;
 #endif

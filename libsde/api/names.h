@@ -6,6 +6,7 @@
 /* Skips a leading "sde:::". */
 const char *sdei_api_bare_name(const char *name);
 
+/* Calls sdei_request() with the bare name. With SDE_WAIT, an unknown name becomes a placeholder. */
 struct sdei_status sdei_api_request(const char *name, unsigned flags, struct sdei_event **event);
 
 /* The name of the live event that is most like `wanted`, or NULL if there is none. */

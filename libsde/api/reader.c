@@ -111,7 +111,7 @@ sde_reader_take(struct sde_reader *reader, struct sde_value *values)
     return SDE_OK;
 }
 
-/* In two passes, so that a failure moves no zero. */
+/* The first pass does all that can fail, so that a failure changes no baseline. */
 int
 sde_reader_reset(struct sde_reader *reader)
 {

@@ -9,7 +9,8 @@
 #include "registry/lock.h"
 #include "registry/remove.h"
 
-/* Every user calls papi_sde_init(), so a static link takes these constructors in with this file. */
+/* Nothing calls these two constructors, so a static link would leave their files out. Naming them
+ * here brings them in with papi_sde_init(), which every instrumented library calls. */
 __attribute__((used)) static void (*const anchors[])(void) = {sdei_self_register,
                                                               sdei_linking_join_global_scope};
 

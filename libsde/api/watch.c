@@ -7,12 +7,13 @@
 #include "base/memory.h"
 #include "threshold/trigger.h"
 
-/* Constant once it is open, but for the two flags. */
+/* Constant once it is open, except for the two atomic fields. The first thread to close the watch
+ * sets `is_closing`. The opening thread writes `starting_in`, and a closing thread waits on it. */
 struct sde_watch {
     sde_watch_handler *handler;
     void *user;
     _Atomic bool is_closing;
-    _Atomic uint32_t starting_in; /* the fork epoch while its triggers are being started */
+    _Atomic uint32_t starting_in; /* the fork epoch while its triggers are being started, else 0 */
     size_t bytes, count;
     struct {
         const struct sdei_event *event;
@@ -21,7 +22,7 @@ struct sde_watch {
 };
 
 static struct sdei_status
-add_entry(struct sde_watch *watch, const struct sde_threshold *threshold, unsigned flags)
+add_trigger(struct sde_watch *watch, const struct sde_threshold *threshold, unsigned flags)
 {
     struct sdei_trigger_spec spec = {(uint64_t)threshold->every,
                                      flags & SDE_PER_THREAD,
@@ -71,7 +72,7 @@ sde_watch_open(struct sde_watch **result, const struct sde_threshold *thresholds
     watch->handler = handler;
     watch->user = user;
     for (size_t i = 0; i < count; i++) {
-        status = add_entry(watch, &thresholds[i], flags);
+        status = add_trigger(watch, &thresholds[i], flags);
         if (status.code != SDE_OK) {
             sde_watch_close(watch);
             return sdei_api_fail(__func__, thresholds[i].name, status);
@@ -92,7 +93,8 @@ sde_watch_close(struct sde_watch *watch)
 {
     if (!watch || atomic_exchange(&watch->is_closing, true))
         return;
-    /* A handler on another thread may get here before the last trigger has started. */
+    /* The watch's handler may close it from another thread while sde_watch_open() is still starting
+     * the other triggers. Wait until they have all started. */
     for (unsigned attempt = 0; atomic_load(&watch->starting_in) == sdei_fork_epoch(); attempt++)
         sdei_back_off(attempt);
     for (size_t i = 0; i < watch->count; i++)

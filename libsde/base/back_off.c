@@ -5,7 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Raw system calls: the library's would be cancellation points, and tools wrap them. */
+/* These are raw system calls, because tools wrap libc's functions, and its nanosleep() is a
+ * cancellation point. */
 void
 sdei_back_off(unsigned attempt)
 {

@@ -8,8 +8,8 @@
 #include "base/compiler.h"
 #include "base/memory.h"
 
-static uint64_t limit = UINT64_MAX; /* set at load */
-static _Atomic uint64_t spent;      /* any thread adds to these two */
+static uint64_t limit = UINT64_MAX; /* set at load; any thread reads it */
+static _Atomic uint64_t spent;      /* any thread changes and reads these two */
 static _Atomic int64_t elements_dropped;
 
 struct sdei_status

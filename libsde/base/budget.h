@@ -5,8 +5,8 @@
 
 #include "base/status.h"
 
-/* Allocates on the budget. Beyond the cap, the element that needed it is counted as
- * dropped. */
+/* Allocates memory and charges it to the budget. If that would exceed the cap, it fails, and counts
+ * the element that needed the memory as dropped. */
 struct sdei_status sdei_budget_alloc(size_t size, void **memory);
 bool sdei_budget_has_room(size_t size);
 void sdei_budget_free(void *memory, size_t size);

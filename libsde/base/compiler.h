@@ -7,12 +7,13 @@
 #define SDEI_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SDEI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* Initial-exec costs one load and never allocates, so signal handlers may use it. It comes out of
- * a small reserve when libsde is loaded by dlopen: keep the total to a cache line or so. */
+/* An initial-exec variable costs one load and never allocates, so signal handlers may use it. When
+ * libsde is loaded by dlopen, such variables come out of a small reserve of the loader's, so keep
+ * their total size to a cache line or so. */
 #define SDEI_TLS _Thread_local __attribute__((tls_model("initial-exec")))
 
-/* Layers start bottom up, and before a statically linked program's own constructors.
- * Their fork handlers then run in the same order in a child. */
+/* Constructor priorities. The layers start from the bottom up, and before a statically linked
+ * program's own constructors. Their hooks (see hooks.h) later run in the same order. */
 #define SDEI_START_BASE __attribute__((constructor(101)))
 #define SDEI_START_THREADS __attribute__((constructor(102)))
 #define SDEI_START_THRESHOLDS __attribute__((constructor(103)))
@@ -28,8 +29,9 @@
 #define SDEI_CONTAINER_OF(pointer, type, member)                                                   \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
-/* Atomics are sequentially consistent unless they say otherwise. These two are for words that
- * publish nothing else, on paths where a fence would show. */
+/* Atomic operations in libsde are sequentially consistent unless they say otherwise. These two
+ * relaxed ones are for words that publish no other data, on paths where a fence would cost
+ * measurable time. */
 #define SDEI_LOAD(object) atomic_load_explicit(object, memory_order_relaxed)
 #define SDEI_STORE(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 

@@ -7,9 +7,15 @@
 #include "base/hooks.h"
 
 _Atomic uint64_t sdei_fork_state = (uint64_t)SDEI_FIRST_EPOCH << 32;
-static _Atomic pid_t parent;    /* of the forks in progress; stored by the threads that make them */
-static _Atomic int holding_off; /* threads count themselves in and out; a child clears it */
+/* The process in which the forks in progress began. The forking threads store it, and
+ * sdei_fork_notice() reads it on any thread. */
+static _Atomic pid_t parent;
+/* How many threads are holding forks off. They add and subtract, a forking thread reads it, and a
+ * child clears it. */
+static _Atomic int holding_off;
 
+/* Runs in a child. Advances the epoch and clears the count of forks in progress, unless that has
+ * been done already. */
 static void
 begin_epoch(uint64_t state)
 {
@@ -28,9 +34,9 @@ sdei_fork_notice(void)
     return (uint32_t)(atomic_load(&sdei_fork_state) >> 32);
 }
 
-/* This counts itself in and then looks for a fork. A fork does the reverse, so one sees the other.
- * Both waits end, since either side may be running inside the other, or hold a lock that it needs.
- */
+/* This thread adds itself to `holding_off` and then looks for a fork in progress. before_fork()
+ * does the reverse, so at least one sees the other. Both waits have a time limit, because either
+ * side may be running inside the other on one thread, or hold a lock that the other needs. */
 void
 sdei_fork_hold_off(void)
 {
@@ -53,7 +59,9 @@ sdei_fork_allow(void)
 static void
 before_fork(void)
 {
-    sdei_fork_epoch(); /* this fork may be made by a child handler of an earlier one */
+    /* An earlier fork's child handler may be making this fork, before ours has run. If so, this
+     * call begins that child's epoch first. */
+    sdei_fork_epoch();
     atomic_store(&parent, getpid());
     atomic_fetch_add(&sdei_fork_state, 1);
     for (unsigned attempt = 0; attempt < SDEI_BRIEF_WAIT && atomic_load(&holding_off) > 0;

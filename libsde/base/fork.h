@@ -19,11 +19,11 @@ enum {
  * handlers write it, and so does sdei_fork_notice(). */
 extern _Atomic uint64_t sdei_fork_state;
 
-/* The epoch while a fork is in progress, when we may be in a child handler that runs before ours.
- */
+/* The slow path of sdei_fork_epoch(), for when a fork is in progress. The caller may already be in
+ * the child, in a fork handler that runs before ours. If so, this begins the new epoch. */
 uint32_t sdei_fork_notice(void);
 
-/* Never 0. Signal-safe. */
+/* Returns the present fork epoch, which is never 0. Signal-safe. */
 static inline uint32_t
 sdei_fork_epoch(void)
 {
@@ -32,11 +32,13 @@ sdei_fork_epoch(void)
     return SDEI_UNLIKELY((uint32_t)state) ? sdei_fork_notice() : (uint32_t)(state >> 32);
 }
 
-/* Between these two, a fork on another thread waits, though for a tenth of a second at most. They
- * go round calls that take a lock of glibc's which a child would inherit as held. */
+/* Between these two calls, a fork on another thread waits, though only for about a tenth of a
+ * second. Put them around a call that takes a lock inside glibc, which a child would otherwise
+ * inherit as held. */
 void sdei_fork_hold_off(void);
 void sdei_fork_allow(void);
 
-/* A child sees each lost thread's stores up to some instruction. This keeps the compiler from
- * moving stores across it, so that such a child finds them in the order written. */
+/* A fork's child sees each lost thread's stores up to some arbitrary instruction. This keeps the
+ * compiler from reordering stores, so a child that sees one made after it also sees those made
+ * before it. */
 #define SDEI_IN_ORDER() atomic_signal_fence(memory_order_seq_cst)

@@ -1,8 +1,11 @@
-/* A guard guards something of the user's (a variable, a callback, a handler) without a lock.
+/* A guard counts the threads that are using something of the user's (a variable, a callback or a
+ * handler), so that a removal can wait for them although they hold no lock.
  *
- * One word holds the open bit and the number of threads inside, so entering and closing are
- * totally ordered: after a close, nobody new gets in, and a wait sees everybody who did. The word
- * also holds the fork epoch of that number, so a child never waits for its parent's threads.
+ * One word holds the open bit and the number of threads inside, so entering and closing are totally
+ * ordered: after a close, nobody new gets in, and a wait sees everybody who did. The word also
+ * holds the fork epoch in which those threads entered, so a child never waits for its parent's
+ * threads. Any thread may read or change the word, and only atomically.
+ *
  * A zeroed guard is closed. Everything but the waits is signal-safe.
  */
 #pragma once
@@ -25,7 +28,8 @@ struct sdei_pass {
     uint32_t epoch;
 };
 
-/* Publishes whatever the caller wrote before it to those who enter. */
+/* Opening publishes the caller's earlier writes to the threads that enter. Closing does not wait
+ * for those that are inside. */
 void sdei_guard_open(struct sdei_guard *guard);
 void sdei_guard_close(struct sdei_guard *guard);
 
@@ -33,7 +37,8 @@ void sdei_guard_close(struct sdei_guard *guard);
 #define SDEI_GUARD_COUNT (SDEI_GUARD_OPEN - 1)
 #define SDEI_GUARD_EPOCH_SHIFT 32
 
-/* Touched only by this thread and its signal handlers, which restore it. */
+/* The head of this thread's list of passes, linked by `outer`. Only the thread and its signal
+ * handlers touch it, and a handler leaves it as it found it. */
 extern SDEI_TLS _Atomic(struct sdei_pass *) sdei_innermost_pass;
 
 static inline uint64_t
@@ -48,7 +53,8 @@ sdei_guard_is_open(const struct sdei_guard *guard)
     return atomic_load(&guard->word) & SDEI_GUARD_OPEN;
 }
 
-/* Returns false if the guard is closed. Passes are left in the reverse order of entering. */
+/* Returns false if the guard is closed. A thread that enters several guards must leave them in the
+ * reverse order. */
 static inline bool
 sdei_guard_enter(struct sdei_guard *guard, struct sdei_pass *pass)
 {
@@ -91,6 +97,7 @@ sdei_guard_own_pass(const struct sdei_guard *guard)
 /* Whether another thread is still inside a closed guard. The caller's own passes do not count,
  * so a callback may remove itself. */
 bool sdei_guard_is_draining(const struct sdei_guard *guard);
+/* Waits until the guard is no longer draining: the other threads have left, or it is open again. */
 void sdei_guard_wait(const struct sdei_guard *guard);
 
 /* Waits for a moment at which no other thread is inside, even if the guard is open. */

@@ -1,6 +1,7 @@
 #include "base/hooks.h"
 
-static _Atomic(struct sdei_hook *) hooks, *end = &hooks; /* only constructors write these */
+/* The list, and its last link. Only constructors write these, and any thread reads the list. */
+static _Atomic(struct sdei_hook *) hooks, *end = &hooks;
 
 void
 sdei_hook_add(struct sdei_hook *hook)

@@ -21,7 +21,8 @@ struct sdei_hook {
 void sdei_hook_add(struct sdei_hook *hook);
 void sdei_hooks_run(enum sdei_moment moment);
 
-/* Lists `function` at load. `start` is its layer's SDEI_START_ macro, so lower layers run first. */
+/* Defines a constructor that adds `function` to the list. `start` is the SDEI_START_ macro of its
+ * layer, so the hooks of lower layers run first. */
 #define SDEI_HOOK(start, moment, function)                                                         \
     start static void add_##function(void)                                                         \
     {                                                                                              \

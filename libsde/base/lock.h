@@ -1,8 +1,9 @@
-/* The library's one kind of lock. Increments and numeric reads take none.
+/* The library's one kind of lock. An increment's fast path takes none, and neither does reading a
+ * counter, variable or callback.
  *
- * Nothing of the host's runs under a lock: no allocator, loader, callback, comparator, handler or
- * fork handler. Any of those may call libsde, or wait for a thread that does. A build with
- * -Dcheck_locks=true aborts if that rule or the order of ranks is broken: see lock_check.h.
+ * No code of the host program's runs under a lock: no allocator, loader, callback, comparator,
+ * handler or fork handler. Any of those may call libsde, or wait for a thread that does. A build
+ * with -Dcheck_locks=true aborts if that rule or the order of ranks is broken: see lock_check.h.
  */
 #pragma once
 
@@ -18,15 +19,16 @@
 
 /* A zeroed lock is free. */
 struct sdei_lock {
-    _Atomic uint32_t held_in; /* the holder's fork epoch, or 0 */
+    _Atomic uint32_t held_in; /* the fork epoch in which it was taken, or 0 if it is free */
 };
 
-/* Above 0 while this thread holds a lock or is part-way through an update. PAPI's handlers are
- * put off until then, since they may call back in. Only the thread and its signal handlers,
- * which restore it, touch it. */
+/* Above 0 while this thread holds a lock or is part-way through an update. Calls of PAPI overflow
+ * handlers are put off until it is 0 again, since they may call back into libsde. Only the thread
+ * and its signal handlers touch it, and a handler leaves it as it found it. */
 extern SDEI_TLS _Atomic uint32_t sdei_busy_depth;
 
-/* Returns the depth before, which a hot path restores instead of loading it again. */
+/* Returns the previous depth. A hot path passes that to sdei_busy_restore(), which saves the load
+ * that sdei_busy_end() makes. */
 static inline uint32_t
 sdei_busy_begin(void)
 {
@@ -56,7 +58,8 @@ sdei_is_busy(void)
     return SDEI_LOAD(&sdei_busy_depth) != 0;
 }
 
-/* Takes the lock if `holder` has it, where 0 stands for nobody. */
+/* Takes the lock only if its `held_in` equals `holder`. That is 0 for a free lock, or an earlier
+ * fork epoch for a lock that a lost thread held. */
 static inline bool
 sdei_lock_take_from(struct sdei_lock *lock, enum sdei_lock_rank rank, uint32_t holder)
 {
@@ -78,8 +81,8 @@ sdei_try_lock(struct sdei_lock *lock, enum sdei_lock_rank rank)
     return sdei_lock_take_from(lock, rank, 0);
 }
 
-/* Returns true if the lock was abandoned: this is a fork's child, and a thread that it does not
- * have was holding the lock. The caller must then repair what that thread left half done. */
+/* Waits for the lock and takes it. Returns true if the lock was abandoned: this is a fork's child,
+ * and a lost thread was holding it. The caller must then repair what that thread left half done. */
 bool sdei_lock(struct sdei_lock *lock, enum sdei_lock_rank rank);
 
 static inline void

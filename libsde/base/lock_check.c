@@ -8,10 +8,11 @@
 
 #include "base/compiler.h"
 
-/* The locks that this thread holds. Its signal handlers restore what they change. */
+/* For each rank, how many locks this thread holds, and its signal mask when it took the first. Only
+ * the thread and its signal handlers touch this, and a handler restores what it changes. */
 static SDEI_TLS struct {
     _Atomic unsigned count[SDEI_RANK_COLLECTOR + 1];
-    _Atomic unsigned long blocked_signals[SDEI_RANK_COLLECTOR + 1]; /* as the first was taken */
+    _Atomic unsigned long blocked_signals[SDEI_RANK_COLLECTOR + 1]; /* one bit for each signal */
 } held;
 
 static unsigned long
@@ -25,7 +26,9 @@ blocked_signals(void)
     return bits;
 }
 
-/* A signal may arrive under any lock, and its handler is not our call. It has another mask. */
+/* Aborts if this thread holds a lock of rank `first` or later. A signal handler may interrupt a
+ * thread that holds any lock, and that breaks no rule. A handler runs with a different signal mask,
+ * so locks that were taken under another mask are ignored. */
 static void
 require_none_from(enum sdei_lock_rank first, const char *action)
 {
@@ -56,7 +59,7 @@ void
 sdei_check_unlocking(enum sdei_lock_rank rank)
 {
     if (held.count[rank] == 1)
-        held.blocked_signals[rank] = ~0UL; /* no mask: SIGKILL cannot be blocked */
+        held.blocked_signals[rank] = ~0UL; /* matches no real mask: SIGKILL cannot be blocked */
     held.count[rank]--;
 }
 

@@ -1,16 +1,16 @@
 /* Checks on the rules of lock.h, which cost nothing unless the build has -Dcheck_locks=true.
  *
- * Such a build includes this file first in every source, so that each function of libc that may
- * run the host's code is checked wherever it is called. A test holds the list below, with the few
- * functions that are harmless under a lock, to everything that the library imports.
+ * Such a build includes this file first in every source, so that each function of libc that may run
+ * the host's code is checked wherever it is called. tests/programs/test_interface.py checks that
+ * every function the library imports is either listed below or harmless under a lock.
  */
 #pragma once
 
-/* A thread may wait for a lock only if that ranks after all those it holds. */
+/* A thread may wait for a lock only if its rank comes after those of all the locks it holds. */
 enum sdei_lock_rank {
     SDEI_RANK_REGISTRY,
     SDEI_RANK_COLLECTION, /* one recorder or one counting set */
-    SDEI_RANK_COLLECTOR,  /* the PAPI thresholds of one counter */
+    SDEI_RANK_COLLECTOR,  /* the thread thresholds of one counter */
 };
 
 #ifdef SDEI_CHECK_LOCKS
@@ -22,7 +22,7 @@ void sdei_check_unlocking(enum sdei_lock_rank rank);
 /* Goes before each call of the host's code through a pointer. */
 void sdei_check_call_out(const char *callee);
 
-/* These come first, or the macros would rewrite their declarations. */
+/* These headers come before the macros below, which would otherwise rewrite their declarations. */
 #include <dlfcn.h>
 #include <fnmatch.h>
 #include <link.h>

@@ -1,5 +1,6 @@
-/* Memory that is kept is cut from slabs. A small allocation is cut from one too, and when freed
- * goes to a pool for its size. A large one is a mapping of its own. */
+/* Memory that is never freed is cut from slabs, which are large mappings. A small allocation that
+ * can be freed is cut from a slab too, and when freed goes to the pool for its size. A large one is
+ * a mapping of its own. */
 #include "base/memory.h"
 
 #include <stdatomic.h>
@@ -20,16 +21,18 @@
 enum {
     SMALLEST_SLAB = 64 << 10,
     LARGEST_SLAB = 1 << 20,
-    SIZE_STEP = 16,           /* pooled sizes are multiples of this, */
-    STEPS_PER_DOUBLING = 4,   /* and above 128 bytes there are only this many in each doubling */
-    LARGEST_POOLED = 1 << 18, /* which makes 52 sizes */
+    /* Pooled sizes are multiples of SIZE_STEP. Above 128 bytes, there are only STEPS_PER_DOUBLING
+     * of them between one power of two and the next. That makes POOL_COUNT sizes in all. */
+    SIZE_STEP = 16,
+    STEPS_PER_DOUBLING = 4,
+    LARGEST_POOLED = 1 << 18,
     POOL_COUNT = 52,
     LARGE_FLAGS = SDEI_PAGES_PREFAULT | SDEI_PAGES_SCANNED,
 };
 
 struct slab {
     size_t size;
-    _Atomic size_t used; /* any thread adds; may pass `size` */
+    _Atomic size_t used; /* any thread adds; it exceeds `size` once a request has not fitted */
 };
 
 struct slabs {
@@ -41,7 +44,7 @@ struct slabs {
 static struct slabs ordinary = {.alignment = SIZE_STEP, .page_flags = LARGE_FLAGS};
 static struct slabs lines = {.alignment = SDEI_CACHE_LINE};
 static struct sdei_pool pools[POOL_COUNT];
-static _Atomic int64_t bytes_kept, bytes_to_free; /* any thread adds */
+static _Atomic int64_t bytes_kept, bytes_to_free; /* any thread changes and reads these */
 
 bool (*sdei_allocation_fails)(void);
 
@@ -57,7 +60,9 @@ round_up(size_t size, size_t step)
     return (size + step - 1) & ~(step - 1);
 }
 
-/* `size` is a multiple of the alignment. */
+/* Returns zeroed memory from the current slab, or from a new slab if that one is full. A request
+ * for more than a quarter of a slab gets a mapping of its own. `size` is a multiple of the
+ * alignment. */
 static void *
 cut(struct slabs *slabs, size_t size)
 {

@@ -1,7 +1,8 @@
-/* Every allocation of the library. All return NULL on failure.
+/* The library's allocator. Every function that allocates returns NULL on failure.
  *
- * The host's malloc may count, record or fire a handler, so libsde keeps its own data elsewhere.
- * All but sdei_alloc_for_caller() are lock-free and signal-safe, and may be used under a lock.
+ * The host program's malloc may itself be instrumented, and so call libsde or fire a handler.
+ * libsde therefore keeps its own data elsewhere. All but sdei_alloc_for_caller() are lock-free and
+ * signal-safe, and may be used under a lock.
  */
 #pragma once
 
@@ -14,7 +15,8 @@ void *sdei_alloc(size_t size);
 void *sdei_alloc_zeroed(size_t size);
 void sdei_free(void *memory, size_t size);
 
-/* What an allocation of this size really takes. Asking for that much wastes nothing. */
+/* The number of bytes that sdei_alloc() really uses for this size. A caller may as well ask for
+ * that many. */
 size_t sdei_alloc_size(size_t size);
 
 /* Heap memory that the caller of a public function releases with free(). */
@@ -24,11 +26,12 @@ void *sdei_alloc_for_caller(size_t size);
 void *sdei_alloc_forever(size_t size);
 const char *sdei_copy_text(const char *text);
 
-/* The same on cache lines of its own. Leak checkers do not scan it, so it must not hold the only
- * pointer to any of the host's heap. */
+/* Like sdei_alloc_forever(), but on cache lines of its own. Leak checkers do not scan this memory,
+ * so it must not hold the only pointer to a block of the host's heap. */
 void *sdei_alloc_lines(size_t size);
 
-/* The bytes allocated and not freed, and those of them that sdei_free() has yet to release. */
+/* The first gives all the bytes that are allocated and not freed. The second leaves out the memory
+ * that is never freed, so that tests can find leaks. */
 int64_t sdei_bytes_held(void);
 int64_t sdei_bytes_to_free(void);
 

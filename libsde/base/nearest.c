@@ -14,7 +14,8 @@ smaller(size_t left, size_t right)
     return left < right ? left : right;
 }
 
-/* Levenshtein distance, ignoring case. It gives up, returning `bound`, once it cannot be less. */
+/* Levenshtein distance, ignoring case. It stops early and returns `bound` once the distance cannot
+ * be less than that. */
 static size_t
 distance_within(const char *left, const char *right, size_t bound)
 {

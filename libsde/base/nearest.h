@@ -3,7 +3,8 @@
 
 #include <stddef.h>
 
-/* Start with only `wanted` set, and offer each candidate. `name` stays NULL if there is none. */
+/* Start with only `wanted` set, and offer each candidate. `name` is then the nearest one, or NULL
+ * if none was offered. */
 struct sdei_nearest {
     const char *wanted;
     const char *name;

@@ -14,7 +14,9 @@
 #define MAP_CALL SYS_mmap
 #endif
 
-static char address_space; /* what ThreadSanitizer is told that an unmapping hands to a mapping */
+/* ThreadSanitizer cannot see these raw system calls. Each unmapping releases this dummy object and
+ * each mapping acquires it, so that the reuse of an address is not reported as a race. */
+static char address_space;
 
 static char *
 map(size_t size)
@@ -25,6 +27,7 @@ map(size_t size)
     return address == -1 ? NULL : (char *)address;
 }
 
+/* Maps one huge page too many and trims both ends, so that the result is aligned to a huge page. */
 static char *
 map_huge(size_t size)
 {

@@ -15,11 +15,13 @@ union state {
     double_word bits;
 };
 
-/* A taker may read the link of an object that another thread has just taken and is using. Its swap
- * then fails, but the sanitizers cannot know that. */
+/* sdei_pool_take() may read the link of an object that another thread has just taken and is using.
+ * Its compare-and-swap then fails and the value is discarded, but the sanitizers cannot know
+ * that. */
 #define UNSANITIZED __attribute__((no_sanitize("address", "thread")))
 
-/* The version is loaded first: if the swap finds it unchanged, so was all that was loaded after. */
+/* The version is loaded first. If the compare-and-swap later finds it unchanged, then the top and
+ * its link, which were loaded after it, are unchanged too. */
 UNSANITIZED static union state
 load(const struct sdei_pool *pool)
 {

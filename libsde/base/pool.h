@@ -9,8 +9,8 @@ struct sdei_link {
     struct sdei_link *next;
 };
 
-/* Both words are swapped at once. The version tells a top that was taken and put back from one
- * that never moved, whose successor is therefore still the same. */
+/* One compare-and-swap replaces both words, and advances the version. That prevents the ABA
+ * problem: a top that was taken and put back may have a different successor by now. */
 struct sdei_pool {
     _Alignas(2 * sizeof(void *)) struct sdei_link *top;
     uintptr_t version;

@@ -6,7 +6,8 @@
 
 #include "base/compiler.h"
 
-/* Written at load; a program may also set them itself. */
+/* sde_lib.h declares these. They are set at load, and a program may also set them itself. Any
+ * thread reads them, with no lock. */
 int _sde_be_verbose;
 int _sde_debug;
 

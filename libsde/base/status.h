@@ -1,4 +1,5 @@
-/* Results that carry their cause up to the front that reports it. */
+/* A result code with the text of its cause, which is passed up to the public function that reports
+ * it. */
 #pragma once
 
 #include <sde_lib.h>
@@ -15,7 +16,7 @@ struct sdei_status {
 /* With PAPI_VERBOSE set, writes one line to stderr. `event` may be NULL. Signal-safe. */
 void sdei_log(const char *function, const char *event, const char *cause);
 
-/* Logs a failure, and returns the code. */
+/* Logs the status if it is a failure, and returns its code. */
 static inline int
 sdei_report(const char *function, const char *event, struct sdei_status status)
 {

@@ -23,7 +23,7 @@ sdei_suffix_take(const char *name, size_t *length, struct sdei_suffixes *suffixe
         struct sdei_suffixes meaning = known[i].meaning;
         size_t suffix_length = strlen(known[i].text), rest = *length - suffix_length;
 
-        /* What is left must be a name itself: "Library::INT" is no view. */
+        /* What remains must still be a full name, so "Library::INT" is not a view. */
         if (*length <= suffix_length || memcmp(name + rest, known[i].text, suffix_length) != 0 ||
             !memmem(name, rest, "::", 2))
             continue;

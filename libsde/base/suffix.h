@@ -1,4 +1,5 @@
-/* The suffixes that ask for a view of an event. A name may have one of each sort, in any order. */
+/* The suffixes that ask for a view of an event. A name may have one scale and one scope, in either
+ * order. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,10 +14,10 @@ enum sdei_scope {
 };
 
 struct sdei_suffixes {
-    int64_t scale; /* of ":INT", ":MILLI", ":MICRO" or ":NANO"; else 0 */
+    int64_t scale; /* the multiplier of ":INT", ":MILLI", ":MICRO" or ":NANO"; else 0 */
     enum sdei_scope scope;
 };
 
-/* If the name ends in a suffix of a sort that `suffixes` still lacks, by_thread it there, shortens
- * `length` and returns true. */
+/* If the first `*length` bytes of the name end in a scale or a scope that `suffixes` still lacks,
+ * stores it there, takes it off `*length` and returns true. */
 bool sdei_suffix_take(const char *name, size_t *length, struct sdei_suffixes *suffixes);

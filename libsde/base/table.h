@@ -1,7 +1,8 @@
 /* A hash table of pointers to records. It only grows, and a zeroed table is empty.
  *
- * One thread at a time may change it. A record is published by a single store, so a fork's child
- * can use the table wherever that thread was stopped.
+ * The table has no lock: its user must ensure that only one thread at a time changes it. A record
+ * is published by a single store, so a fork's child can use the table even if a lost thread was
+ * part-way through a change.
  */
 #pragma once
 
@@ -11,8 +12,8 @@
 #include <string.h>
 
 struct sdei_bucket {
-    _Atomic uint32_t hash;                /* 0 in an empty bucket; publishes the record */
-    unsigned char record[sizeof(void *)]; /* unaligned, as padding would cost every event */
+    _Atomic uint32_t hash;                /* 0 if empty; storing it publishes the record */
+    unsigned char record[sizeof(void *)]; /* a pointer, kept as bytes to avoid padding */
 };
 
 struct sdei_buckets {
@@ -26,7 +27,7 @@ struct sdei_table {
     bool keeps_old_buckets; /* set this if other threads search the table while it changes */
 };
 
-/* Neither gives 0. */
+/* Neither hash function returns 0, which marks an empty bucket. */
 uint32_t sdei_hash(const void *bytes, size_t size);
 
 static inline uint32_t
@@ -63,9 +64,9 @@ sdei_table_find(const struct sdei_table *table, uint32_t hash,
     return NULL;
 }
 
-/* Makes room for one insertion. Returns false if memory is out. */
+/* Makes room for one insertion, and must come before each. Returns false if memory is out. */
 bool sdei_table_reserve(struct sdei_table *table);
 void sdei_table_insert(struct sdei_table *table, uint32_t hash, void *record);
 
-/* Empties the table, and frees its records, which sdei_alloc() made with this size. */
+/* Empties the table, and frees its records. Each must have come from sdei_alloc(record_size). */
 void sdei_table_free(struct sdei_table *table, size_t record_size);

@@ -1,4 +1,5 @@
-/* A number that is an integer or a real. Integers wrap at 64 bits; mixing gives a real. */
+/* A number that is an integer or a real. Integer arithmetic wraps at 64 bits, and an operation on
+ * an integer and a real gives a real. */
 #pragma once
 
 #include <stdbool.h>

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 
-static struct sdei_table by_name; /* guarded by the registry lock */
+static struct sdei_table by_name; /* protected by the registry lock */
 
 struct sdei_ids sdei_ids;
 
@@ -75,6 +75,7 @@ sdei_catalog_intern(const char *name, size_t length, struct sdei_event **event)
     (*page)[id % SDEI_IDS_PER_PAGE] = *event;
     /* Pairs with the acquire in sdei_catalog_count(): whoever sees the id sees the event. */
     atomic_store_explicit(&sdei_ids.count, id + 1, memory_order_release);
-    sdei_table_insert(&by_name, hash, *event); /* last: a fork must not find a name with no id */
+    /* This comes last, so that a fork's child never finds a name that has no id. */
+    sdei_table_insert(&by_name, hash, *event);
     return SDEI_OK;
 }

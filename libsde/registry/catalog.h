@@ -10,11 +10,12 @@ struct sdei_full_name {
     size_t length;
 };
 
-/* Joins three parts. Too long a result is SDE_EINVAL. */
+/* Concatenates the three parts. A result longer than SDEI_MAX_NAME is SDE_EINVAL. */
 struct sdei_status sdei_full_name_join(struct sdei_full_name *name, const char *first,
                                        const char *second, const char *third);
 
-/* The caller of these two holds the registry lock. An unknown name becomes a placeholder. */
+/* The caller of these two holds the registry lock. For an unknown name, the first returns NULL and
+ * the second creates a placeholder. */
 struct sdei_event *sdei_catalog_find(const char *name, size_t length);
 struct sdei_status sdei_catalog_intern(const char *name, size_t length, struct sdei_event **event);
 
@@ -22,7 +23,8 @@ enum {
     SDEI_IDS_PER_PAGE = 2048,
 };
 
-/* Written under the registry lock. The count publishes the entries below it. */
+/* The events by id. It is written under the registry lock, and any thread reads it with no lock.
+ * Storing `count` publishes the events whose ids are below it. */
 extern struct sdei_ids {
     _Atomic uint32_t count;
     struct sdei_event **pages[SDEI_MAX_EVENTS / SDEI_IDS_PER_PAGE];
@@ -35,7 +37,7 @@ sdei_catalog_count(void)
     return atomic_load_explicit(&sdei_ids.count, memory_order_acquire);
 }
 
-/* The id is below a count that the caller has seen. */
+/* The id must be less than a value that sdei_catalog_count() has returned. */
 static inline struct sdei_event *
 sdei_catalog_at(uint32_t id)
 {

@@ -6,6 +6,8 @@
 #include "registry/remove.h"
 #include "registry/unload.h"
 
+/* Finds or creates the event. Unless it is live, also makes sure that it has a source of this
+ * kind. */
 static struct sdei_status
 prepare(const struct sdei_full_name *name, const struct sdei_kind *kind, struct sdei_event **event)
 {
@@ -32,7 +34,8 @@ prepare_modifier(const struct sdei_event *parent, const struct sdei_modifier *mo
     return status.code == SDE_OK ? prepare(&name, modifier->kind, event) : status;
 }
 
-/* Whether another thread may still be using what the source had in its last life. */
+/* Whether another thread may still be using the variable or code from the source's last
+ * registration. A kind with a `finish` step keeps its guard open until that step has run. */
 static bool
 is_in_use(const struct sdei_source *source)
 {
@@ -42,8 +45,9 @@ is_in_use(const struct sdei_source *source)
            ((source->kind->finish && sdei_guard_is_open(guard)) || sdei_guard_is_draining(guard));
 }
 
-/* Whether this thread is in the event's callback while another waits to finish removing it. A
- * revival would then end that wait too soon, or wait for the other thread in turn. */
+/* Whether this thread is inside the event's callback or comparator while another thread, which
+ * removed the event, waits for it to leave. A revival would then reopen the guard and end that wait
+ * too soon, or else wait for the other thread, which is a deadlock. */
 static bool
 is_awaited(const struct sdei_event *event, const struct sdei_source *source)
 {
@@ -84,10 +88,10 @@ sdei_define_begin(const struct sdei_full_name *name, const struct sdei_definitio
     return status;
 }
 
-/* The registration in progress, for a fork's child to undo. Guarded by the registry lock. */
+/* The registration in progress, for a fork's child to undo. Protected by the registry lock. */
 static struct {
     struct sdei_library *library;
-    struct sdei_event *latest; /* the event, or the modifier that it has got to */
+    struct sdei_event *latest; /* the event or modifier that is being registered now */
 } in_progress;
 
 static void
@@ -97,7 +101,8 @@ undo_registration(void *subject)
 
     sdei_library_add_event(in_progress.library, in_progress.latest);
     sdei_retire_with_modifiers(event);
-    /* One may have been opened without becoming the event's source yet. */
+    /* The lost thread may have opened a source and not yet made it the event's, so close them
+     * all. */
     SDEI_FOR_EACH(struct sdei_source, each, &event->sources)
         if (each->kind->close)
             each->kind->close(each);
@@ -144,7 +149,7 @@ sdei_define_commit(struct sdei_library *library, struct sdei_event *event,
         struct sdei_figure_details details = {atomic_load(&event->source), modifier->figure};
         struct sdei_event *child;
 
-        /* sdei_define_begin() has made everything, so this only looks it up. */
+        /* sdei_define_begin() has allocated everything, so this only looks the modifier up. */
         if (prepare_modifier(event, modifier, &child).code != SDE_OK || sdei_event_is_live(child))
             continue;
         in_progress.latest = child;
@@ -167,7 +172,8 @@ sdei_define_announce(struct sdei_event *event)
             sdei_listeners_notify(each, SDE_NOTICE_ADDED);
 }
 
-/* Whether the definition brings a variable or a callback that the live event will not read. */
+/* Whether the definition names a variable or a callback other than the live event's. The first
+ * registration stands, so that one will never be read. */
 static bool
 is_ignored(const struct sdei_definition *definition, const struct sdei_event *live)
 {

@@ -6,7 +6,7 @@
 #include "base/table.h"
 #include "registry/lock.h"
 
-/* All guarded by the registry lock. */
+/* All three are protected by the registry lock. */
 static struct sdei_table by_name;
 static struct sdei_library *libraries;
 static bool new_ones_are_disabled;
@@ -60,7 +60,8 @@ sdei_library_refresh_enabling(struct sdei_event *event)
     struct sdei_source *source = atomic_load(&event->source);
     bool is_enabled = sdei_event_is_live(event) && !event->library->is_disabled;
 
-    /* Pairs with the loads on the producers' slow paths: they then see the source. */
+    /* Pairs with the loads of `is_enabled` on the slow paths that write to an event. A thread that
+     * sees it set also sees the opened source. */
     atomic_store_explicit(&event->is_enabled, is_enabled, memory_order_release);
     if (source->kind->enable)
         source->kind->enable(event, source, is_enabled);
@@ -113,13 +114,15 @@ sdei_library_find(const struct sdei_library *library, const char *name, struct s
     return *event && sdei_event_is_live(*event) ? SDEI_OK : SDEI_NOT_REGISTERED;
 }
 
-/* A fork's child may run this again, after a lost thread had begun it. */
+/* Moves the event to the library's list. A fork's child may run this again after a lost thread had
+ * begun it, so each step is safe to repeat. */
 void
 sdei_library_add_event(struct sdei_library *library, struct sdei_event *event)
 {
     if (event->library == library)
         return;
-    if (event->library) { /* "A::b" with "c" and "A" with "b::c" make the same name */
+    /* An event can change libraries: "c" of library "A::b" and "b::c" of "A" have one name. */
+    if (event->library) {
         _Atomic(struct sdei_event *) *link = &event->library->events;
 
         while (atomic_load(link) && atomic_load(link) != event)

@@ -1,9 +1,10 @@
-/* Notices of events coming and going. They are delivered on the producer's thread, unlocked. */
+/* Telling listeners that events are added or removed. A listener runs on the thread that makes the
+ * change, with no lock held. */
 #pragma once
 
 #include "kinds/event.h"
 
-/* The listener stays listed for ever. */
+/* A listener is never removed from the list, so it must never be freed. */
 struct sdei_listener {
     sde_listener *hear;
     void *user;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+/* Sets the object's extent to the range that its loaded segments span. */
 static void
 measure(struct sdei_object *object)
 {
@@ -63,8 +64,9 @@ visit_object(struct dl_phdr_info *each, size_t size, void *address)
     return 1;
 }
 
-/* A fork's child cannot walk the objects, as a lost thread may hold the lock for that. It can use
- * dladdr, which others avoid because it waits for any constructor that is running. */
+/* A fork's child cannot call dl_iterate_phdr(), because a lost thread may hold its lock. The child
+ * uses dladdr1() instead. Other processes avoid that, because it waits for any constructor that is
+ * running. */
 static const void *
 start_of_object(uintptr_t address)
 {
@@ -89,7 +91,8 @@ sdei_loader_find(uintptr_t address, struct sdei_object *object)
         return false;
     *object = (struct sdei_object){.segments = (const void *)((uintptr_t)header + header->e_phoff),
                                    .segment_count = header->e_phnum};
-    measure(object); /* with no bias yet, which gives the address that the header was linked at */
+    /* With the bias still 0, this finds the address that the header was linked at. */
+    measure(object);
     object->bias = (uintptr_t)header - object->extent.start;
     measure(object);
     return true;
@@ -105,7 +108,8 @@ find_loader(void)
     dladdr1((void *)getauxval(AT_BASE), &found, (void **)&loaders_own_map, RTLD_DL_LINKMAP);
 }
 
-/* Objects are listed in the order of loading, and the loader lists itself among the first ones. */
+/* The loader lists objects in the order of loading, and is itself loaded with the program. So every
+ * object up to the loader in that list was loaded with the program too. */
 bool
 sdei_loader_is_permanent(const struct sdei_object *object)
 {

@@ -1,4 +1,4 @@
-/* What we ask the dynamic loader. The caller holds no lock. */
+/* Questions and requests to the dynamic loader. The caller holds no lock. */
 #pragma once
 
 #include <link.h>
@@ -19,8 +19,8 @@ struct sdei_object sdei_loader_program(void);
 /* Finds the shared object that holds the address. Returns false if there is none. */
 bool sdei_loader_find(uintptr_t address, struct sdei_object *object);
 
-/* True only if the object was loaded with the program, and so can never be unloaded. It misses some
- * that the program needs only indirectly. */
+/* True only if the object was loaded with the program, and so can never be unloaded. It may be
+ * false for such an object if the program depends on it only indirectly. */
 bool sdei_loader_is_permanent(const struct sdei_object *object);
 
 /* Keeps the shared object that holds the address loaded until the process ends. */

@@ -4,7 +4,8 @@
 #include "base/lock.h"
 
 static struct sdei_lock lock;
-static void (*pending_repair)(void *subject); /* these two are guarded by it */
+/* The repair that sdei_registry_on_fork() last asked for. The lock protects these two. */
+static void (*pending_repair)(void *subject);
 static void *pending_subject;
 
 void
@@ -36,8 +37,9 @@ sdei_registry_on_fork(void (*repair)(void *subject), void *subject)
     SDEI_IN_ORDER();
 }
 
-/* At once, since increments and reads take no lock and would see the change half done. If this
- * thread is busy, a signal handler has forked, and the lock may be this thread's own. */
+/* A child makes the repair at once, because increments and reads do not take the registry lock and
+ * would see the change half done. Taking the lock runs the repair. If this thread is busy, it has
+ * forked from a signal handler and may hold the lock itself, so it must not wait for it. */
 static void
 repair_in_child(void)
 {

@@ -4,7 +4,7 @@
 #include "registry/listener.h"
 #include "registry/lock.h"
 
-/* The caller of the functions up to sdei_retire_with_modifiers() holds the registry lock. */
+/* From here down to sdei_retire_with_modifiers(), the caller holds the registry lock. */
 static bool
 is_being_read(const struct sdei_event *event)
 {
@@ -23,6 +23,7 @@ release_if_unread(struct sdei_event *event)
         source->kind->release(source);
 }
 
+/* Keeps the last value of an event that is about to be removed, if anybody is reading it. */
 static void
 freeze(struct sdei_event *event)
 {
@@ -32,7 +33,8 @@ freeze(struct sdei_event *event)
         source->kind->freeze(event, source);
 }
 
-/* It may be run again, on an event that is removed or half removed. */
+/* Marks one event as removed, takes it out of its groups and closes its source. It is safe to
+ * repeat on an event that is removed or half removed, as a fork's child may do. */
 static void
 retire(struct sdei_event *event)
 {
@@ -59,7 +61,9 @@ sdei_retire_with_modifiers(void *subject)
     freeze(event);
     SDEI_FOR_EACH_WITH_MODIFIERS(struct sdei_event, each, event)
         retire(each);
-    release_if_unread(event); /* its modifiers may have kept it, through their groups */
+    /* Try again: a modifier that was in a group with a reader may have prevented the release, and
+     * the modifiers have now left their groups. */
+    release_if_unread(event);
 }
 
 void
@@ -73,7 +77,8 @@ sdei_finish_removal(struct sdei_event *event, bool must_wait)
     }
 }
 
-/* Returns whether the event was live. Even if not, its callback may still be running. */
+/* Returns whether the event was live. It calls sdei_finish_removal() either way, because a callback
+ * that another thread has just removed may still be running. */
 static bool
 remove_with_modifiers(struct sdei_event *event, bool is_unloading)
 {
@@ -104,7 +109,9 @@ sdei_unregister(struct sdei_library *library, const char *name)
     if (event && remove_with_modifiers(event, false))
         return SDEI_OK;
     if (!sdei_library_is_running(library))
-        return SDEI_OK; /* a stale handle, but the shutdown may still have been waiting */
+        /* A stale handle is a successful no-op. That is checked only now, because the shutdown may
+         * still be waiting for the event's callback, and then this call had to wait too. */
+        return SDEI_OK;
     return event ? SDEI_NOT_REGISTERED : status;
 }
 
@@ -115,7 +122,8 @@ retire_library(void *subject)
 
     atomic_store(&library->is_running, false);
     SDEI_FOR_EACH_IN_LIBRARY(event, library)
-        freeze(event); /* all first, while groups still have their members */
+        /* Freeze every event before retiring any, while the groups still have their members. */
+        freeze(event);
     SDEI_FOR_EACH_IN_LIBRARY(event, library)
         retire(event);
 }
@@ -159,8 +167,9 @@ void
 sdei_event_add_reader(struct sdei_event *event)
 {
     atomic_fetch_add(&event->readers, 1);
-    /* A member that is joining a group may have found no reader, and so noted no starting point.
-     * Once it has joined, this reader finds it and by_thread its own. */
+    /* A thread that is adding a member to this group may have seen no reader, and so noted no
+     * baseline for the member. Taking the lock waits until the member has joined, so this reader
+     * finds it and notes a baseline itself. A placeholder may be about to become a group. */
     if (!atomic_load(&event->source) || sdei_as_group(event)) {
         sdei_registry_lock();
         sdei_registry_unlock();

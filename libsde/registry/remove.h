@@ -10,13 +10,13 @@ void sdei_shut_down(struct sdei_library *library);
 /* Removes the events whose variable, callback or comparator lies in the range. */
 void sdei_remove_all_within(struct sdei_range range);
 
-/* Returns once no other thread is using what a removed event had of the user's. Two threads in a
- * callback that removes itself would wait for each other, so a thread that is inside waits only
- * if it `must_wait`. */
+/* The last step of a removal, made with no lock held. It waits until no other thread is using the
+ * removed event's variable, callback or comparator. Two threads inside a callback that removes
+ * itself would wait for each other, so a caller that is inside waits only if `must_wait` is set. */
 void sdei_finish_removal(struct sdei_event *event, bool must_wait);
 
-/* Removes an event and its modifiers, whatever state a fork has left them in. The caller holds the
- * registry lock. */
+/* The step of a removal that is made under the registry lock, which the caller holds. It marks an
+ * event and its modifiers as removed, even if a fork has left them half changed. */
 void sdei_retire_with_modifiers(void *event);
 
 /* Between these two calls, the event keeps its last value if it is removed. */

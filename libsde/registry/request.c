@@ -51,7 +51,8 @@ resolve(const char *name, size_t length, bool may_wait, struct sdei_event **even
     size_t target_length = length;
     struct sdei_event *target;
 
-    /* A registered name stands, whatever it ends in. */
+    /* Strip suffixes only until the name is a registered one: a library may have an event whose own
+     * name ends in ":MILLI", say. */
     while (!was_registered(sdei_catalog_find(name, target_length)) &&
            sdei_suffix_take(name, &target_length, &suffixes))
         continue;

@@ -1,4 +1,4 @@
-/* How tools name events, which may not have been registered yet. */
+/* Finding the event or view that a tool asks for by name, which may not be registered yet. */
 #pragma once
 
 #include "kinds/event.h"

@@ -1,9 +1,11 @@
-/* What producers say about an event. Old texts are never freed, since tools borrow them. */
+/* The descriptions, units and labels of events. A text that is replaced is never freed, since tools
+ * may still have pointers to it. */
 #pragma once
 
 #include "kinds/event.h"
 
-/* Sets a description or a unit. */
+/* Sets a description or a unit to a copy of `text`. It needs no lock. */
 struct sdei_status sdei_text_set(_Atomic(const char *) *field, const char *text);
 
+/* Appends a label to the event's list. Of two labels for one value, the later stands. */
 struct sdei_status sdei_label_set(struct sdei_event *event, int64_t value, const char *text);

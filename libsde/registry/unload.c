@@ -1,16 +1,18 @@
-/* The loader announces no unloading, but the C++ ABI does: dlclose runs the functions that were
- * given to __cxa_atexit with the object's __dso_handle. That symbol is hidden, but it is a word of
- * the object's data that holds its own address, so we register with each such word. Any that is
- * not the real one simply never fires.
+/* The loader does not tell us when it unloads an object, but the C++ ABI does: dlclose runs the
+ * functions that were given to __cxa_atexit with the object's __dso_handle. That symbol is hidden,
+ * but it is a word of the object's data that holds its own address. So we register note_unloading()
+ * with each such word. A registration with the wrong word is never run by dlclose.
  *
- * Those functions also run at exit, when events must stay for tools to read. So each is followed
- * by one of our own, which then runs first and says that this is an exit. For what was registered
- * before main, the loader finalises the objects earlier still, but the program first of all: so
- * the same function is also registered with the program's own handle. A program that is not
- * position-independent has none, and relies on our not watching objects that cannot be unloaded.
+ * Those functions also run at exit, when the events must stay for tools to read. Exit functions run
+ * in reverse order, so we register note_exit() afterwards, and it runs first. It pins every tracked
+ * object, and note_unloading() ignores a pinned one. Pinning is needed because the exit uses up our
+ * registrations, so a later exit handler could unload the object unseen.
  *
- * The exit uses our functions up, and a later exit handler could then unload the object unseen.
- * So from then on the object is pinned, as the loader pins every object once it runs destructors.
+ * That order fails for what was registered before main: the loader finalises the objects, and so
+ * runs note_unloading(), before the exit reaches note_exit(). But it finalises the program first,
+ * so note_exit() is also registered with the program's own handle. A program that is not
+ * position-independent has no handle, and relies on our not tracking objects that can never be
+ * unloaded.
  */
 #include "registry/unload.h"
 
@@ -21,17 +23,21 @@
 
 int(__cxa_atexit)(void (*function)(void *), void *argument, void *object);
 
-/* Never freed, since functions registered with the wrong words still point to it. */
+/* A shared object that events point into. The registry lock protects `next` and the flags. It is
+ * never freed, since the registrations with the wrong words still point to it. */
 struct tracked_object {
     struct tracked_object *next;
     struct sdei_range extent;
-    bool is_being_pinned, is_pinned; /* a dlclose may get in between the two */
+    /* Set before and after sdei_loader_pin(), which runs with no lock held. A dlclose between the
+     * two may still unload the object. */
+    bool is_being_pinned, is_pinned;
 };
 
-static struct tracked_object
-    *tracked_objects; /* of the objects still loaded; guarded by the registry lock */
+/* The tracked objects that are still loaded. Protected by the registry lock. */
+static struct tracked_object *tracked_objects;
 
-/* The caller holds the registry lock. Returns the link that points to the tracked, or to NULL. */
+/* Returns the link that points to `tracked`, or the list's final NULL link if it is not listed. The
+ * caller holds the registry lock. */
 static struct tracked_object **
 link_to(const struct tracked_object *tracked)
 {
@@ -79,7 +85,9 @@ note_unloading(void *argument)
         sdei_remove_all_within(tracked->extent);
 }
 
-/* It reads data that other threads may be writing, and the sanitizers' padding between. */
+/* Returns the address of the next word before `end` that holds its own address, or 0. Sanitizers
+ * are off because it reads data that other threads may be writing, and the padding that they put
+ * between variables. */
 __attribute__((no_sanitize("address", "thread"))) static uintptr_t
 next_self_pointer(uintptr_t word, uintptr_t end)
 {
@@ -90,7 +98,8 @@ next_self_pointer(uintptr_t word, uintptr_t end)
     return 0;
 }
 
-/* Returns false if memory is out. */
+/* Registers `function` with each word that may be the object's __dso_handle. Returns false if
+ * memory is out. */
 static bool
 run_at_unloading(const struct sdei_object *object, void (*function)(void *), void *argument)
 {
@@ -115,9 +124,11 @@ run_at_unloading(const struct sdei_object *object, void (*function)(void *), voi
 }
 
 static bool
-guard_against_exit(void)
+register_note_exit(void)
 {
-    static _Atomic bool has_program; /* threads that race here only register it twice */
+    /* Whether note_exit() is registered with the program's handle. Any thread sets it, and threads
+     * that race only register it twice. */
+    static _Atomic bool has_program;
     struct sdei_object program = sdei_loader_program();
 
     if (!atomic_load(&has_program) && !run_at_unloading(&program, note_exit, NULL))
@@ -139,8 +150,8 @@ is_tracked(uintptr_t address)
     return tracked;
 }
 
-/* __cxa_atexit may allocate, and the allocator may register events, so the tracked is listed first.
- */
+/* The object is listed before __cxa_atexit is called. That may call the host's allocator, which may
+ * register events and so come back here. */
 struct sdei_status
 sdei_unload_track(uintptr_t address)
 {
@@ -159,9 +170,10 @@ sdei_unload_track(uintptr_t address)
     SDEI_IN_ORDER();
     tracked_objects = tracked;
     sdei_registry_unlock();
-    sdei_fork_hold_off(); /* a child could never exit if __cxa_atexit had left its lock held */
+    /* A child that inherited the lock of __cxa_atexit as held could never exit. */
+    sdei_fork_hold_off();
 
-    bool is_registered = run_at_unloading(&object, note_unloading, tracked) && guard_against_exit();
+    bool is_registered = run_at_unloading(&object, note_unloading, tracked) && register_note_exit();
 
     sdei_fork_allow();
     if (is_registered)

@@ -16,7 +16,8 @@ sdei_shards_init(struct sdei_shards *shards)
     shards->slot = atomic_fetch_add(&last_slot, 1) + 1;
 }
 
-/* The old directory stays: this may be a signal handler, and the code under it may be using it. */
+/* Grows this thread's directory until it has the slot. The old directory is never freed, because
+ * this may be running in a signal handler, and the interrupted code may be using it. */
 static bool
 make_room(struct sdei_thread *thread, uint32_t slot)
 {

@@ -1,28 +1,30 @@
 /* Per-thread storage.
  *
- * An event that threads write keeps a list of shards, and a thread that writes it holds one. The
- * thread finds it through its directory, indexed by the list's slot. Readers walk the list.
+ * An event that threads write keeps a list of shards, and each thread that writes it holds one.
+ * Every list has a slot number, and a thread finds its shard at that index of its own directory.
+ * Readers walk the list with no lock.
  *
- * Shards are never freed or merged. A thread that exits lets go of them with their contents
- * intact, and the next thread to need one takes it over. So no count is ever in transit, and
- * memory follows the peak number of threads that touched the event.
+ * Shards are never freed or merged. A thread that exits lets go of them with their contents intact,
+ * and the next thread to need one takes it over. So a reader never misses a count that is being
+ * moved, and memory follows the peak number of threads that touched the event.
  */
 #pragma once
 
 #include "thread/thread.h"
 
 struct sdei_shard_maker {
-    /* Returns a new record that is never freed, or NULL. `index` numbers it within its list. */
+    /* Returns a new shard that is never freed, or NULL. `index` numbers it within its list. */
     struct sdei_shard *(*create)(uint32_t index);
     /* Optional. Runs on the new holder, with signals blocked, before its first write. */
     void (*adopt)(struct sdei_shard *shard);
 };
 
-/* Walks a list of shards, each as the record of `type` that begins with it. */
+/* Walks a list of shards. `type` is the struct whose first member, `shard`, is in the list. */
 #define SDEI_FOR_EACH_SHARD(type, each, shards)                                                    \
     for (type * (each) = (type *)atomic_load(&(shards)->first); (each);                            \
          (each) = (type *)(each)->shard.next)
 
+/* Gives a zeroed list a slot of its own. */
 void sdei_shards_init(struct sdei_shards *shards);
 
 /* This thread's shard, or NULL if it holds none yet. */
@@ -34,7 +36,8 @@ sdei_shard_find(uint32_t slot)
     return SDEI_UNLIKELY(slot >= directory->size) ? NULL : SDEI_LOAD(&directory->shards[slot]);
 }
 
-/* The shard that a retained thread holds, or NULL. Signal-safe. */
+/* The shard that a thread holds in this list, or NULL. The thread must be retained: see
+ * sdei_thread_retain(). Signal-safe. */
 static inline struct sdei_shard *
 sdei_shard_held_by(const struct sdei_thread *thread, const struct sdei_shards *shards)
 {
@@ -44,11 +47,13 @@ sdei_shard_held_by(const struct sdei_thread *thread, const struct sdei_shards *s
 }
 
 /* This thread's shard, taking or creating one if need be; NULL if memory is out. It leaves errno
- * alone, and is signal-safe if the maker is. Before a lock, call sdei_thread_self(). */
+ * alone, and is signal-safe if the maker is. To use it under a lock, call sdei_thread_self() before
+ * locking, because a thread's first call of that may reach the host's allocator. */
 struct sdei_shard *sdei_shard_obtain(struct sdei_shards *shards,
                                      const struct sdei_shard_maker *maker);
 
-/* Adds to a word of one's own shard, in a way that a signal cannot split. */
+/* Adds to a word of a shard that this thread holds. No other thread writes the word, so the add
+ * need only be atomic with respect to this thread's signal handlers. */
 static inline void
 sdei_own_add(_Atomic uint64_t *word, uint64_t amount)
 {

@@ -11,19 +11,23 @@
 static struct sdei_directory empty_directory;
 static _Atomic(struct sdei_thread *) records; /* any thread pushes and reads */
 static struct sdei_pool unused_records;
-static _Atomic uint32_t record_count,
-    recent_arrivals; /* any thread adds; the second is of recent ones */
+/* How many records exist, and how many threads have asked for one since end_unseen_exits() last
+ * searched. Any thread changes and reads them. */
+static _Atomic uint32_t record_count, recent_arrivals;
 
-/* Set at load. Without a key, exits go unseen: threads still count, but nothing is recycled. */
+/* Set at load. The key's destructor tells us of a thread's exit. Without a key, threads can still
+ * count, but their records and shards are never recycled. */
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
 SDEI_TLS struct sdei_directory *sdei_directory = &empty_directory;
 SDEI_TLS _Atomic uint64_t sdei_own_serial;
-static SDEI_TLS struct sdei_thread *own_record; /* after the exit, it may be another's by now */
+/* This stays set after leave_thread(), when the record may pass to another thread. has_record()
+ * tells whether it is still this thread's. */
+static SDEI_TLS struct sdei_thread *own_record;
 
 #ifdef SDEI_HAS_SINGLE_ADD
-/* The name by which the inline increment of sde.h reaches it. */
+/* The inline increment of sde.h reaches sdei_directory by this exported name. */
 SDEI_EXPORT extern _Thread_local struct sdei_directory *sde_inline_v1_table
     __attribute__((alias("sdei_directory")));
 #endif
@@ -49,7 +53,9 @@ sdei_block_signals(void)
     return before;
 }
 
-/* Each shard leaves the list before it is pooled, so a fork at any point at worst strands one. */
+/* The last release gives up the thread's shards and its record. Each shard leaves the thread's list
+ * before it enters the pool, so a fork in between may leave one shard unused, but never gives it
+ * two holders. */
 void
 sdei_thread_release(struct sdei_thread *thread)
 {
@@ -67,8 +73,9 @@ sdei_thread_release(struct sdei_thread *thread)
     sdei_pool_put(&unused_records, &thread->link);
 }
 
-/* A destructor that runs after ours may count. If somebody still reads this thread, that must go
- * to the same shards. */
+/* A thread-exit destructor that runs after ours may still increment a counter. If a reader has
+ * retained this thread, the increment must go to the shards that it reads, so the thread takes its
+ * old record back. Returns false if that record has been released, or reused by another thread. */
 static bool
 take_back(struct sdei_thread *thread)
 {
@@ -84,6 +91,7 @@ take_back(struct sdei_thread *thread)
     return false;
 }
 
+/* Marks the thread as exited, and drops the reference that it had while it ran. */
 static void
 end_run(struct sdei_thread *thread)
 {
@@ -92,9 +100,10 @@ end_run(struct sdei_thread *thread)
     sdei_thread_release(thread);
 }
 
-/* glibc calls free after a thread's last destructor. If that counts, the thread takes a record and
- * we never hear of its exit. So now and then, at a constant cost for each thread, ask the kernel.
- */
+/* glibc calls free() after a thread's last destructor. If the host's free() increments a counter,
+ * the thread takes a record again, and we never hear of its exit. So this asks the kernel which
+ * threads are gone. It searches only after a number of new threads that grows with the number of
+ * records, which keeps the cost for each thread constant. */
 static void
 end_unseen_exits(void)
 {
@@ -161,7 +170,8 @@ sdei_thread_self(void)
         sdei_directory = atomic_load(&own_record->directory);
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    /* Last, as glibc allocates here for keys past its 32nd, and the allocator may count. */
+    /* This comes last, because glibc allocates here for keys past its 32nd, and the host's
+     * allocator may call libsde, which must then find the record. */
     if (is_new && own_record && has_exit_key)
         pthread_setspecific(exit_key, own_record);
     errno = saved_errno;
@@ -178,7 +188,8 @@ sdei_thread_retain(void)
     return thread;
 }
 
-/* An exit clears `running_in` before it drops its reference, so no retainer is missed. */
+/* A running thread has one reference of its own, and any others are retainers'. An exit clears
+ * `running_in` before it drops its own, so a retainer's is never mistaken for that one. */
 static bool
 is_retained(const struct sdei_thread *thread)
 {
@@ -197,7 +208,8 @@ sdei_thread_next_retained(const struct sdei_thread *previous)
     return thread;
 }
 
-/* A later destructor that counts enrols again, and glibc then calls this again. */
+/* The destructor of `exit_key`. If a later destructor uses libsde, sdei_thread_self() sets the key
+ * again, and glibc then calls this again. */
 static void
 leave_thread(void *thread)
 {

@@ -10,49 +10,54 @@
 #include "base/compiler.h"
 #include "base/pool.h"
 
-/* The first member of each kind's per-thread record: see shards.h. */
+/* The first member of each kind's per-thread struct: see shards.h. */
 struct sdei_shard {
-    struct sdei_link link;   /* in its holder's list, or else in `list->unheld` */
-    struct sdei_shard *next; /* these two are constant once it is listed */
+    struct sdei_link link;   /* in its holder's `held` list, or else in `list->unheld` */
+    struct sdei_shard *next; /* this and `list` are constant once the shard is in the list */
     struct sdei_shards *list;
 };
 
+/* All the shards of one source. */
 struct sdei_shards {
-    struct sdei_pool unheld;            /* taking one passes on its contents */
+    struct sdei_pool unheld;            /* shards with no holder, which keep their contents */
     _Atomic(struct sdei_shard *) first; /* any thread pushes and reads */
-    uint32_t slot;                      /* its index in every directory; constant */
-    _Atomic uint32_t count;             /* of shards; any thread adds, before it lists one */
+    uint32_t slot;                      /* the list's index in every directory; constant */
+    _Atomic uint32_t count;             /* of shards; any thread adds, before it creates one */
 };
 
-/* A thread's shards, by slot. The thread writes it with signals blocked, and whoever retains the
- * thread may read it. Slot 0 is always empty, which lets an event turn its fast path off. */
+/* A thread's shards, by slot. The thread writes it with signals blocked, and the last
+ * sdei_thread_release() empties it. Whoever retains the thread may read it. Slot 0 is always empty,
+ * so an event turns its fast path off by publishing 0 as its slot. */
 struct sdei_directory {
     size_t size;
     _Atomic(struct sdei_shard *) shards[];
 };
 
-/* This thread's, or an empty one. */
+/* This thread's directory. It is an empty one, never NULL, while the thread has no record. */
 extern SDEI_TLS struct sdei_directory *sdei_directory;
 
-/* Recycled, but never freed. The thread writes it, and at the end whoever releases it last. */
+/* A thread's record. It is recycled but never freed, so any thread may read its atomic fields with
+ * no lock. The thread itself writes it, with three exceptions: retainers change `references`,
+ * another thread may mark it as exited, and whoever releases it last empties it. */
 struct sdei_thread {
     struct sdei_link link;
-    struct sdei_thread *next;    /* of all records; constant */
+    struct sdei_thread *next;    /* in the list of all records; constant */
     _Atomic uint32_t references; /* the running thread's, and one for each retainer */
     _Atomic uint32_t running_in; /* the fork epoch, or 0 once the thread has exited */
     _Atomic uint64_t serial;
-    _Atomic uint64_t kernel_ids; /* the process's and the thread's, or 0; see end_unseen_exits() */
+    _Atomic uint64_t kernel_ids; /* pid << 32 | tid, or 0; see end_unseen_exits() */
     _Atomic(struct sdei_directory *) directory;
     _Atomic(struct sdei_shard *) held;
-    char *last_error; /* a buffer that stays with the record, or NULL */
+    char *last_error; /* the buffer of sde_last_error(), or NULL; reused with the record */
 };
 
 /* This thread's record, or NULL if memory is out. It leaves errno alone. A thread's first call may
  * reach the host's allocator, and so must not be made under a lock. */
 struct sdei_thread *sdei_thread_self(void);
 
-/* Between these two, a thread keeps its record and its shards even if it exits, so that others can
- * go on reading what it counted. The first retains the calling thread, and may give NULL. */
+/* Between these two calls, a thread keeps its record and its shards even if it exits, so that
+ * others can go on reading what it counted. The first retains the calling thread, and returns NULL
+ * if memory is out. Any thread may make the second. */
 struct sdei_thread *sdei_thread_retain(void);
 void sdei_thread_release(struct sdei_thread *thread);
 
@@ -66,10 +71,13 @@ sdei_thread_has_exited(const struct sdei_thread *thread, uint64_t serial)
     return !atomic_load(&thread->running_in) || atomic_load(&thread->serial) != serial;
 }
 
+/* These two are for sdei_thread_serial(). Only the thread and its signal handlers touch the
+ * variable, which is 0 until the first call. */
 extern SDEI_TLS _Atomic uint64_t sdei_own_serial;
 uint64_t sdei_thread_take_serial(void);
 
-/* Names this thread. Never 0 and never reused; a fork's child keeps its parent's. Signal-safe. */
+/* A number that identifies this thread, and is never 0 or reused. The thread that forks keeps its
+ * number in the child. Signal-safe. */
 static inline uint64_t
 sdei_thread_serial(void)
 {
