@@ -1,10 +1,11 @@
-/* The point from which one reader measures one DELTA event. */
+/* A baseline: the total from which one reader measures one DELTA event. */
 #pragma once
 
 #include "kinds/event.h"
 
-/* Written by whoever resets the reader. Atomic because other threads and signal handlers may read
- * meanwhile; they then get the value from before or from after. */
+/* One thread at a time writes it: for a cursor's baseline, the thread that resets the cursor. Other
+ * threads and signal handlers may read it meanwhile with no lock, and get either the old total or
+ * the new one. `resets` is the event's count of resets when the total was sampled. */
 struct sdei_baseline {
     _Atomic uint64_t bits;
     _Atomic uint32_t resets;
@@ -14,8 +15,9 @@ struct sdei_baseline {
 static inline void
 sdei_baseline_set(struct sdei_baseline *baseline, struct sdei_value total, uint32_t resets)
 {
-    /* These pair with the loads below. Whoever sees `resets` sees the bits that go with it, and
-     * whoever sees the bits then samples a total that is no older. */
+    /* These releases pair with the loads in the functions below. A thread that sees the new
+     * `resets` also sees the new `bits`. A thread that sees the new `bits` and then samples the
+     * event gets a total that is no older than the baseline. */
     SDEI_STORE(&baseline->is_real, total.is_real);
     atomic_store_explicit(&baseline->bits, total.bits, memory_order_release);
     atomic_store_explicit(&baseline->resets, resets, memory_order_release);
@@ -37,7 +39,8 @@ sdei_baseline_copy(struct sdei_baseline *to, const struct sdei_baseline *from)
     sdei_baseline_set(to, sdei_baseline_total(from), resets);
 }
 
-/* How far the sample is past the baseline. */
+/* Returns the DELTA value: the sample's total minus the baseline. If the event has been reset since
+ * the baseline was set, it measures from that reset instead. */
 static inline struct sdei_value
 sdei_baseline_measure(const struct sdei_baseline *baseline, const struct sdei_sample *sample)
 {

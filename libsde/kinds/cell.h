@@ -1,13 +1,14 @@
-/* One thread's part of a counter: a value that only it writes, and a limit at which it must take
- * the slow path. */
+/* A cell is one thread's part of a counter. It has a value that only its holder writes, and a limit
+ * at which the holder's increment takes the slow path. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "thread/shards.h"
 
-/* Values start here and compare unsigned. So a limit of 0 catches every increment, negative ones
- * too, and no single step from a likely value wraps past a limit. */
+/* A cell's value starts at this bias, and is compared with the limit as an unsigned number. So a
+ * limit of 0 catches every increment, even a negative one. The bias leaves room on both sides, so
+ * that one increment from a likely value does not wrap round and miss the limit. */
 #define SDEI_CELL_BIAS (UINT64_C(1) << 62)
 #define SDEI_NO_LIMIT UINT64_MAX
 #define SDEI_LIMIT_UPDATING UINT64_C(1) /* the holder is choosing a limit: see counter.c */
@@ -15,16 +16,19 @@
 struct sdei_cell {
     struct sdei_shard shard;
     _Atomic uint64_t value; /* the holder adds; anyone reads */
-    _Atomic uint64_t limit; /* only the holder raises it; anyone may trip it */
+    _Atomic uint64_t limit; /* only the holder raises it; any thread may clear it to 0 */
 
-    /* Earlier values, from which the holder's own increments are measured: when it took the cell,
-     * at the counter's last reset, and at its last reset or revival. A new holder sets all three,
-     * and the last two are also set under the registry lock. */
+    /* Earlier values of the cell, from which its holder's own increments are measured: the value
+     * when the holder took the cell over, at the counter's last reset, and at the counter's last
+     * reset or revival. A new holder sets all three. A reset or revival sets the last two, under
+     * the registry lock. Any thread reads them. */
     _Atomic uint64_t at_adoption, at_reset, level_baseline;
-    _Atomic uint32_t adoptions; /* a new holder counts itself, once it has set those */
+    _Atomic uint32_t adoptions; /* each new holder adds 1, after it has set those three */
     uint32_t index;             /* among the counter's cells; constant */
 
-    /* For thresholds. observe/share.c and observe/due.c say who may touch them. */
+    /* State for thresholds. papi/thread_threshold.c owns the first four fields, and writes the
+     * first three under its collector's lock. The holder alone pushes on `thresholds`, which any
+     * thread may walk. The holder alone uses `deadlines`: see threshold/deadline_heap.h. */
     uint64_t collected;
     _Atomic uint64_t allowance_end;
     _Atomic uint32_t claims;
@@ -32,12 +36,13 @@ struct sdei_cell {
     _Atomic(struct sdei_deadline_heap *) deadlines;
 
 #ifndef SDEI_HAS_SINGLE_ADD
-    _Atomic bool is_adding;  /* between the load and the store of `value` */
-    _Atomic uint64_t nested; /* what signal handlers added at such times */
+    _Atomic bool is_adding;  /* the holder is between its load and its store of `value` */
+    _Atomic uint64_t nested; /* what its signal handlers added while `is_adding` was set */
 #endif
 };
 
-/* Relaxed: a count publishes nothing, and whoever needs it exact has synchronised already. */
+/* Relaxed loads are enough. A count publishes no other data, and a reader that needs an exact count
+ * has already synchronised with the holder in some other way. */
 static inline uint64_t
 sdei_cell_value(const struct sdei_cell *cell)
 {
@@ -68,7 +73,8 @@ sdei_cell_add(struct sdei_cell *cell, uint64_t amount)
     return sdei_cell_value(cell) >= SDEI_LOAD(&cell->limit);
 }
 
-/* Sends the holder's next increment to the slow path. Change what it should see there first. */
+/* Sends the holder's next increment to the slow path. Any thread may call. Change the state that
+ * the holder should find there before calling this: counter.c says why. */
 static inline void
 sdei_cell_clear_limit(struct sdei_cell *cell)
 {
@@ -76,7 +82,7 @@ sdei_cell_clear_limit(struct sdei_cell *cell)
         atomic_store(&cell->limit, 0);
 }
 
-/* The same, unless the limit is known to be no higher than `end`. */
+/* Clears the limit if it is above `end`, or if the holder is choosing a new one, which might be. */
 static inline void
 sdei_cell_clear_limit_above(struct sdei_cell *cell, uint64_t end)
 {
@@ -86,7 +92,7 @@ sdei_cell_clear_limit_above(struct sdei_cell *cell, uint64_t end)
         atomic_store(&cell->limit, 0);
 }
 
-/* The limit that lies `distance` above `value`, stopping short of a wrap. */
+/* The limit that lies `distance` above `value`, or SDEI_NO_LIMIT if the sum would wrap. */
 static inline uint64_t
 sdei_limit_after(uint64_t value, uint64_t distance)
 {

@@ -20,12 +20,14 @@ const struct sdei_shard_maker sdei_chunk_queue_maker = {.create = create_queue};
 uint64_t
 sdei_chunk_queue_length(const struct sdei_chunk_queue *queue)
 {
-    uint64_t discarded = atomic_load(&queue->discarded); /* first, so the result is not negative */
+    /* Load `discarded` first, or it could overtake `appended` and make the result negative. */
+    uint64_t discarded = atomic_load(&queue->discarded);
 
     return atomic_load(&queue->appended) - discarded;
 }
 
-/* Each chunk is three quarters of the queue's length, which keeps memory within twice the data. */
+/* Adds a chunk with room for about three quarters as many elements as the queue holds. That keeps
+ * the memory within twice the size of the data. */
 static struct sdei_status
 extend(struct sdei_chunk_queue *queue, size_t element_size)
 {
@@ -34,7 +36,9 @@ extend(struct sdei_chunk_queue *queue, size_t element_size)
     size_t bytes = sdei_alloc_size(sizeof(struct sdei_chunk) +
                                    (wanted > least ? wanted - wanted % element_size : least));
 
-    if (bytes > SDEI_HUGE_PAGE) /* or one element, if it is so large that room would be wasted */
+    /* A chunk grows no larger than a huge page. If the elements are so large that much of such a
+     * page could be left over, each gets a chunk of its own. */
+    if (bytes > SDEI_HUGE_PAGE)
         bytes = element_size <= SDEI_HUGE_PAGE / 8 ? SDEI_HUGE_PAGE
                                                    : sizeof(struct sdei_chunk) + element_size;
 
@@ -70,7 +74,8 @@ sdei_chunk_queue_append(struct sdei_chunk_queue *queue, const void *element, siz
         chunk = SDEI_LOAD(&queue->tail);
     }
     memcpy(chunk->data + (number - chunk->first) * size, element, size);
-    atomic_store_explicit(&queue->appended, number + 1, memory_order_release); /* as for a word */
+    /* Pairs with the consumers' loads of `appended`: they then see the element. */
+    atomic_store_explicit(&queue->appended, number + 1, memory_order_release);
     return SDEI_OK;
 }
 
@@ -108,7 +113,8 @@ free_chunk(struct sdei_chunk *chunk)
     sdei_budget_free(chunk, chunk->bytes);
 }
 
-/* Frees the chunks that are wholly discarded, apart from the last. */
+/* Frees the chunks whose elements are all discarded, except the tail, which may still be
+ * written. */
 static void
 free_spent_chunks(struct sdei_chunk_queue *queue)
 {

@@ -1,7 +1,9 @@
-/* One thread's part of a recorder: a queue of chunks with one writer and no lock.
+/* A chunk queue is one thread's part of a recorder: a list of chunks of elements, which are
+ * numbered from 0 in the order of appending.
  *
- * The holder appends, and publishes each element by counting it. Consumers, one at a time under
- * the recorder's lock, copy and discard. They never free the chunk that is being written.
+ * The queue's holder appends with no lock, and publishes each element by incrementing `appended`. A
+ * consumer is a thread that copies or discards elements. It holds the recorder's lock, so there is
+ * one at a time. A consumer never frees a chunk that the holder may be writing.
  */
 #pragma once
 
@@ -12,26 +14,31 @@
 
 struct sdei_chunk {
     _Atomic(struct sdei_chunk *) next;
-    uint64_t first; /* the number of its first element on the queue */
+    uint64_t first; /* the number, within the queue, of the chunk's first element */
     size_t bytes, capacity, element_size;
     unsigned char data[];
 };
 
 struct sdei_chunk_queue {
     struct sdei_shard shard;
+    /* The holder adds chunks at the tail, and consumers free them from the head. */
     _Atomic(struct sdei_chunk *) head, tail;
-    _Atomic uint64_t appended;  /* the holder writes */
-    uint64_t words_end;         /* the holder's: where a tail of 8-byte elements ends, or 0 */
-    uintptr_t words_origin;     /* and where element 0 would be in it */
-    _Atomic uint64_t discarded; /* consumers write these three */
-    uint64_t measured;          /* where the present copy ends */
-    uint64_t sorted;            /* how far the sorted copy has got */
+    _Atomic uint64_t appended; /* the holder writes it; any thread reads it */
+    /* These two serve the holder's fast path for 8-byte elements. `words_end` is the number of the
+     * first element that will not fit in the tail chunk, or 0 to turn the fast path off. Element n
+     * goes at the address `words_origin` + 8 * n. */
+    uint64_t words_end;
+    uintptr_t words_origin;
+    /* Consumers write these three element numbers. Any thread may read `discarded`. */
+    _Atomic uint64_t discarded;
+    uint64_t measured; /* `appended`, as sdei_recorder_measure() last found it */
+    uint64_t sorted;   /* the first element that is not in the recorder's sorted copy */
 };
 
 extern const struct sdei_shard_maker sdei_chunk_queue_maker;
 
-/* The usual append: of 8 bytes, to a chunk with room. Returns false, having done nothing, if not.
- */
+/* The holder's fast path, which appends an 8-byte element. Returns false, having done nothing,
+ * unless the tail chunk is for such elements and has room. */
 static inline bool
 sdei_chunk_queue_append_word(struct sdei_chunk_queue *queue, const void *element)
 {
@@ -51,10 +58,12 @@ struct sdei_status sdei_chunk_queue_append(struct sdei_chunk_queue *queue, const
 /* Lock-free and signal-safe. */
 uint64_t sdei_chunk_queue_length(const struct sdei_chunk_queue *queue);
 
-/* The rest is for consumers. This copies the elements numbered from `start` up to `end`. */
+/* Only consumers may call the remaining functions. This one copies the elements numbered from
+ * `start` up to, but not including, `end`. */
 void sdei_chunk_queue_copy(const struct sdei_chunk_queue *queue, uint64_t start, uint64_t end,
                            size_t element_size, unsigned char *output);
 void sdei_chunk_queue_discard(struct sdei_chunk_queue *queue);
 
-/* Frees the last chunk too, if it is all discarded. No thread may be appending. */
+/* Frees the tail chunk, which sdei_chunk_queue_discard() leaves, if the queue is empty. No thread
+ * may be appending. */
 void sdei_chunk_queue_trim(struct sdei_chunk_queue *queue);

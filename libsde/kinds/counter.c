@@ -1,10 +1,11 @@
-/* How a limit is raised without losing a trip.
+/* How a holder raises its cell's limit without undoing another thread's clearing of it.
  *
- * Another thread first changes an observer's state, then trips the cell by storing 0. The holder
- * first stores SDEI_LIMIT_UPDATING, then reads the observers, then swaps its result in only if that
- * marker is still there. All of it is sequentially consistent, so either the holder reads the new
- * state or its swap fails. The marker is itself a tripped limit, so a signal handler's increment
- * in between is not missed.
+ * The other thread first changes an observer's state, and then clears the limit to 0. The holder
+ * first stores SDEI_LIMIT_UPDATING as the limit, then asks the observers for a new limit, and
+ * installs that with a compare-and-swap that expects SDEI_LIMIT_UPDATING. All these accesses are
+ * sequentially consistent, so either the holder sees the new state, or its swap fails and the limit
+ * stays 0. SDEI_LIMIT_UPDATING is so low that it acts as a cleared limit, so an increment that a
+ * signal handler makes in between also takes the slow path.
  */
 #include "kinds/counter.h"
 
@@ -79,7 +80,8 @@ update_limit(const struct sdei_counter *counter, struct sdei_cell *cell)
                                    lowest == SDEI_LIMIT_UPDATING ? 0 : lowest);
 }
 
-/* Finding errno is a call into libc, which costs as much as an increment. */
+/* Caches the address of errno, since finding it is a call into libc that costs as much as an
+ * increment. */
 static int *
 errno_location(void)
 {
@@ -107,7 +109,8 @@ notify_observers(const struct sdei_counter *counter, struct sdei_cell *cell, int
     *own_errno = saved_errno;
     if (!cell)
         return;
-    /* Too low a limit is always safe. Keep it if the next increment must come back anyway. */
+    /* A limit that is too low is safe, since it only causes a needless slow path. So skip the
+     * update if the limit is not too high and the next increment must take the slow path anyway. */
     if (lowest > sdei_cell_value(cell) + 1 || SDEI_LOAD(&cell->limit) > lowest)
         update_limit(counter, cell);
 }
@@ -158,7 +161,8 @@ sdei_counter_sample_at(const struct sdei_counter *counter, uint64_t sum, struct 
     sample->level.bits = sample->total.bits - sample->total_at_registration;
 }
 
-/* The floors are read before the cells, so a reset in between cannot give a negative value. */
+/* The counter's baselines are loaded before its cells. In the other order, a reset in between could
+ * put a baseline above the sum, and give a negative value. */
 static bool
 sample_counter(struct sdei_source *source, enum sdei_sampling sampling, struct sdei_sample *sample)
 {
@@ -192,13 +196,14 @@ sample_own_cell(const struct sdei_source *source, const struct sdei_thread *thre
     sample->level.bits = sample->total.bits - sample->total_at_registration;
 }
 
-/* If the swap fails, a new holder has just stored a later value. */
+/* Sets one of the cell's baselines to the cell's value. If the swap fails, a new holder has just
+ * stored a later value, which must stay. */
 static void
-note_value(_Atomic uint64_t *note, const struct sdei_cell *cell)
+note_value(_Atomic uint64_t *baseline, const struct sdei_cell *cell)
 {
-    uint64_t before = atomic_load(note);
+    uint64_t before = atomic_load(baseline);
 
-    atomic_compare_exchange_strong(note, &before, sdei_cell_value(cell));
+    atomic_compare_exchange_strong(baseline, &before, sdei_cell_value(cell));
 }
 
 static void

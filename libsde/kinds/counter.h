@@ -1,43 +1,50 @@
-/* Created counters: a cell per thread, summed on reading. Their definition has no details. */
+/* Counters, as papi_sde_create_counter() makes them. Each thread adds to a cell of its own, and a
+ * read sums the cells. A counter's struct sdei_definition needs no details. */
 #pragma once
 
 #include "kinds/cell.h"
 #include "kinds/event.h"
 
-/* One increment, as thresholds hear of it. */
+/* Describes one increment to the counter's observers. `address` is the code that made it. */
 struct sdei_increment {
     struct sdei_cell *cell; /* NULL if the thread could not get one */
     int64_t amount;
     void *address;
-    uint64_t generation; /* the counter's, when the increment was made */
+    uint64_t generation; /* the counter's `generation` when the increment was made */
 };
 
 struct sdei_observer;
 
-/* All run on the cell's holder, perhaps in a signal handler. */
+/* Both run on the thread that is making an increment, perhaps in a signal handler. */
 struct sdei_observer_ops {
-    /* The cell reached its limit, which another observer may have set. Returns what limit() would
-     * return, though it may be out of date. */
+    /* Called when the cell reaches its limit, which another observer may have asked for, and at
+     * each increment of a thread that has no cell. Returns what limit() would return, though the
+     * answer may be out of date. */
     uint64_t (*increment)(struct sdei_observer *observer, const struct sdei_increment *increment);
-    /* The value at which the observer must next hear of the cell. */
+    /* Returns the value of the cell at which increment() must next be called. */
     uint64_t (*limit)(struct sdei_observer *observer, struct sdei_cell *cell);
 };
 
-/* Observers stay listed for ever. One that has nothing to do asks for SDEI_NO_LIMIT. */
+/* An observer is how one sort of threshold learns of a counter's increments. A cell's limit is the
+ * lowest that any observer asks for. Observers stay on the counter's list for ever, so one that has
+ * nothing to do asks for SDEI_NO_LIMIT. */
 struct sdei_observer {
     const struct sdei_observer_ops *ops;
     struct sdei_counter *counter;
     struct sdei_observer *next;
 };
 
+/* Any thread reads these fields with no lock. */
 struct sdei_counter {
     struct sdei_source source;
     struct sdei_shards cells;
     _Atomic(struct sdei_observer *) observers; /* pushed under the registry lock */
-    _Atomic uint64_t generation;               /* watches started; under the registry lock */
+    _Atomic uint64_t generation;               /* counts trigger starts; under the registry lock */
     _Atomic uint64_t without_cell;             /* added by threads that could not get a cell */
-    _Atomic uint64_t written;                  /* added by writes, which thresholds do not see */
-    _Atomic uint64_t total_at_reset;           /* these two are set under the registry lock */
+    _Atomic uint64_t written;                  /* added by PAPI_write; thresholds do not see it */
+    /* The total at the last reset, and at the last reset or revival. The INSTANT value is measured
+     * from the second. Both are written under the registry lock. */
+    _Atomic uint64_t total_at_reset;
     _Atomic uint64_t level_baseline;
 };
 
@@ -67,21 +74,23 @@ sdei_counter_sum(const struct sdei_counter *counter)
     return sum;
 }
 
-/* Fills in the sample that goes with a sum, apart from `resets`. */
+/* Fills in the sample, apart from `resets`, as if sdei_counter_sum() had returned `sum`. */
 void sdei_counter_sample_at(const struct sdei_counter *counter, uint64_t sum,
                             struct sdei_sample *sample);
 
-/* The argument is an event that is a counter. The caller holds the registry lock. */
+/* Resets a counter for all its readers. The caller holds the registry lock. The argument is the
+ * counter's struct sdei_event, typed so that sdei_registry_on_fork() can take this function. */
 void sdei_counter_reset(void *event);
 
-/* The observer with these operations on the event's counter, which need not be registered yet.
- * The first call makes it, zeroed and of this size. Returns NULL if memory is out. The caller
- * holds the registry lock. */
+/* Returns the observer that has these operations on the event's counter. The event need not be
+ * registered yet. The first call allocates the observer as `size` zeroed bytes, so it can be the
+ * first member of a larger struct. Returns NULL if memory is out. The caller holds the registry
+ * lock. */
 struct sdei_observer *sdei_counter_obtain_observer(struct sdei_event *event,
                                                    const struct sdei_observer_ops *ops,
                                                    size_t size);
 
-/* Counts on a counter that belongs to no event. Signal-safe. */
+/* Adds to a counter that belongs to no event, and so has no observers to tell. Signal-safe. */
 static inline void
 sdei_counter_add_unobserved(struct sdei_counter *counter, uint64_t amount)
 {
@@ -100,7 +109,8 @@ int sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void
 int sdei_counter_reached_limit(struct sdei_event *event, int64_t amount, void *address,
                                struct sdei_cell *cell);
 
-/* Must be inlined into the public function, whose caller is the increment's address. */
+/* This must be inlined into the public function, so that __builtin_return_address(0) gives the
+ * place in the user's code that made the increment. */
 static SDEI_ALWAYS_INLINE int
 sdei_counter_add(struct sdei_event *event, int64_t amount)
 {

@@ -1,8 +1,9 @@
-/* An event is a name that lasts for ever, and behind it a source of one kind or another.
+/* An event is a name that lasts for ever. Its data is in a source, whose form depends on its kind.
  *
- * Events are the handles that producers hold. Neither they nor their sources are ever freed, so a
- * stale handle is harmless and readers need no lock. Unless a field says otherwise, it is written
- * under the registry lock, and read under it too if it is not atomic.
+ * The handles that instrumented libraries hold point to events. Neither events nor their sources
+ * are ever freed, so a stale handle is harmless and readers need no lock. Unless a field says
+ * otherwise, it is written under the registry lock. Any thread may read the atomic fields; the
+ * others are read under that lock too.
  */
 #pragma once
 
@@ -15,27 +16,30 @@ enum sdei_state {
 };
 
 struct sdei_event {
-    /* The shard slot of a live, enabled counter, else 0. Part of the inline increment's layout. */
+    /* The slot of the event's cells while it is a live, enabled counter. Otherwise 0, where no
+     * thread has a shard. The inline increment is compiled into programs and reads this field, so
+     * the field must not move. */
     _Atomic uint32_t counter_slot;
-    /* Likewise of a recorder of 8-byte elements. A histogram keeps the complement of its slot here,
-     * so that neither kind's fast path can find the other's shard. */
+    /* The same for a histogram, or a recorder of 8-byte elements. A histogram stores the bitwise
+     * complement of its slot. If the event is passed to the other kind's fast path, the slot is
+     * then beyond the end of the directory, and no shard is found. */
     _Atomic uint32_t word_slot;
 
     uint32_t id;              /* constant */
-    _Atomic uint32_t readers; /* any thread adds and subtracts */
-    _Atomic uint32_t resets;  /* how often every reader's zero was discarded */
+    _Atomic uint32_t readers; /* open cursors; any thread adds and subtracts, with no lock */
+    _Atomic uint32_t resets;  /* counts the times that all readers' baselines were discarded */
     _Atomic uint8_t state;
     _Atomic uint8_t mode;
     _Atomic bool is_enabled;
     _Atomic bool was_requested; /* a tool asked for it by name */
-    _Atomic bool was_polled;    /* a threshold was set on it, by any thread */
+    _Atomic bool was_polled;    /* a poll was opened on it; any thread sets this, with no lock */
     _Atomic bool has_views;
-    _Atomic bool was_unloaded; /* it is removed, and dlclose did that */
-    uint32_t removed_by;       /* the low half of that thread's serial */
+    _Atomic bool was_unloaded; /* it was removed because dlclose unloaded its code or data */
+    uint32_t removed_by;       /* the low 32 bits of the serial of the thread that removed it */
 
     _Atomic(struct sdei_source *) source;  /* the present one; NULL for a placeholder */
     _Atomic(struct sdei_source *) sources; /* one of each kind that it ever had */
-    _Atomic uint64_t registered_at;        /* on sdei_clock */
+    _Atomic uint64_t registered_at;        /* the value of sdei_clock at that time */
     _Atomic(const char *) description;
     _Atomic(const char *) unit;
     _Atomic(struct sdei_label *) labels;
@@ -60,12 +64,13 @@ struct sdei_label {
 struct sdei_definition {
     const struct sdei_kind *kind;
     int mode;
-    const void *details;    /* of the type that the kind's header names */
+    const void *details;    /* for the kind's `open`; the kind's header gives their type */
     bool has_only_count;    /* it gets only the first of the kind's modifiers */
     uintptr_t addresses[2]; /* of the user's variable or code that the event will use, or 0 */
 };
 
-/* Orders registrations against the starts of readers. Registrations advance it. */
+/* Counts registrations, under the registry lock. A take loads it with no lock, so that the cursor
+ * can later tell which members of a group were registered after that take. */
 extern _Atomic uint64_t sdei_clock;
 
 /* The event's source of this kind, whether or not it is the present one; or NULL. */
@@ -79,7 +84,8 @@ sdei_event_find_source(const struct sdei_event *event, const struct sdei_kind *k
     return source;
 }
 
-/* The same, creating it if need be; NULL if memory is out. The caller holds the registry lock. */
+/* Like sdei_event_find_source(), but creates the source if there is none. Returns NULL if memory is
+ * out. The caller holds the registry lock. */
 struct sdei_source *sdei_event_obtain_source(struct sdei_event *event,
                                              const struct sdei_kind *kind);
 
@@ -98,8 +104,8 @@ sdei_event_is_live(const struct sdei_event *event)
     return atomic_load(&event->state) == SDEI_LIVE;
 }
 
-/* The modifier of `parent` after `previous`, which may be `parent` itself. NULL follows the last.
- */
+/* Returns the modifier of `parent` that follows `previous`, or NULL after the last. Pass `parent`
+ * as `previous` to get the first. */
 static inline struct sdei_event *
 sdei_event_next_modifier(const struct sdei_event *parent, const struct sdei_event *previous)
 {
@@ -118,12 +124,13 @@ sdei_event_is_instant(const struct sdei_event *event)
     return SDEI_LOAD(&event->mode) & PAPI_SDE_INSTANT;
 }
 
-/* Returns false for a placeholder, and for kinds that have no sample of their own. */
+/* Returns false if there is no value, as for a placeholder or a kind that has no `sample`. */
 static inline bool
 sdei_event_sample(const struct sdei_event *event, enum sdei_sampling sampling,
                   struct sdei_sample *sample)
 {
-    /* First: a reset stores its total before it counts itself, so the total is no older. */
+    /* Load `resets` first. A reset stores `total_at_reset` before it increments `resets`, so the
+     * `total_at_reset` that we then load is from that reset or a later one. */
     *sample = (struct sdei_sample){.resets = atomic_load(&event->resets)};
 
     struct sdei_source *source = atomic_load(&event->source);
@@ -131,7 +138,8 @@ sdei_event_sample(const struct sdei_event *event, enum sdei_sampling sampling,
     return source && source->kind->sample && source->kind->sample(source, sampling, sample);
 }
 
-/* The same, of one retained thread's increments. Returns false if the kind cannot tell them. */
+/* Samples only one thread's increments. The thread must be retained: see sdei_thread_retain().
+ * Returns false if the kind cannot tell one thread's increments from another's. */
 static inline bool
 sdei_event_sample_thread(const struct sdei_event *event, const struct sdei_thread *thread,
                          struct sdei_sample *sample)
@@ -146,7 +154,7 @@ sdei_event_sample_thread(const struct sdei_event *event, const struct sdei_threa
     return true;
 }
 
-/* The kind of the present source. A placeholder has one with no abilities. */
+/* The kind of the present source. For a placeholder it is a row that has no operations. */
 static inline const struct sdei_kind *
 sdei_event_kind(const struct sdei_event *event)
 {
@@ -160,5 +168,6 @@ bool sdei_event_is_real(const struct sdei_event *event);
 /* Whether the event is a variable or a callback whose changes wrap at 32 bits. */
 bool sdei_event_is_32_bits(const struct sdei_event *event);
 
-/* Sets a read-write event to the value that these bits stand for. */
+/* Sets a read-write event to the integer or double that has these bits. If the event is not live,
+ * this does nothing and succeeds. */
 struct sdei_status sdei_event_write(struct sdei_event *event, uint64_t bits);

@@ -6,20 +6,27 @@ struct external {
     struct sdei_source source;
     struct sdei_guard guard;
 
-    /* Written under the registry lock while the guard is closed and empty; read inside it. */
+    /* Written under the registry lock, while the guard is closed and no other thread is inside it.
+     * Read inside the guard, or under that lock. */
     papi_sde_fptr_t callback;
     void *address;
 
-    struct sdei_last_value last; /* for when the guard is closed, or callbacks are not wanted */
+    struct sdei_last_value last; /* read when the guard is closed, or callbacks are skipped */
 
-    _Atomic uint64_t carry; /* total minus level: what earlier registrations counted */
+    /* A registration writes the rest under the registry lock, and any thread reads them. The first
+     * samples of a revived callback also write `carry` and `may_have_restarted`: see total_for().
+     * `carry` is the total minus the level, and lets the total go on from where the previous
+     * registration left it. */
+    _Atomic uint64_t carry;
     _Atomic uint64_t total_at_registration;
     _Atomic int type;
     _Atomic bool has_value;
     _Atomic bool may_have_restarted; /* a revived callback, until its first sample clears this */
 };
 
-/* Users write their variables with plain stores, and a stale value is fine. Each load is whole. */
+/* Users write their variables with plain stores, so these loads race with them by design, and
+ * ThreadSanitizer must ignore them. A stale value is acceptable, and an aligned load is not
+ * torn. */
 __attribute__((no_sanitize("thread"))) struct sdei_value
 sdei_load_typed(const void *address, int type)
 {
@@ -55,8 +62,10 @@ load_value(const _Atomic uint64_t *bits, int type)
     return sdei_value_from_bits(atomic_load(bits), sdei_type_is_real(type));
 }
 
-/* A revived callback that reads lower than it left off has started again from 0. Threads that
- * find so at once store the same carry, and each before it clears the flag. */
+/* Returns the total for this level. If a revived callback's first value is lower than its last one
+ * before the removal, we assume that it has started again from 0, and carry the whole old total.
+ * Several threads may find this at once. That is safe, since they all store the same carry, and
+ * each does so before it clears the flag. */
 static struct sdei_value
 total_for(struct external *external, struct sdei_value level, int type)
 {
@@ -139,9 +148,10 @@ is_same_external(const struct sdei_source *source, const void *new_details)
     return details->callback == external->callback && details->address == external->address;
 }
 
-/* Where a revived event starts from. A callback cannot be asked here, as its owner may hold a lock
- * that it takes: the same callback carries on unless it then reads lower, and another is taken to
- * start at 0. */
+/* Returns the level and total from which a revived event starts. A variable is read now. A callback
+ * cannot be called here, since the registering thread may hold a lock that the callback takes. So
+ * we assume that the same callback goes on from its last value, which total_for() checks later, and
+ * that a different callback starts at 0. */
 static struct sdei_sample
 sample_at_revival(const struct external *external, const struct sdei_external_details *details)
 {
@@ -188,7 +198,8 @@ freeze_variable(struct sdei_event *event, struct sdei_source *source)
     (void)event;
     sample_external(source, SDEI_SKIP_CALLBACKS, &sample);
     sdei_last_value_store(&external->last, sdei_last_value_take_ticket(&external->last), &sample);
-    sdei_guard_close(&external->guard); /* at once, or a reader could see a later value than that */
+    /* Close now, or a reader could still fetch a later value than the one that was just kept. */
+    sdei_guard_close(&external->guard);
 }
 
 static void

@@ -3,7 +3,8 @@
 
 #include "kinds/event.h"
 
-/* The details of both kinds. A variable has no callback. With neither, there is no value. */
+/* The details of a variable's or a callback's definition. For a variable, `callback` is NULL. A
+ * variable with a NULL address, or a callback with a NULL function, has no value. */
 struct sdei_external_details {
     int type; /* PAPI_SDE_long_long and so on */
     papi_sde_fptr_t callback;

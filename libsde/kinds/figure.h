@@ -39,7 +39,7 @@ sdei_figure_number(const struct sdei_source *source)
     return atomic_load(&((const struct sdei_figure *)source)->number);
 }
 
-/* What the rows of all the kinds of modifier have in common. */
+/* The fields that every kind of modifier has in its struct sdei_kind. */
 #define SDEI_FIGURE_ROW                                                                            \
     .name = "modifier", .number = SDE_KIND_MODIFIER, .size = sizeof(struct sdei_figure),           \
     .is_always_instant = true, .open = sdei_figure_open

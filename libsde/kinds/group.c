@@ -1,7 +1,7 @@
 /* Linking groups and their members. All of this runs under the registry lock. */
 #include "kinds/group.h"
 
-static struct sdei_table links; /* by group and member */
+static struct sdei_table links; /* every struct sdei_membership, keyed by its group and member */
 static uint64_t joinings;       /* numbers each addition of a member */
 
 static bool
@@ -79,27 +79,27 @@ is_read(const struct sdei_event *group)
     return atomic_load(&group->readers) || sdei_groups_are_read(group);
 }
 
-/* Gives the link a note for each thread whose own increments somebody may be reading. */
+/* Gives the link a thread baseline for each retained thread, since a cursor may be reading that
+ * thread's own increments. Returns false if memory is out. */
 static bool
 prepare_thread_baselines(struct sdei_membership *link)
 {
     for (const struct sdei_thread *thread = NULL; (thread = sdei_thread_next_retained(thread));) {
-        struct sdei_thread_baseline *note = sdei_find_thread_baseline(link, thread);
+        struct sdei_thread_baseline *baseline = sdei_find_thread_baseline(link, thread);
 
-        if (note)
+        if (baseline)
             continue;
-        if (!(note = sdei_alloc_forever(sizeof *note)))
+        if (!(baseline = sdei_alloc_forever(sizeof *baseline)))
             return false;
-        note->thread = thread;
-        SDEI_PUSH(&link->by_thread, note);
+        baseline->thread = thread;
+        SDEI_PUSH(&link->by_thread, baseline);
     }
     return true;
 }
 
-/* Notes where the member stands now, or for a nested group where its leaves do. Readers of that
- * group rely on its present by_thread, so it is left alone if it has any. Returns false if memory
- * is out.
- */
+/* Sets the link's `at_joining` baselines to the member's present totals. If the member is a group,
+ * it does the same for the links below it, unless that group is being read: its readers rely on the
+ * baselines that those links have now. Returns false if memory is out. */
 static bool
 note_joining(struct sdei_membership *link)
 {
@@ -118,9 +118,9 @@ note_joining(struct sdei_membership *link)
         return false;
     sdei_event_sample(link->member, SDEI_SKIP_CALLBACKS, &sample);
     sdei_baseline_set(&link->at_joining, sample.total, sample.resets);
-    for (struct sdei_thread_baseline *note = atomic_load(&link->by_thread); note; note = note->next)
-        if (sdei_event_sample_thread(link->member, note->thread, &sample))
-            sdei_baseline_set(&note->at_joining, sample.total, sample.resets);
+    for (struct sdei_thread_baseline *each = atomic_load(&link->by_thread); each; each = each->next)
+        if (sdei_event_sample_thread(link->member, each->thread, &sample))
+            sdei_baseline_set(&each->at_joining, sample.total, sample.resets);
     return true;
 }
 
@@ -144,7 +144,8 @@ sdei_group_prepare_member(struct sdei_event *group, struct sdei_event *member, u
     if (!link && !(link = create_link(group, member)))
         return SDEI_NO_MEMORY;
     joinings++;
-    /* With no reader, leave the user's variable alone: a listing hook's may be a dummy. */
+    /* Sample the member only if the group is being read. Otherwise leave the user's variable alone,
+     * since papi_sde_hook_list_events() may register a dummy address. */
     if (!atomic_load(&link->is_active) && is_read(group) && !note_joining(link))
         return SDEI_NO_MEMORY;
     return SDEI_OK;

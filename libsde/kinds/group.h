@@ -3,14 +3,16 @@
 
 #include "kinds/group_graph.h"
 
-/* The caller of all these holds the registry lock. */
+/* The caller of every function here holds the registry lock. */
 
-/* Does all that can fail in adding a member to a group that is live or about to be. */
+/* Adding a member has two steps. The first makes every check and allocation, so that the second
+ * cannot fail. The group may be live, or may be registered between the two. */
 struct sdei_status sdei_group_prepare_member(struct sdei_event *group, struct sdei_event *member,
                                              uint32_t operation);
 void sdei_group_add_member(struct sdei_event *group, struct sdei_event *member);
 
+/* Takes the event out of every group that contains it. */
 void sdei_groups_forget_member(const struct sdei_event *member);
 
-/* Whether any group that holds the event, however indirectly, has a reader. */
+/* Whether any group that contains the event, directly or through other groups, has a reader. */
 bool sdei_groups_are_read(const struct sdei_event *member);

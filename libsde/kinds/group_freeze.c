@@ -1,6 +1,7 @@
-/* Keeping a removed group's last value for its readers. Each reader has zeros of its own for the
- * members, so what is kept is the whole graph with a sample of each leaf. Whatever there is no
- * memory for is left out. All of this runs under the registry lock. */
+/* Freezing keeps a removed group's last value for its readers, and thawing frees it. One number
+ * would not do, because each reader has its own baselines for the members. So freezing copies the
+ * whole graph below the group, with a sample of each leaf. Any part for which there is no memory is
+ * left out. All of this runs under the registry lock. */
 #include "kinds/group_graph.h"
 
 struct freezing {
@@ -9,26 +10,26 @@ struct freezing {
 };
 
 static void
-note_threads(const struct sdei_membership *link, struct sdei_frozen_link *frozen)
+copy_thread_baselines(const struct sdei_membership *link, struct sdei_frozen_link *frozen)
 {
     for (const struct sdei_thread *thread = NULL; (thread = sdei_thread_next_retained(thread));) {
-        struct sdei_thread_baseline *note = sdei_alloc_zeroed(sizeof *note);
+        struct sdei_thread_baseline *baseline = sdei_alloc_zeroed(sizeof *baseline);
         struct sdei_leaf leaf;
 
-        if (!note)
+        if (!baseline)
             return;
         sdei_sample_leaf(link, SDEI_SKIP_CALLBACKS, thread, &leaf);
-        note->thread = thread;
-        note->serial = atomic_load(&thread->serial);
-        note->at_freezing = leaf.sample;
-        sdei_baseline_copy(&note->at_joining, &leaf.at_joining);
-        SDEI_PUSH(&frozen->link.by_thread, note);
+        baseline->thread = thread;
+        baseline->serial = atomic_load(&thread->serial);
+        baseline->at_freezing = leaf.sample;
+        sdei_baseline_copy(&baseline->at_joining, &leaf.at_joining);
+        SDEI_PUSH(&frozen->link.by_thread, baseline);
     }
 }
 
 static struct sdei_group *copy_group(struct freezing *freezing, struct sdei_group *group);
 
-/* Returns NULL if the member has no value. */
+/* Returns NULL if the member has no value, or if memory is out. */
 static struct sdei_frozen_link *
 copy_link(struct freezing *freezing, const struct sdei_membership *link)
 {
@@ -44,7 +45,7 @@ copy_link(struct freezing *freezing, const struct sdei_membership *link)
     }
     frozen->counts_by_thread = sdei_event_kind(link->member)->sample_thread;
     if (frozen->counts_by_thread)
-        note_threads(link, frozen);
+        copy_thread_baselines(link, frozen);
     atomic_init(&frozen->link.is_active, true);
     return frozen;
 }
@@ -91,17 +92,18 @@ free_copy(struct sdei_group *copy)
 {
     for (struct sdei_membership *link = atomic_load(&copy->members), *next; link; link = next) {
         next = link->next;
-        for (struct sdei_thread_baseline *note = atomic_load(&link->by_thread), *after; note;
-             note = after) {
-            after = note->next;
-            sdei_free(note, sizeof *note);
+        for (struct sdei_thread_baseline *each = atomic_load(&link->by_thread), *after; each;
+             each = after) {
+            after = each->next;
+            sdei_free(each, sizeof *each);
         }
         sdei_free(link, sizeof(struct sdei_frozen_link));
     }
     sdei_free(copy, sizeof *copy);
 }
 
-/* Waiting under the registry lock is safe here: a frozen fold calls nothing of the user's. */
+/* It is safe to wait for the guard under the registry lock, because a thread that is reading the
+ * frozen copy calls none of the user's code. */
 void
 sdei_group_thaw(struct sdei_source *source)
 {

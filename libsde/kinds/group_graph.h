@@ -1,7 +1,7 @@
-/* How groups and their members are linked.
+/* The graph that links groups to their members.
  *
- * Groups may share members, so a walk that met a group once for each path to it could take for
- * ever. Every walk remembers the groups that it has been through.
+ * Groups may share members, so the number of paths to a nested group can grow exponentially with
+ * its depth. Every walk therefore remembers the groups that it has been through.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include "base/table.h"
 #include "kinds/baseline.h"
 
-/* A member that is not a group, as a fold meets it. */
+/* A leaf is a member that is not a group. This holds what a group read needs to know about one. */
 struct sdei_leaf {
     const struct sdei_event *event;
     struct sdei_sample sample;
@@ -19,45 +19,51 @@ struct sdei_leaf {
     struct sdei_baseline at_joining;
 };
 
-/* What one retained thread had counted on a member. Written under the registry lock. */
+/* What one retained thread had counted on a member when the member joined the group. It is written
+ * under the registry lock, and group reads use it with no lock. */
 struct sdei_thread_baseline {
     struct sdei_thread_baseline *next;
     const struct sdei_thread *thread;
     struct sdei_baseline at_joining;
-    uint64_t serial; /* these two are for a frozen link */
+    /* Only a frozen link uses these two. Thread records are recycled, so `serial` says which thread
+     * had the record at the freezing. */
+    uint64_t serial;
     struct sdei_sample at_freezing;
 };
 
-/* One member's link to one group. It stays in both lists for ever, so folds need no lock. */
+/* One member's link to one group. It is on the group's list through `next`, and on the member's
+ * through `next_of_member`. It is written under the registry lock. It stays on both lists for ever,
+ * and only becomes inactive when the member leaves, so group reads need no lock. */
 struct sdei_membership {
     struct sdei_membership *next;
-    struct sdei_membership *next_of_member; /* guarded by the registry lock */
+    struct sdei_membership *next_of_member; /* read only under the registry lock */
     struct sdei_event *group, *member;
-    _Atomic bool is_active; /* publishes `at_joining` and the by_thread */
+    _Atomic bool is_active; /* setting it publishes `at_joining` and `by_thread` */
     struct sdei_baseline at_joining;
     _Atomic(struct sdei_thread_baseline *) by_thread;
 };
 
-/* Written under the registry lock. */
+/* Written under the registry lock. With no lock, a group read uses only the atomic fields,
+ * `is_copy` and, from inside the guard, `frozen`. */
 struct sdei_group {
     struct sdei_source source;
     _Atomic(struct sdei_membership *) members;
     _Atomic uint32_t operation;
     _Atomic bool is_shared; /* it has been a member of several groups */
-    bool is_copy;           /* it is part of a frozen graph, whose links are frozen links */
-    uint32_t height;        /* levels of groups, this one included; it never shrinks in one life */
+    bool is_copy;           /* it is a frozen copy, whose links are struct sdei_frozen_link */
+    uint32_t height;        /* levels of groups from here down; only a revival lowers it */
 
-    /* The last search that came by, and the height that it tried here. */
+    /* The latest upward search to visit this group, and the height that it tried for the group. */
     uint32_t height_tried;
     uint64_t search;
-    uint64_t joining; /* the last that came by */
-    /* The last freezing that came by, and the copy that it made. */
+    uint64_t joining; /* the latest addition of a member to visit this group */
+    /* The latest freezing to visit this group, and the copy of the group that it made. */
     uint64_t freezing;
     struct sdei_group *copy;
 
-    /* A removed group that has readers leaves them a copy of its graph as it last was. The copies
-     * are listed through `source.next`, this group's first. */
-    struct sdei_guard guard; /* open while `frozen` stands for the group */
+    /* If the group has readers when it is removed, `frozen` is a copy of it as it last was: see
+     * group_freeze.c. The copies of its nested groups follow on a list through `source.next`. */
+    struct sdei_guard guard; /* open while readers should use `frozen` */
     struct sdei_group *frozen;
 };
 
@@ -93,29 +99,29 @@ sdei_active_from(struct sdei_membership *link)
 static inline struct sdei_thread_baseline *
 sdei_find_thread_baseline(const struct sdei_membership *link, const struct sdei_thread *thread)
 {
-    struct sdei_thread_baseline *note = atomic_load(&link->by_thread);
+    struct sdei_thread_baseline *baseline = atomic_load(&link->by_thread);
 
-    while (note && note->thread != thread)
-        note = note->next;
-    return note;
+    while (baseline && baseline->thread != thread)
+        baseline = baseline->next;
+    return baseline;
 }
 
-/* Fills in a leaf from a live link, for one thread or, with NULL, for the process. Returns false if
- * the member has no such value. */
+/* Fills in a leaf from a link that is not frozen. It has the counts of `thread`, or of the whole
+ * process if `thread` is NULL. Returns false if the member has no such value. */
 static inline bool
 sdei_sample_leaf(const struct sdei_membership *link, enum sdei_sampling sampling,
                  const struct sdei_thread *thread, struct sdei_leaf *leaf)
 {
     static const struct sdei_baseline beginning;
-    const struct sdei_thread_baseline *note =
+    const struct sdei_thread_baseline *baseline =
         thread ? sdei_find_thread_baseline(link, thread) : NULL;
 
     leaf->event = link->member;
     leaf->is_instant = sdei_event_is_instant(link->member);
     leaf->registered_at = atomic_load(&link->member->registered_at);
-    sdei_baseline_copy(&leaf->at_joining, !thread ? &link->at_joining
-                                          : note  ? &note->at_joining
-                                                  : &beginning);
+    sdei_baseline_copy(&leaf->at_joining, !thread    ? &link->at_joining
+                                          : baseline ? &baseline->at_joining
+                                                     : &beginning);
     return thread ? sdei_event_sample_thread(link->member, thread, &leaf->sample)
                   : sdei_event_sample(link->member, sampling, &leaf->sample);
 }
@@ -133,9 +139,10 @@ sdei_is_visit_of(const void *visit, const void *group)
     return ((const struct sdei_visit *)visit)->group == group;
 }
 
-/* Returns what `visit_members` finds in a nested group, unless `visits` has that from earlier in
- * the same walk. Without memory to remember a visit, the result is still right. `depth` ends a
- * cycle that is only apparent, when links change under a slow walk. */
+/* Returns what `visit_members` finds in a nested group. The result for a shared group is kept in
+ * `visits`, so that one walk visits it only once; if memory is out, the walk is slower but still
+ * right. The graph never has a cycle, but a walk can seem to meet one if links change while it
+ * runs. The limit on `depth` ends such a walk. */
 static inline struct sdei_visit
 sdei_group_visit_once(struct sdei_table *visits, const struct sdei_group *group, unsigned depth,
                       struct sdei_visit (*visit_members)(void *, const struct sdei_group *,
@@ -164,8 +171,9 @@ void sdei_group_thaw(struct sdei_source *source);
 bool sdei_group_is_real(const struct sdei_source *source);
 bool sdei_group_counts_by_thread(const struct sdei_source *source);
 
-/* For adding a member, under the registry lock. The first refuses a cycle, or nesting past the
- * limit. The second raises the heights of the group and of those that hold it. */
+/* These two help to add a member, under the registry lock. The first refuses a cycle, or nesting
+ * deeper than SDEI_MAX_GROUP_DEPTH. The second raises the heights of the group and of the groups
+ * that contain it, so that each is taller than all its members. */
 struct sdei_status sdei_group_check_nesting(const struct sdei_event *group,
                                             const struct sdei_event *member);
 void sdei_group_raise_above(const struct sdei_event *group, const struct sdei_event *member);

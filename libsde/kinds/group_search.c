@@ -1,9 +1,10 @@
-/* Questions about the graph of groups. Searches upwards, from a member to the groups that hold it,
- * run under the registry lock. Searches downwards take no lock. */
+/* Questions about the graph of groups. Searches upwards, from a member to the groups that contain
+ * it, run under the registry lock. Searches downwards take no lock. */
 #include "kinds/group.h"
 
 static uint64_t searches; /* numbers each upward search */
 
+/* Walks the event's links to the groups that contain it directly. */
 #define FOR_EACH_HOLDER(link, event)                                                               \
     for (const struct sdei_membership *(link) = (event)->memberships; (link);                      \
          (link) = (link)->next_of_member)                                                          \
@@ -15,7 +16,7 @@ height_of(const struct sdei_event *event)
     return sdei_event_is_live(event) && sdei_as_group(event) ? sdei_as_group(event)->height : 0;
 }
 
-/* Marks the group, and returns whether this search has been there before. */
+/* Returns whether the present search has visited the group already, and notes that it now has. */
 static bool
 was_searched(const struct sdei_event *event)
 {
@@ -26,7 +27,8 @@ was_searched(const struct sdei_event *event)
     return was_marked;
 }
 
-/* Whether `outer` is the event or holds it, however indirectly. Only a taller group can. */
+/* Whether `outer` is the event, or contains it at any depth. A group is taller than all that it
+ * contains, so the search stops at groups that are as tall as `outer`. */
 static bool
 is_within(const struct sdei_event *event, const struct sdei_event *outer)
 {
@@ -38,25 +40,27 @@ is_within(const struct sdei_event *event, const struct sdei_event *outer)
     return false;
 }
 
-/* Whether the group, and every group above it, can be as tall as `height` asks. */
+/* Whether the group can grow to `height` without it, or any group above it, becoming taller than
+ * SDEI_MAX_GROUP_DEPTH. */
 static bool
 can_grow(const struct sdei_event *event, uint32_t height)
 {
     if (height <= height_of(event) || height > SDEI_MAX_GROUP_DEPTH)
         return height <= SDEI_MAX_GROUP_DEPTH;
     FOR_EACH_HOLDER(link, event) {
-        struct sdei_group *holder = sdei_as_group(link->group);
+        struct sdei_group *outer = sdei_as_group(link->group);
 
-        if (was_searched(link->group) && holder->height_tried > height)
+        if (was_searched(link->group) && outer->height_tried > height)
             continue;
-        holder->height_tried = height + 1;
+        outer->height_tried = height + 1;
         if (!can_grow(link->group, height + 1))
             return false;
     }
     return true;
 }
 
-/* From the top down, so that a fork's child never finds a group as tall as one that holds it. */
+/* Raises the outer groups first. Then each group is taller than its members at every step, even in
+ * the child of a fork that interrupts this. */
 static void
 grow(const struct sdei_event *event, uint32_t height)
 {

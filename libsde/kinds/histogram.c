@@ -1,6 +1,7 @@
-/* A value's bucket is the exponent and first six fraction bits of value + 1 as a double. That cuts
- * each power of two into 64, and a bucket reads as its middle, so the error is at most 1/127.
- * Values below 127 have a bucket each. */
+/* To find a value's bucket, convert value + 1 to a double, and take its exponent and the first six
+ * bits of its fraction. That cuts each power of two into 64 buckets. A percentile is reported as
+ * the middle of its bucket, so its relative error is at most 1/127. Values below 127 have a bucket
+ * each, and so are exact. */
 #include "kinds/histogram.h"
 
 #include "base/memory.h"
@@ -14,7 +15,8 @@ enum {
     HALF_BITS = 32,
 };
 
-/* A percentile's figure is its rank in thousandths. */
+/* The `figure` of each modifier. These are negative because a percentile uses its rank in
+ * thousandths, such as 990 for ":P99". */
 enum figure {
     COUNT = -1,
     SUM = -2,
@@ -23,10 +25,14 @@ enum figure {
     MEAN = -5,
 };
 
-/* The holder writes, and anyone reads. Each field is exact by itself. */
+/* One thread's shard. Its holder writes it, and a registration zeroes it. Any thread reads it with
+ * no lock. Each field is exact, but a reader may find a value in some fields and not yet in
+ * others. */
 struct bins {
     struct sdei_shard shard;
-    _Atomic uint64_t low_sum, high_sum; /* of the values' halves: the mean outlasts a wrap */
+    /* The sums of the values' low and high 32 bits. Kept apart, they still give the right mean when
+     * the whole sum has wrapped at 64 bits. */
+    _Atomic uint64_t low_sum, high_sum;
     _Atomic uint64_t inverted_minimum, maximum;
     _Atomic uint64_t buckets[BUCKETS];
 };
@@ -69,7 +75,8 @@ raise_to(_Atomic uint64_t *highest, uint64_t value)
         continue;
 }
 
-/* A reader may see some of these before the others, which it allows for. */
+/* A reader may see some of these updates before the others. summarise() and percentile() allow for
+ * that. */
 static inline int
 add_value(struct bins *bins, uint64_t value)
 {
@@ -214,7 +221,7 @@ init_histogram(struct sdei_source *source)
 static void
 clear_word(_Atomic uint64_t *word)
 {
-    if (SDEI_LOAD(word)) /* or untouched pages would be dirtied */
+    if (SDEI_LOAD(word)) /* a needless store would dirty a page that was never touched */
         SDEI_STORE(word, 0);
 }
 

@@ -1,4 +1,5 @@
-/* Histograms: log-linear buckets, a set of them per thread. Their figures are modifier events. */
+/* Histograms. Each thread counts values in log-linear buckets of its own. A histogram is read only
+ * through its modifiers, such as ":MEAN" and ":P99". */
 #pragma once
 
 #include "kinds/event.h"

@@ -1,6 +1,6 @@
-/* The table of kinds. A row says what one kind of event is called and what it can do, so that code
- * outside this folder never names a kind. Each kind's file defines its row, and kind_table.c lists
- * it. */
+/* The table of kinds. Each row, a struct sdei_kind, says what one kind of event is called and what
+ * it can do, so that other code can ask the row instead of testing for each kind. Each kind's file
+ * defines its row, and kind_table.c lists it. */
 #pragma once
 
 #include <sde.h>
@@ -12,25 +12,27 @@
 
 struct sdei_event;
 
-/* The first member of each kind's own struct. */
+/* The first member of each kind's own struct. `next` links the sources of one event. */
 struct sdei_source {
     const struct sdei_kind *kind;
     struct sdei_source *next;
 };
 
-/* What a numeric source reports. A reader turns it into a value by way of its own zero. */
+/* What a numeric source reports. A reader gets a DELTA value by subtracting its baseline from
+ * `total`. If the baseline was set when `resets` had another value, it has been discarded, and the
+ * reader subtracts `total_at_reset` instead. */
 struct sdei_sample {
-    struct sdei_value level; /* the INSTANT value */
-    struct sdei_value total; /* DELTA values are differences of this, which outlasts a revival */
-    uint64_t total_at_reset; /* the zero of every reader that is older than `resets` */
-    uint64_t total_at_registration; /* as this registration found it */
+    struct sdei_value level;        /* the INSTANT value */
+    struct sdei_value total;        /* unlike `level`, it can carry on across a revival */
+    uint64_t total_at_reset;        /* `total` when the baselines were last discarded */
+    uint64_t total_at_registration; /* `total` when the event was last registered */
     uint32_t resets;
     bool is_32_bits; /* differences wrap as the user's int does */
 };
 
 enum sdei_sampling {
     SDEI_CALL_CALLBACKS,
-    SDEI_SKIP_CALLBACKS, /* take their last value */
+    SDEI_SKIP_CALLBACKS, /* use the value that each callback last returned */
 };
 
 /* A range of addresses that is about to be unmapped. */
@@ -44,7 +46,7 @@ sdei_range_holds(struct sdei_range range, uintptr_t address)
     return address >= range.start && address < range.end;
 }
 
-/* How the values that several processes have for one modifier make one value. */
+/* How sdetool combines the values that one modifier has in several processes. */
 enum sdei_merge {
     SDEI_MERGE_SUM,
     SDEI_MERGE_MINIMUM,
@@ -56,48 +58,52 @@ enum sdei_merge {
 struct sdei_modifier {
     const char *suffix, *description;
     const struct sdei_kind *kind;
-    int figure; /* tells that kind which of its figures is meant */
+    int figure; /* tells `kind` which figure to compute, such as which percentile */
     enum sdei_merge merge;
 };
 
-/* All but `name`, `number` and `size` are optional. */
+/* One row of the table. All fields but `name`, `number` and `size` are optional. */
 struct sdei_kind {
     const char *name;
     enum sde_kind number;
     size_t size;                           /* of its source */
     const char *items;                     /* what a collection of this kind holds, in the plural */
-    const struct sdei_modifier *modifiers; /* the first is the number of those items */
+    const struct sdei_modifier *modifiers; /* the first of them counts the items */
     size_t modifier_count;
-    const void *example_details; /* valid ones, for a collection that cannot do without */
+    const void *example_details; /* valid details for `open`, if a collection needs some */
 
-    bool is_plain_number;   /* cheap and lock-free to read, so it may be grouped and armed */
-    bool is_always_instant; /* so a reset need not sample it */
+    bool is_plain_number; /* cheap and lock-free to read: it may join a group or have a threshold */
+    bool is_always_instant; /* it has no DELTA mode, so a reset need not sample it */
     bool never_blocks;      /* reading it runs no callback, comparator or malloc */
     bool sees_increments;   /* a threshold on it fires inside the increment that crosses */
     bool has_top_counts;    /* sde_event_set_counts() works on it */
-    bool is_array_length;   /* it must agree with its parent's `copy_out` in the same read */
+    bool is_array_length;   /* it is the length of the array that its parent's `copy_out` gives */
     bool is_rounded;        /* PAPI gives a real value as the nearest integer, not as bits */
 
-    /* These run under the registry lock, and cannot fail. A fork's child may run `enable`,
-     * `freeze`, `close` and `release` again, after a lost thread had begun them. */
+    /* The operations from here to `is_same` run under the registry lock, and cannot fail. A fork's
+     * child may run `enable`, `freeze`, `close` and `release` again, after a lost thread had begun
+     * them. `init` runs once, on a new source that is zeroed. */
     void (*init)(struct sdei_source *source);
-    /* Registration. `is_revival` says that the event's last source was this one. Returns whether
-     * readers keep their baselines. */
+    /* Runs at each registration. `is_revival` says that the event had this same source before its
+     * removal. Returns true if readers keep their baselines, and false to discard them. */
     bool (*open)(struct sdei_source *source, const void *details, bool is_revival);
+    /* Turns the kind's fast path on or off. */
     void (*enable)(struct sdei_event *event, struct sdei_source *source, bool is_enabled);
-    /* The event is about to be removed while somebody reads it: keep its last value. */
+    /* Runs just before a removal if somebody is reading the event, to keep its last value. */
     void (*freeze)(struct sdei_event *event, struct sdei_source *source);
+    /* Runs at each removal. */
     void (*close)(struct sdei_source *source);
-    /* The event is removed and its last reader has left. */
+    /* Frees the contents, once the event is removed and has no readers. */
     void (*release)(struct sdei_source *source);
+    /* Whether the source uses a variable or code of the user's that lies in the range. */
     bool (*points_into)(const struct sdei_source *source, struct sdei_range range);
     /* Whether a live source is already what these details ask for. */
     bool (*is_same)(const struct sdei_source *source, const void *details);
 
-    /* The rest run on any thread, without the registry lock. This gives the guard that a thread
-     * is inside while it uses the user's variable or code. */
+    /* The remaining operations run on any thread, without the registry lock. `guard` returns the
+     * guard that a thread enters while it uses the user's variable or code. */
     const struct sdei_guard *(*guard)(const struct sdei_source *source);
-    /* After a removal: makes the last use of the user's code, and closes the guard. */
+    /* Runs after a removal. It calls the user's code for the last time, and closes the guard. */
     void (*finish)(struct sdei_event *event, struct sdei_source *source);
     /* Returns false if there is no value. */
     bool (*sample)(struct sdei_source *source, enum sdei_sampling sampling,
@@ -106,18 +112,18 @@ struct sdei_kind {
     void (*sample_thread)(const struct sdei_source *source, const struct sdei_thread *thread,
                           struct sdei_sample *sample);
     struct sdei_status (*write)(struct sdei_source *source, uint64_t bits);
-    /* Returns the contents in memory that the caller frees, or NULL if there are none or memory
-     * is out. An array gives its `length`. With `is_take`, a kind that has `clear` is emptied at
-     * the same instant. */
+    /* Returns a copy of the contents, which the caller frees, or NULL if there are none or memory
+     * is out. If the copy is an array, `length` is set to its number of elements. With `is_take`, a
+     * kind that has `clear` is emptied in the same atomic step. */
     void *(*copy_out)(struct sdei_source *source, bool is_take, uint64_t *length);
-    /* For a kind that PAPI's start and reset empty. */
+    /* Empties the source. Only kinds that PAPI_start and PAPI_reset should empty have this. */
     void (*clear)(struct sdei_source *source);
 
-    /* For abilities that differ between the events of a kind. */
+    /* These answer questions on which the events of one kind may differ. */
     bool (*is_real)(const struct sdei_source *source);
     bool (*is_32_bits)(const struct sdei_source *source);
-    bool (*is_numeric)(const struct sdei_source *source);       /* though not a plain number */
-    bool (*counts_by_thread)(const struct sdei_source *source); /* without `sample_thread` */
+    bool (*is_numeric)(const struct sdei_source *source);       /* overrides `is_plain_number` */
+    bool (*counts_by_thread)(const struct sdei_source *source); /* default: has `sample_thread` */
 };
 
 extern const struct sdei_kind sdei_placeholder_kind;

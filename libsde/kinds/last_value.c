@@ -1,6 +1,7 @@
 #include "kinds/last_value.h"
 
-/* The state holds the current copy's ticket and index, and a bit for each copy being written. */
+/* From its lowest bit up, `state` holds a bit for each copy that is being written, the index of the
+ * current copy, and that copy's ticket. */
 enum {
     INDEX_SHIFT = SDEI_LAST_VALUE_COPIES,
     BEING_WRITTEN = (1 << INDEX_SHIFT) - 1,
@@ -28,11 +29,14 @@ sdei_last_value_store(struct sdei_last_value *last, uint32_t ticket,
 
     do {
         copy = (unsigned)__builtin_ctzll(~(state | 1U << current_copy(state)));
-        /* With every spare copy in use, three other threads are storing at this very moment. */
+        /* Drop the sample if a later one is current. Also drop it if no copy is spare: three other
+         * threads are then storing samples at this very moment. */
         if (!is_later(ticket, state) || copy >= SDEI_LAST_VALUE_COPIES)
             return;
     } while (!atomic_compare_exchange_weak(&last->state, &state, state | 1U << copy));
-    /* A loader that sees these also sees that the state has changed. */
+    /* These pair with the loads in sdei_last_value_load(). If a slow thread there still takes this
+     * copy for the current one and sees these stores, it also sees that `state` has changed, and
+     * tries again. */
     atomic_store_explicit(&last->copies[copy].level, sample->level.bits, memory_order_release);
     atomic_store_explicit(&last->copies[copy].total, sample->total.bits, memory_order_release);
     state |= 1U << copy;

@@ -1,8 +1,10 @@
-/* The latest sample of a variable or a callback, which any thread or signal handler may store.
+/* The latest sample of a variable or a callback. Any thread or signal handler may store or load it,
+ * with no lock.
  *
- * A reader may be stopped for any time between taking a sample and storing it. So each sample has
- * a ticket, and is written to a copy that nobody else is using. One swap then makes that copy the
- * current one, unless a later ticket has got there first.
+ * A thread may be delayed for any time between taking a sample and storing it, and must not then
+ * replace a newer sample. So each sample has a numbered ticket, and is written to a spare copy that
+ * nobody else is using. One compare-and-swap then makes that copy the current one, unless the
+ * current one has a later ticket.
  */
 #pragma once
 
@@ -12,7 +14,7 @@ enum {
     SDEI_LAST_VALUE_COPIES = 4,
 };
 
-/* A zeroed one holds 0. */
+/* A zeroed struct is valid, and holds a sample of 0. */
 struct sdei_last_value {
     _Atomic uint64_t state; /* see last_value.c */
     _Atomic uint32_t tickets;
@@ -21,7 +23,7 @@ struct sdei_last_value {
     } copies[SDEI_LAST_VALUE_COPIES];
 };
 
-/* Take the ticket first, and then the sample. */
+/* Call this before taking the sample that the ticket is for. */
 static inline uint32_t
 sdei_last_value_take_ticket(struct sdei_last_value *last)
 {
@@ -31,8 +33,9 @@ sdei_last_value_take_ticket(struct sdei_last_value *last)
 void sdei_last_value_store(struct sdei_last_value *last, uint32_t ticket,
                            const struct sdei_sample *sample);
 
-/* A cheaper way for variables, whose removal stores a sample of its own. It needs no ticket, and
- * has no effect from the first sdei_last_value_store() to the next restart. */
+/* A cheaper store that needs no ticket, and so may replace a newer sample. That is enough for a
+ * variable, whose removal stores the final sample with sdei_last_value_store(). Copy 0 then stops
+ * being the current one, so this has no effect until the next restart. */
 static inline void
 sdei_last_value_store_unordered(struct sdei_last_value *last, const struct sdei_sample *sample)
 {
@@ -40,7 +43,7 @@ sdei_last_value_store_unordered(struct sdei_last_value *last, const struct sdei_
     SDEI_STORE(&last->copies[0].total, sample->total.bits);
 }
 
-/* Starts again from this sample. No other thread may be storing. */
+/* Makes this sample the current one, in copy 0. No other thread may be storing. */
 void sdei_last_value_restart(struct sdei_last_value *last, const struct sdei_sample *sample);
 
 /* Fills in the sample's level and total. */

@@ -9,7 +9,8 @@ enum {
     SMALLEST_CAPACITY = 8,
 };
 
-/* The count goes last, since it says that the place is in use. */
+/* The count is stored last, since a count above 0 says that the place is in use. A fork's child
+ * then never finds a half-written element. */
 static void
 fill(struct sdei_element *place, struct sdei_element element)
 {
@@ -156,8 +157,9 @@ sdei_multiset_clear(struct sdei_multiset *set)
     sdei_budget_free(old.places, old.capacity * sizeof *old.places);
 }
 
-/* A removal may have left a hole in a run of elements, or one element in two places. Taking each
- * out and putting it back, from an empty place onwards, mends both. */
+/* A removal that a fork interrupted may have left a hole in a probe sequence, or one element in two
+ * places. Taking each element out and inserting it again, starting after an empty place, mends
+ * both. */
 void
 sdei_multiset_repair(struct sdei_multiset *set)
 {

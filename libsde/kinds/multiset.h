@@ -1,9 +1,9 @@
-/* A hash table that counts elements, by open addressing. The caller protects it with a lock.
- * Wherever a thread is stopped in changing it, sdei_multiset_repair() can make it whole for a
- * fork's child.
+/* A hash table that counts elements, by open addressing. The caller protects it with a lock. A fork
+ * may interrupt a change at any point, and sdei_multiset_repair() can then make the child's table
+ * consistent again.
  *
  * It is the only hash table besides base/table.h. That one points to its records, which would cost
- * the set-insert benchmarks a second cache miss, and it cannot remove one.
+ * the set-insert benchmarks a second cache miss, and it cannot remove a record.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ struct sdei_element {
     uint64_t count; /* 0 in an empty place */
     uint32_t hash, type_id, key_size, size;
     union {
-        unsigned char small[sizeof(uint64_t)]; /* saves a cache miss for the usual keys */
+        unsigned char small[sizeof(uint64_t)]; /* stored in place, which saves a cache miss */
         unsigned char *large;
     };
 };
@@ -34,7 +34,8 @@ struct sdei_multiset {
     size_t capacity, distinct;
     uint64_t total;
 
-    /* `places` and `capacity` cannot change at once, so their next values are noted first. */
+    /* `places` and `capacity` cannot change in one store. Their next values are written here first,
+     * so that a fork's child can finish the change if it finds `is_switching` set. */
     struct sdei_element *next_places;
     size_t next_capacity;
     bool is_switching;
@@ -52,7 +53,8 @@ sdei_element_bytes(const struct sdei_element *element)
     return sdei_element_is_large(element) ? element->large : element->small;
 }
 
-/* These three are inline so that a constant key size folds to a few instructions. */
+/* The next three functions are always inlined, so that hashing and comparing a key of constant size
+ * compile to a few instructions. */
 static SDEI_ALWAYS_INLINE struct sdei_key
 sdei_key_of(const void *bytes, uint32_t size, uint32_t type_id)
 {
@@ -76,7 +78,7 @@ sdei_multiset_find(const struct sdei_multiset *set, const struct sdei_key *key)
     return NULL;
 }
 
-/* Returns false if the key is new. */
+/* Adds 1 to the key's count. Returns false, having done nothing, if the key is not in the set. */
 static SDEI_ALWAYS_INLINE bool
 sdei_multiset_count_again(struct sdei_multiset *set, const struct sdei_key *key)
 {
@@ -89,7 +91,8 @@ sdei_multiset_count_again(struct sdei_multiset *set, const struct sdei_key *key)
     return element;
 }
 
-/* Adds a new key. The element is the `size` bytes that begin with it. */
+/* Adds an element whose key is not in the set yet. The element is the `size` bytes at `key->bytes`,
+ * of which the first `key->size` are its key. */
 struct sdei_status sdei_multiset_add(struct sdei_multiset *set, const struct sdei_key *key,
                                      uint32_t size, uint64_t count);
 void sdei_multiset_remove(struct sdei_multiset *set, const struct sdei_key *key);
@@ -106,6 +109,6 @@ sdei_element_key(const struct sdei_element *element)
                              element->hash};
 }
 
-/* In falling order, padded with 0. */
+/* Fills `counts` with the `capacity` highest counts, highest first, and pads it with 0. */
 void sdei_multiset_highest_counts(const struct sdei_multiset *set, uint64_t *counts,
                                   size_t capacity);

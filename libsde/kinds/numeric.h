@@ -1,4 +1,5 @@
-/* What can be done with an event as it is now. A view answers for the event that it shows. */
+/* Questions about how an event can be read. The answers can change when the event is registered or
+ * a group's members change. A view answers for the event that it shows. */
 #pragma once
 
 #include "kinds/view.h"

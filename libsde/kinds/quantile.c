@@ -6,16 +6,18 @@
 #include "kinds/figure.h"
 #include "kinds/recorder.h"
 
-/* The user's comparator cannot run under the lock, so a reader takes the sorted copy away to work
- * on it. A reader that finds it gone makes one of its own. */
+/* The user's comparator must not run under the recorder's lock. So a reader borrows the sorted
+ * copy, drops the lock while it sorts, and then returns the copy. A reader that finds the copy
+ * borrowed already makes a temporary one of its own. */
 struct loan {
     struct sdei_sorted sorted;
-    size_t unsorted; /* elements added after its end */
+    size_t unsorted; /* the number of new elements that follow the end of `sorted` */
     uint64_t generation;
     bool is_own_copy;
 };
 
-/* The caller of these two holds the lock. This one returns false if memory is out. */
+/* Borrows the sorted copy, and appends the elements that it lacks, still unsorted. Returns false if
+ * memory is out. The caller of this and of return_sorted() holds the recorder's lock. */
 static bool
 borrow_sorted(struct sdei_recorder *recorder, struct loan *loan)
 {
@@ -66,8 +68,10 @@ has_quantile_reader(const struct sdei_event *event)
     return false;
 }
 
-/* The user's comparator may be gone after this, so it does now whatever sorting is still needed.
- * Threads that do so at once all leave the same result. */
+/* The recorder's `finish` operation. The user's comparator may be unloaded once the removal
+ * returns. So if a quantile is still being read, this sorts all the elements into one run, from
+ * which later reads can select without comparing. Threads that run it at the same time all leave
+ * the same result. */
 void
 sdei_quantiles_finish(struct sdei_event *event, struct sdei_source *source)
 {
@@ -115,7 +119,8 @@ select_from(const struct sdei_sorted *sorted, const struct sdei_source *quantile
     return SELECTED;
 }
 
-/* Copies the quantile's element to `output`. The caller holds the lock, and this may drop it. */
+/* Copies the quantile's element to `output`. The caller holds the recorder's lock. This drops the
+ * lock while the user's comparator runs, and takes it again. */
 static enum selection
 select_quantile(const struct sdei_source *quantile, void *output)
 {
@@ -125,7 +130,8 @@ select_quantile(const struct sdei_source *quantile, void *output)
     struct loan loan;
     bool calls_user = sdei_guard_enter(&recorder->guard, &pass);
 
-    if (!calls_user && recorder->sorted.type == SDEI_NOT_BUILT_IN) /* it is finished, and settled */
+    /* If a user's comparator has a closed guard, sdei_quantiles_finish() has left a single run. */
+    if (!calls_user && recorder->sorted.type == SDEI_NOT_BUILT_IN)
         return select_from(&recorder->sorted, quantile, output);
     if (borrow_sorted(recorder, &loan)) {
         if (calls_user)

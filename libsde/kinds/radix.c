@@ -1,5 +1,6 @@
-/* Elements are turned into unsigned keys of the same order, sorted from the top byte down by
- * swapping each into its bucket, and turned back. */
+/* An in-place radix sort. Each element is turned into an unsigned key that sorts in the same order.
+ * The keys are sorted eight bits at a time, highest bits first, by swapping each into its bucket.
+ * They are then turned back into elements. */
 #include "kinds/radix.h"
 
 #include <string.h>

@@ -42,7 +42,8 @@ sdei_recorder_length(const struct sdei_recorder *recorder)
     return length;
 }
 
-/* Starts the sorted copy afresh, without freeing it. The caller holds the lock. */
+/* Replaces the sorted copy with an empty one, and makes any borrowed copy out of date. It does not
+ * free the old elements. The caller holds the lock. */
 void
 sdei_recorder_forget_sorted(struct sdei_recorder *recorder)
 {
@@ -53,7 +54,8 @@ sdei_recorder_forget_sorted(struct sdei_recorder *recorder)
         queue->sorted = atomic_load(&queue->discarded);
 }
 
-/* Of what a fork's lost thread may have left half done, only the sorted copy matters. */
+/* In a fork's child, a lost thread may have held the lock or borrowed the sorted copy. That copy is
+ * the only thing that it can have left unusable, so the child forgets it and sorts again. */
 void
 sdei_recorder_lock(struct sdei_recorder *recorder)
 {
@@ -68,8 +70,9 @@ sdei_recorder_unlock(struct sdei_recorder *recorder)
     sdei_unlock(&recorder->lock, SDEI_RANK_COLLECTION);
 }
 
-/* Fixes the ends of the queues, which go on growing, and returns their length. A queue that comes
- * later ends at 0. The caller holds the lock. */
+/* Stores each queue's present end in its `measured`, and returns the number of elements up to those
+ * ends. A copy then stops at those ends, though threads go on appending. A queue that is created
+ * later has a `measured` of 0, and so is left out. The caller holds the lock. */
 size_t
 sdei_recorder_measure(const struct sdei_recorder *recorder)
 {
@@ -82,8 +85,9 @@ sdei_recorder_measure(const struct sdei_recorder *recorder)
     return length;
 }
 
-/* The last chunk of a queue can go only if nobody may be writing it: so that of our own queue, and
- * those of the queues that no thread holds, which we take for the moment. */
+/* A queue's tail chunk can be freed only if no thread may be writing it. That is true of this
+ * thread's own queue, and of the queues that have no holder. We take those out of their pool while
+ * we trim them, so that no thread can become their holder meanwhile. */
 static void
 trim_idle_queues(struct sdei_recorder *recorder)
 {
@@ -141,7 +145,8 @@ sdei_recorder_copy_measured(const struct sdei_recorder *recorder, size_t length,
     }
 }
 
-/* The host's malloc cannot run under the lock, and the recorder may grow while it does. */
+/* The host's malloc must not run under the lock, so the array is allocated first. If the recorder
+ * has outgrown the array by the time we hold the lock, we try again with a larger one. */
 static void *
 copy_elements(struct sdei_source *source, bool is_take, uint64_t *count)
 {

@@ -1,5 +1,6 @@
-/* Recorders: a queue per thread, and a sorted copy once quantiles are read. Their ":CNT" and
- * quantiles are modifier events, of kinds of their own. */
+/* Recorders. Each thread appends to a chunk queue of its own. Once a quantile has been read, the
+ * recorder also keeps a sorted copy of all the elements. Its ":CNT" and its quantiles are
+ * modifiers, which have kinds of their own. */
 #pragma once
 
 #include "kinds/chunk_queue.h"
@@ -14,15 +15,17 @@ struct sdei_recorder_details {
 struct sdei_recorder {
     struct sdei_source source;
     struct sdei_shards queues;
+    /* These two repeat fields of `sorted` for threads that take no lock. Registration sets them. */
     _Atomic size_t element_size;
-    _Atomic int type;     /* as in `sorted`, for those who take no lock */
-    uintptr_t comparator; /* its address; guarded by the registry lock */
+    _Atomic int type;
+    uintptr_t comparator; /* the comparator's address; protected by the registry lock */
 
-    /* Guards the rest, and the consumers' side of the queues. Recording never takes it. */
+    /* Protects the fields below, and the consumers' side of the queues. Recording never takes it. A
+     * reader borrows `sorted` to work on it outside the lock: see struct loan in quantile.c. */
     struct sdei_lock lock;
     struct sdei_sorted sorted;
-    uint32_t lent_in;    /* the fork epoch while a thread has taken `sorted` away, else 0 */
-    uint64_t generation; /* changes whenever a copy that was taken away becomes useless */
+    uint32_t lent_in;    /* the fork epoch in which `sorted` was borrowed, or 0 if it is here */
+    uint64_t generation; /* changes whenever a borrowed copy goes out of date */
     bool is_removed;
     struct sdei_guard guard; /* open while the user's comparator may be called */
 };
@@ -32,7 +35,8 @@ extern const struct sdei_kind sdei_quantile_kind;
 
 struct sdei_status sdei_recorder_append(struct sdei_event *event, size_t size, const void *element);
 
-/* The usual append, of 8 bytes. Returns false if it takes sdei_recorder_append() to decide. */
+/* The fast path, for an 8-byte element. If it returns false it has done nothing, and the caller
+ * must use sdei_recorder_append(). */
 static inline bool
 sdei_recorder_append_word(const struct sdei_event *event, const void *element)
 {
@@ -42,8 +46,9 @@ sdei_recorder_append_word(const struct sdei_event *event, const void *element)
     if (SDEI_UNLIKELY(!queue))
         return false;
 
-    uint32_t depth =
-        sdei_busy_begin(); /* a handler that one of our signals runs might record too */
+    /* Being busy puts off the overflow handlers that libsde's signals run. One of them might record
+     * too, and the queue allows only one append at a time. */
+    uint32_t depth = sdei_busy_begin();
     bool is_appended = sdei_chunk_queue_append_word(queue, element);
 
     sdei_busy_restore(depth);
@@ -61,7 +66,7 @@ void sdei_recorder_lock(struct sdei_recorder *recorder);
 void sdei_recorder_unlock(struct sdei_recorder *recorder);
 void sdei_quantiles_finish(struct sdei_event *event, struct sdei_source *source);
 
-/* The caller of these three holds the recorder's lock. */
+/* The caller of these three functions holds the recorder's lock. */
 size_t sdei_recorder_measure(const struct sdei_recorder *recorder);
 void sdei_recorder_copy_measured(const struct sdei_recorder *recorder, size_t length,
                                  unsigned char *elements);

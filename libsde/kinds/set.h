@@ -1,4 +1,5 @@
-/* Counting sets: a multiset behind a lock. Their definition has no details. */
+/* Counting sets. Each is a multiset with a lock. A set's struct sdei_definition needs no
+ * details. */
 #pragma once
 
 #include "kinds/event.h"
@@ -7,7 +8,7 @@
 struct sdei_set {
     struct sdei_source source;
     struct sdei_lock lock;
-    struct sdei_multiset contents; /* guarded by the lock */
+    struct sdei_multiset contents; /* any thread reads and writes it, under `lock` */
 };
 
 extern const struct sdei_kind sdei_set_kind;
@@ -19,7 +20,7 @@ sdei_as_set(const struct sdei_event *event)
     return (struct sdei_set *)sdei_event_source_if(event, &sdei_set_kind);
 }
 
-/* Gives the caller the contents, until it unlocks them. */
+/* Locks the set and returns its contents, which the caller may use until sdei_set_unlock(). */
 struct sdei_multiset *sdei_set_lock(struct sdei_set *set);
 
 static inline void
@@ -28,8 +29,9 @@ sdei_set_unlock(struct sdei_set *set)
     sdei_unlock(&set->lock, SDEI_RANK_COLLECTION);
 }
 
-/* The usual insertion: an 8-byte key that is there already. Returns false, having done nothing,
- * for any other. */
+/* The fast path of an insertion, for an 8-byte key that is in the set already. Returns false,
+ * having done nothing, in any other case or if the lock is not free. The caller must then use
+ * sdei_set_insert(). */
 static SDEI_ALWAYS_INLINE bool
 sdei_set_count_word(const struct sdei_event *event, const void *element, uint32_t type_id)
 {
@@ -51,5 +53,5 @@ struct sdei_status sdei_set_insert(struct sdei_event *event, size_t size, size_t
 struct sdei_status sdei_set_remove(struct sdei_event *event, size_t key_size, const void *element,
                                    uint32_t type_id);
 
-/* The row's `copy_out`, from set_list.c. */
+/* The `copy_out` operation of sdei_set_kind, from set_list.c. */
 void *sdei_set_copy_out(struct sdei_source *source, bool is_take, uint64_t *length);

@@ -116,7 +116,8 @@ list_and_empty(struct sdei_set *set)
 
     cset_list_object_t *list = make_list(taken.places, taken.capacity);
 
-    /* Memory is out. Put the elements back, and then the few that were inserted meanwhile. */
+    /* There was no memory for the list. Swap the old contents back so that nothing is lost, and add
+     * to them whatever other threads have inserted meanwhile. */
     if (!list && taken.distinct) {
         struct sdei_multiset *contents = sdei_set_lock(set);
 

@@ -8,8 +8,8 @@
 #include "kinds/radix.h"
 
 enum {
-    SHORT_RUN_FACTOR = 16, /* the short run's square may be this many times the count */
-    MERGE_RATIO = 8,       /* a run longer than this fraction of another is sorted in with it */
+    SHORT_RUN_FACTOR = 16, /* the short run's length, squared, may be this times the count */
+    MERGE_RATIO = 8,       /* to merge a run over 1/8 as long as the other, sort both together */
 };
 
 static unsigned char *
@@ -50,7 +50,8 @@ first_above(const struct sdei_sorted *sorted, size_t start, size_t end, const vo
     return start;
 }
 
-/* Makes one run of a sorted range and the range that follows it. */
+/* Makes one sorted run of [start, middle), which is sorted, and [middle, end). `is_sorted` says
+ * whether the second range is sorted already. */
 static void
 merge(const struct sdei_sorted *sorted, size_t start, size_t middle, size_t end, bool is_sorted)
 {
@@ -119,7 +120,8 @@ sdei_sorted_absorb(struct sdei_sorted *sorted, size_t extra)
         sdei_sorted_settle(sorted);
 }
 
-/* Finds how many of the `index` smaller elements come from the short run. */
+/* Returns the element that has `index` elements before it in sorted order. A binary search finds
+ * how many of those come from the short run. */
 const void *
 sdei_sorted_select(const struct sdei_sorted *sorted, size_t index)
 {

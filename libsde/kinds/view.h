@@ -6,7 +6,7 @@
 #include "base/suffix.h"
 #include "kinds/event.h"
 
-/* Constant once it is the event's source. */
+/* Written under the registry lock before it becomes the event's source, and constant after that. */
 struct sdei_view {
     struct sdei_source source;
     struct sdei_event *target;
@@ -34,7 +34,8 @@ sdei_view_subject(const struct sdei_event *event)
     return view ? view->target : event;
 }
 
-/* The same, unless the view scales it: the event whose very values are read. */
+/* The event whose values this one gives unchanged: the target of a view that has no scale, and
+ * otherwise the event itself. */
 static inline struct sdei_event *
 sdei_view_unscaled(struct sdei_event *event)
 {

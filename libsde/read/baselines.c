@@ -2,13 +2,14 @@
 
 #include "registry/catalog.h"
 
-/* The thread that takes writes it. Other threads read only the first three fields. */
+/* One cursor's baseline for one member of a group. The thread that takes writes it. Other threads
+ * read only `event`, `has_baseline` and `baseline`, with no lock. */
 struct sdei_member {
     const struct sdei_event *event;
     _Atomic bool has_baseline; /* it was in the group at the last commit */
     struct sdei_baseline baseline, pending;
-    uint64_t take;                 /* the last that met it */
-    struct sdei_value taken_value; /* so that it counts the same if one take meets it twice */
+    uint64_t take;                 /* the number of the latest take that read this member */
+    struct sdei_value taken_value; /* used again if that take reaches the member a second time */
     struct sdei_member *next;
 };
 
@@ -42,9 +43,11 @@ add_member(struct sdei_baselines *from, const struct sdei_event *event)
     return member;
 }
 
-/* A member without a baseline has joined the group since the last take. If its name is newer than
- * that take, all that it ever counted is new. If it was registered again since, what it has counted
- * from then is new. Otherwise the best starting point that we know is its total as it joined. */
+/* Returns a member's DELTA value. A member without a baseline has joined the group since the last
+ * take, and we want only what it has counted since that take. If its name was created after the
+ * take, that is its whole total. If it was registered after the take, that is what it has counted
+ * since the registration. Otherwise the best starting point that we know is its total when it
+ * joined. */
 static inline struct sdei_value
 measure(const struct sdei_baselines *from, const struct sdei_member *member,
         const struct sdei_leaf *leaf)
@@ -61,7 +64,8 @@ measure(const struct sdei_baselines *from, const struct sdei_member *member,
 }
 
 /* Another thread's commit may have moved the baseline past our sample, which would give a negative
- * value that the member never had. It was 0 just after that commit, so we give 0. */
+ * value that the member never had. The member's value was 0 just after that commit, so we return
+ * 0. */
 struct sdei_value
 sdei_baselines_read_member(const struct sdei_baselines *from, const struct sdei_leaf *leaf,
                            uint64_t commits)
@@ -94,7 +98,8 @@ sdei_baselines_take_member(struct sdei_baselines *from, const struct sdei_leaf *
 
     struct sdei_member *member = find_member(from, leaf->event);
 
-    if (!member && !(member = add_member(from, leaf->event))) { /* a later take gets its counts */
+    /* With no memory for a baseline, report 0 now. A later take gets the member's counts. */
+    if (!member && !(member = add_member(from, leaf->event))) {
         from->is_short_of_memory = true;
         return sdei_value_from_bits(0, leaf->sample.level.is_real);
     }

@@ -64,7 +64,8 @@ subject_of(const struct sdei_cursor *cursor)
     return SDEI_UNLIKELY(cursor->view) ? sdei_view_subject(cursor->event) : cursor->event;
 }
 
-/* Asked each time, since a library may register a view's very name. */
+/* The scope is looked up at each use, because a view stops being one if a library registers an
+ * event with the view's name. */
 static enum sdei_scope
 scope_of(const struct sdei_cursor *cursor)
 {
@@ -91,7 +92,8 @@ value_of(const struct sdei_baseline *baseline, const struct sdei_event *subject,
     return sdei_event_is_instant(subject) ? sample->level : sdei_baseline_measure(baseline, sample);
 }
 
-/* Returns what rounding left over. */
+/* Multiplies the value by the view's scale, if it has one, and rounds a real value to an integer.
+ * Returns what the rounding left over. */
 static double
 apply_view(const struct sdei_cursor *cursor, struct sdei_value *value)
 {
@@ -110,7 +112,8 @@ apply_view(const struct sdei_cursor *cursor, struct sdei_value *value)
 
     double remainder = scaled - (double)value->integer;
 
-    /* A half would round away from zero again at once, so keep just short of it. */
+    /* A remainder of exactly a half would make the next value round to 1 or -1 even if nothing more
+     * was counted, so shrink it slightly. One above a half means that the rounding saturated. */
     return fabs(remainder) < 0.5    ? remainder
            : fabs(remainder) == 0.5 ? remainder * (1 - 0x1p-30)
                                     : 0;
@@ -123,7 +126,8 @@ read_from(struct sdei_baselines *from, const struct sdei_event *subject,
     struct sdei_sample sample;
     struct sdei_baseline baseline;
 
-    /* First, or another thread's reset could move the baseline past our sample. */
+    /* Copy the baseline before sampling, or another thread's reset could move it past our
+     * sample. */
     sdei_baseline_copy(&baseline, &from->own);
     if (sample_for(from, subject, sampling, &sample)) {
         *value = value_of(&baseline, subject, &sample);
@@ -150,7 +154,8 @@ sdei_cursor_read(struct sdei_cursor *cursor, struct sdei_value *value)
     return has_value;
 }
 
-/* `adds_up` says whether successive values make a total, as those of DELTA events do. */
+/* Sets `adds_up` if successive values can be summed to a total, as those of DELTA events can. Only
+ * then should a rounding remainder be carried into the next value. */
 static bool
 take_from(struct sdei_baselines *from, const struct sdei_event *subject,
           enum sdei_sampling sampling, struct sdei_value *value, bool *adds_up)

@@ -1,7 +1,9 @@
-/* One reader's view of one numeric event, with a baseline of its own.
+/* A cursor is one reader's access to one numeric event, with baselines of its own.
  *
- * Reading changes nothing, so any thread may do it at any time. Resetting, holding and committing
- * are for one thread at a time. All but open and close are signal-safe.
+ * Reading does not change the cursor, so any thread may read at any time, with no lock. Only one
+ * thread at a time may reset, take or commit. Opening and closing are not signal-safe. The other
+ * functions are, provided that sampling the event is: a quantile takes a lock, and a callback runs
+ * the user's code.
  */
 #pragma once
 
@@ -15,31 +17,35 @@ struct sdei_cursor {
     bool prefers_thread;
     bool only_total_is_pending; /* the take began with sdei_cursor_begin_counter_take() */
     struct sdei_baselines process;
-    /* NULL unless it may have to read by thread. An event can stop or start counting by thread,
-     * as a group's members change, so a cursor that merely prefers the thread keeps up both. */
+    /* The baselines for the opening thread's own counts, or NULL if the cursor only ever reads the
+     * whole process. An event can stop or start counting by thread, as a group's members change. So
+     * a cursor that merely prefers the thread falls back on `process`, and has both. */
     struct sdei_baselines *by_thread;
 
-    /* If the event was a view at opening. What rounding left over goes into the next value. */
+    /* `view` is NULL unless the event was a view when the cursor was opened. A view that scales a
+     * real value rounds it to an integer. A take notes what that rounding left over as pending, and
+     * its commit makes that the `remainder`, which is added to the next value. */
     const struct sdei_view *view;
     _Atomic double remainder;
     double pending_remainder;
 };
 
-/* The baseline starts at the event's very beginning. A ":THREAD" view reads the calling thread's
- * increments. With `prefers_thread`, so does any other event that can, unless it says ":PROCESS".
- */
+/* Opens a cursor whose baseline is the event's beginning, not its present total. A cursor on a
+ * ":THREAD" view reads only the calling thread's increments. With `prefers_thread`, so does a
+ * cursor on any event that counts by thread, unless it is a ":PROCESS" view. */
 struct sdei_status sdei_cursor_open(struct sdei_cursor *cursor, struct sdei_event *event,
                                     enum sdei_sampling sampling, bool prefers_thread);
 void sdei_cursor_close(struct sdei_cursor *cursor);
 
-/* Moves the baseline to the present. */
+/* Moves the baseline to the event's present total. */
 struct sdei_status sdei_cursor_reset(struct sdei_cursor *cursor);
 
 /* Returns false if the event has no value: it is a placeholder, or is not numeric. */
 bool sdei_cursor_read(struct sdei_cursor *cursor, struct sdei_value *value);
 
-/* A lossless read-and-reset in two steps: a read, and later a move of the baseline to exactly what
- * that read saw. */
+/* A take has two steps, so that no count is lost between the read and the reset. The first reads
+ * the value, and notes the total that it saw as pending. sdei_cursor_commit() later makes exactly
+ * that total the baseline. sdei_cursor_begin_reset() is a first step that discards the value. */
 bool sdei_cursor_begin_take(struct sdei_cursor *cursor, struct sdei_value *value);
 struct sdei_status sdei_cursor_begin_reset(struct sdei_cursor *cursor);
 
@@ -58,8 +64,9 @@ sdei_cursor_commit(struct sdei_cursor *cursor)
         sdei_baselines_commit(cursor->by_thread);
 }
 
-/* sdei_cursor_begin_take() for the usual case, a DELTA counter that has not been reset. For any
- * other it returns false, having done nothing. */
+/* A faster sdei_cursor_begin_take() for the usual case: a DELTA counter that is read for the whole
+ * process, and has not been reset since the baseline was set. In any other case it returns false,
+ * having done nothing. */
 static inline bool
 sdei_cursor_begin_counter_take(struct sdei_cursor *cursor, int64_t *value)
 {
@@ -79,7 +86,8 @@ sdei_cursor_begin_counter_take(struct sdei_cursor *cursor, int64_t *value)
     return true;
 }
 
-/* Reset and read as of a given sum of a created counter, so that they agree with a threshold that
- * saw the same sum. They do nothing if the event is of another kind, or is read by thread. */
+/* These reset and read the cursor as if sdei_counter_sum() had returned `sum`, so that the values
+ * agree with a threshold that saw the same sum. They do nothing, and the read returns false, unless
+ * the event is a counter that is read unscaled and for the whole process. */
 void sdei_cursor_reset_at(struct sdei_cursor *cursor, uint64_t sum);
 bool sdei_cursor_read_at(const struct sdei_cursor *cursor, uint64_t sum, struct sdei_value *value);

@@ -1,12 +1,12 @@
-/* Reading a group, with no lock. It has no value of its own: each cursor measures the members from
- * its own baselines, and combines those values. With no members the result is 0. */
+/* Reading a group, with no lock. A group has no value of its own: each cursor measures the members
+ * from its own baselines, and combines those values. A group with no members reads as 0. */
 #include "read/baselines.h"
 
 struct reading {
     struct sdei_baselines *from;
     enum sdei_sampling sampling;
     bool is_take, met_process_wide_leaf;
-    uint64_t commits; /* those of `from`, before any member was sampled */
+    uint64_t commits; /* `from->commits`, loaded before any member was sampled */
     struct sdei_table visits;
 };
 
@@ -26,7 +26,8 @@ combine(struct sdei_visit *all, uint32_t operation, struct sdei_value value)
     all->has_value = true;
 }
 
-/* A thread that nobody was reading at the freezing has no note, and reads as 0. */
+/* Like sdei_sample_leaf(), but from a frozen link. A thread that nobody was reading when the group
+ * was frozen has no thread baseline there, and reads as 0. */
 static bool
 recall_leaf(const struct sdei_frozen_link *frozen, const struct sdei_thread *thread,
             struct sdei_leaf *leaf)
@@ -36,12 +37,12 @@ recall_leaf(const struct sdei_frozen_link *frozen, const struct sdei_thread *thr
         return true;
 
     static const struct sdei_thread_baseline none;
-    const struct sdei_thread_baseline *note = sdei_find_thread_baseline(&frozen->link, thread);
+    const struct sdei_thread_baseline *kept = sdei_find_thread_baseline(&frozen->link, thread);
 
-    if (!note || note->serial != atomic_load(&thread->serial))
-        note = &none;
-    leaf->sample = note->at_freezing;
-    sdei_baseline_copy(&leaf->at_joining, &note->at_joining);
+    if (!kept || kept->serial != atomic_load(&thread->serial))
+        kept = &none;
+    leaf->sample = kept->at_freezing;
+    sdei_baseline_copy(&leaf->at_joining, &kept->at_joining);
     return frozen->counts_by_thread;
 }
 
@@ -84,8 +85,8 @@ sdei_group_read(struct sdei_group *group, struct sdei_baselines *from, enum sdei
     struct sdei_pass pass;
 
     *value = read_members(&reading, group, 1).value;
-    /* A removal freezes a copy of the group before it unlinks the members. So if the walk above
-     * missed any, the copy is here by now. */
+    /* A removal freezes a copy of the group before it unlinks the members. So if a removal made the
+     * walk above miss any member, the frozen copy exists by now, and we read that instead. */
     if (sdei_guard_enter(&group->guard, &pass)) {
         if (group->frozen)
             *value = read_members(&reading, group->frozen, 1).value;
