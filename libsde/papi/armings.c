@@ -115,8 +115,9 @@ all_are_alike(const struct sdei_arming *first)
     return !each;
 }
 
-/* If they differ in threshold or signature, it does not matter which is gone, as a start finds its
- * own. Among those that are alike, the latest is the likeliest. */
+/* We are not told which set was disarmed. If the armings differ in threshold or signature, all are
+ * kept: a start picks the one that matches its set, so a stale one does no harm. If they are all
+ * alike, a start cannot tell them apart, so we forget the likeliest, which is the latest. */
 void
 sdei_armings_disarm_one(struct sdei_armings *armings, bool is_last_used_running)
 {

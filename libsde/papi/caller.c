@@ -1,7 +1,7 @@
-/* Unwinding takes microseconds, so each path through libpapi is unwound once and remembered as
- * the stack offsets that hold its return addresses. A return address fixes the size of the frame it
- * returns to, and so where the next offset is: if they all match again, the path is the same.
- */
+/* Unwinding takes microseconds, so each path through libpapi is unwound only once. We remember its
+ * return addresses and their offsets on the stack, and later just compare those words. A return
+ * address fixes the size of the frame that it returns to, and so the offset of the next one. So if
+ * they all match again, the path is the same. */
 #include "papi/caller.h"
 
 #include <stdatomic.h>
@@ -19,10 +19,11 @@ struct path {
     enum sdei_papi_call call;
     size_t depth;
     uintptr_t addresses[MAX_DEPTH];
-    size_t offsets[MAX_DEPTH]; /* in words above our frame; the first address needs none */
+    size_t offsets[MAX_DEPTH]; /* in words above the sde_ti_ function's frame; [0] is unused */
 };
 
-/* A thread claims an entry, fills it in, and publishes it by storing the key. */
+/* Any thread may claim an element by adding to `paths_claimed`. It fills in the path, and publishes
+ * it by storing the key. The element is then constant, and any thread reads it. */
 static struct {
     _Atomic uintptr_t key; /* the first return address */
     struct path path;
@@ -37,7 +38,8 @@ struct walk {
     bool has_all_offsets;
 };
 
-/* x86 keeps the return address at the top of a frame; other CPUs somewhere within it. */
+/* Finds the word of a frame that holds the return address. x86 keeps it at the top, and other CPUs
+ * somewhere within. Returns NULL if the search finds no such word, or several. */
 __attribute__((no_sanitize("address", "thread"))) static const uintptr_t *
 find_return_address(const uintptr_t *bottom, const uintptr_t *top, uintptr_t address)
 {
@@ -74,10 +76,10 @@ visit_frame(struct _Unwind_Context *context, void *argument)
     if (call == SDEI_PAPI_UNKNOWN)
         return _URC_END_OF_STACK;
     if (path->depth > 0) {
-        const uintptr_t *offset = find_return_address(walk->callee_top, top, address);
+        const uintptr_t *word = find_return_address(walk->callee_top, top, address);
 
-        walk->has_all_offsets &= offset != NULL;
-        path->offsets[path->depth] = offset ? (size_t)(offset - walk->frame) : 0;
+        walk->has_all_offsets &= word != NULL;
+        path->offsets[path->depth] = word ? (size_t)(word - walk->frame) : 0;
     }
     path->addresses[path->depth++] = address;
     walk->callee_top = top;
@@ -101,8 +103,9 @@ unwind(const uintptr_t *frame, uintptr_t return_address)
     _Unwind_Backtrace(visit_frame, &walk);
     if (!walk.is_complete)
         return may_be_inner(walk.path.call) ? walk.path.call : SDEI_PAPI_UNKNOWN;
-    /* A path that reached no public function may have left libpapi, for frames of varying size.
-     * One through PAPI_overflow ends in the program, which has too many of them. */
+    /* Two sorts of path are not remembered. One that reached no public function may have left
+     * libpapi, for frames whose size varies. One through PAPI_overflow ends in the program, which
+     * may call it from too many places. */
     if (walk.has_all_offsets && walk.path.call != SDEI_PAPI_NONE &&
         walk.path.call != SDEI_PAPI_OVERFLOW && atomic_load(&paths_claimed) < MAX_PATHS) {
         size_t index = atomic_fetch_add(&paths_claimed, 1);
@@ -121,7 +124,8 @@ is_on_path(const struct path *path, const uintptr_t *frame)
     for (size_t i = 1; i < path->depth; i++) {
         uintptr_t address = frame[path->offsets[i]];
 
-        /* Whoever calls PAPI_reset, it is a plain reset, unless that is PAPI_accum. */
+        /* The last address on a reset's path lies in the caller of PAPI_reset. Any other caller
+         * matches too, except PAPI_accum. */
         if (address != path->addresses[i])
             return path->call == SDEI_PAPI_RESET && i == path->depth - 1 &&
                    !sdei_libpapi_may_be_in_accum(address);

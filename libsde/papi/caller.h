@@ -7,6 +7,6 @@
 /* Use directly inside an sde_ti_ function. Signal-safe. */
 #define SDEI_PAPI_CALLER() sdei_papi_caller(__builtin_frame_address(0), __builtin_return_address(0))
 
-/* The same, given that function's frame and return address. The frame only fixes a point on the
- * stack, so it may be gone by a tail call. */
+/* The same, given that function's frame and return address. `frame` is used only as a position on
+ * the stack, so the function may pass it on in a tail call. */
 enum sdei_papi_call sdei_papi_caller(const void *frame, const void *return_address);

@@ -3,7 +3,8 @@
 #include "registry/catalog.h"
 #include "registry/lock.h"
 
-/* The entry of another event in the same set, where it may also go by its ":PROCESS" name. */
+/* The entry that `event` has in the same set as `entry`, or NULL. The set may hold the event under
+ * its ":PROCESS" name. */
 static struct sdei_entry *
 sibling_of(const struct sdei_entry *entry, const struct sdei_event *event)
 {
@@ -20,8 +21,10 @@ sibling_of(const struct sdei_entry *entry, const struct sdei_event *event)
                                         : NULL;
 }
 
-/* A tool takes the array's length from the ":CNT" of the same read, while other threads record.
- * So the array dictates that count: at once if it was read already, or else when its turn comes. */
+/* A tool takes a recorder's length from the ":CNT" of the same read, but other threads may record
+ * between the two events. So the array's length overrides the count. If the count comes earlier in
+ * the set, this overwrites its value. Otherwise it leaves the length in `due_count`, for
+ * read_count(). */
 static void
 dictate_count(const struct sdei_event *event, const struct sdei_entry *entry,
               const long long *output, uint64_t count)
@@ -30,7 +33,7 @@ dictate_count(const struct sdei_event *event, const struct sdei_entry *entry,
     struct sdei_entry *sibling = entry && count_event ? sibling_of(entry, count_event) : NULL;
     long long *count_output = sibling ? atomic_load(&sibling->output) : NULL;
 
-    if (entry && !sibling) /* a stop has freed that entry already */
+    if (entry && !sibling) /* a stop may have given up the count's entry already */
         count_output = atomic_load(&entry->stopped_count_output);
     if (count_output && (uintptr_t)count_output < (uintptr_t)output)
         *count_output = (long long)count;
@@ -45,13 +48,13 @@ read_count(const struct sdei_event *event, struct sdei_entry *entry, enum sdei_p
     const struct sdei_event *parent = atomic_load(&event->parent);
     struct sdei_entry *array =
         entry && parent && call == SDEI_PAPI_STOP ? sibling_of(entry, parent) : NULL;
-    int64_t due = entry ? atomic_exchange(&entry->due_count, -1) : -1;
+    int64_t dictated = entry ? atomic_exchange(&entry->due_count, -1) : -1;
     struct sdei_sample sample;
 
     if (array)
         atomic_store(&array->stopped_count_output, output);
     sdei_event_sample(event, SDEI_SKIP_CALLBACKS, &sample);
-    return due >= 0 ? due : sample.level.integer;
+    return dictated >= 0 ? dictated : sample.level.integer;
 }
 
 void
@@ -62,9 +65,11 @@ sdei_collection_read(struct sdei_event *event, struct sdei_entry *entry, enum sd
     const struct sdei_kind *kind = source->kind;
     uint64_t length = 0;
 
+    /* An accum empties a counting set as it copies it out, and not at the reset that follows, so
+     * that no insertion is lost between the two. */
     if (kind->is_array_length)
         *output = read_count(event, entry, call, output);
-    else /* an accum empties a set here, and not at its reset, so that no insertion falls between */
+    else
         *output =
             kind->copy_out ? (intptr_t)kind->copy_out(source, call == SDEI_PAPI_ACCUM, &length) : 0;
     if (kind->copy_out && kind->modifiers)

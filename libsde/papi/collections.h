@@ -1,4 +1,5 @@
-/* Events that PAPI reads as a pointer to memory that the tool frees, and a recorder's count. */
+/* Reads the events that PAPI gives as a pointer to memory for the tool to free, such as recorders
+ * and counting sets. It also reads a recorder's ":CNT", which must agree with the array. */
 #pragma once
 
 #include "papi/entry.h"
@@ -11,6 +12,7 @@ sdei_collection_is(const struct sdei_event *event)
     return kind->items || kind->copy_out || kind->is_array_length;
 }
 
-/* It never fails, as a failed read leaves a set running for ever: without memory it gives 0. */
+/* This reports no error, since a failed read in PAPI_stop leaves the set running for ever. If
+ * memory is out, it gives 0. */
 void sdei_collection_read(struct sdei_event *event, struct sdei_entry *entry,
                           enum sdei_papi_call call, long long *output);

@@ -16,20 +16,20 @@ enum {
     CALLS_PER_SIGNAL = 1000,
 };
 
-/* What the calls being made on this thread came from. */
+/* The increment or signal that led to the calls which this thread is making. */
 struct call_site {
-    void *address;
-    ucontext_t *context;
-    bool may_hold_lock; /* a signal has stopped the thread inside libpapi */
+    void *address;       /* of the increment that crossed, or NULL */
+    ucontext_t *context; /* of the code that our signal interrupted, or NULL */
+    bool may_hold_lock;  /* that code may be inside libpapi, and hold its lock */
 };
 
 _Atomic(struct sdei_arm *) sdei_arms;
 SDEI_TLS bool sdei_has_armed;
 static SDEI_TLS const struct call_site *current_site;
 
-/* libpapi calls the handler when `latest` passes the set's deadline, which is at most one threshold
- * above the last such number, and uses it for nothing else. So a number that rises by more than
- * the threshold fires the handler exactly when we choose. */
+/* Returns a made-up counter value that makes libpapi call the handler. libpapi does so when the
+ * value passes a deadline of its own, which is at most one threshold above the last such value, and
+ * uses the value for nothing else. So one that rises by more than the threshold always fires. */
 static long long
 next_latest(const struct sdei_arm *arm)
 {
@@ -39,8 +39,9 @@ next_latest(const struct sdei_arm *arm)
     return (long long)(atomic_fetch_add(&latest, stride) + stride);
 }
 
-/* The thread that has run the host's code under libpapi's lock: its serial, 0 or SEVERAL_THREADS.
- * Any thread updates and reads it. */
+/* Which thread has ever read, for libpapi, an event that runs the host's code: its serial, 0 for
+ * none, or SEVERAL_THREADS. Such a thread may block while it holds libpapi's lock. Any thread
+ * updates and reads this. */
 static _Atomic uint64_t blocking_reader;
 #define SEVERAL_THREADS UINT64_MAX
 
@@ -63,10 +64,13 @@ sdei_delivery_before_read(const struct sdei_event *event)
         atomic_store(&blocking_reader, SEVERAL_THREADS);
 }
 
-/* A handler can do without the dispatcher, and then only has a worse address. It must do without:
+/* Whether to make the call through the dispatcher. A profile always needs it. A handler gains only
+ * a better address from it, that at which our signal stopped the thread, and must do without:
+ * - if this thread may already hold libpapi's lock, which the dispatcher takes;
+ * - if other threads read the set, since they could see the made-up value that we put there;
  * - if the set is also profiled, since the dispatcher then feeds only the profile;
- * - if other threads read the set, since they could see the value that we feed the dispatcher;
- * - if another thread may hold libpapi's lock while its callback waits for a lock of this one's. */
+ * - if another thread may hold libpapi's lock while its callback waits for a lock of this
+ *   thread's. */
 static bool
 should_dispatch(const struct sdei_arm *arm, const struct call_site *site, uint32_t visits)
 {
@@ -92,8 +96,9 @@ call_handler(void *client, uint64_t crossings, void *address)
 
     (void)crossings; /* always 1 */
     current_site = &site;
-    /* A profile cannot do without the dispatcher, but can without our value. The largest `latest`
-     * makes the next deadline wrap below any value, and calls only a handler that does nothing. */
+    /* If other threads read a profiled set, the dispatcher must fire without a made-up value.
+     * Passing LLONG_MAX first makes libpapi's next deadline wrap to below any real value. That also
+     * calls the set's handler, but a set that is only profiled has one that does nothing. */
     if (arm->is_profile && dispatch.visits_before && !sdei_has_running_arm(false)) {
         sdei_libpapi_check_overflow(dispatch.id, LLONG_MAX);
         dispatch.latest = 0;
@@ -131,8 +136,8 @@ sdei_delivery_prepare(struct sdei_arm *arm)
     sdei_interrupted_prepare();
 }
 
-/* A signal handler blocks more signals than the code under it, which is far cheaper to ask than
- * the stack. */
+/* Guesses whether a signal handler is running, from whether more signals are blocked than when the
+ * thread armed. That is far cheaper than unwinding the stack. */
 static bool
 may_be_in_handler(uint64_t blocked)
 {
@@ -142,8 +147,8 @@ may_be_in_handler(uint64_t blocked)
     return false;
 }
 
-/* The increment may be in the user's signal handler, on top of a libpapi call that holds its lock.
- */
+/* The increment may be in a signal handler of the user's, which has interrupted libpapi while it
+ * holds its lock. An overflow handler that called PAPI there would hang. */
 static bool
 may_call_from_increment(void)
 {
@@ -157,7 +162,8 @@ sdei_delivery_address(void)
     return current_site ? current_site->address : NULL;
 }
 
-/* Calls that other threads earn meanwhile wait for the next time, or this might never end. */
+/* Makes only the calls that are owed on entry. Otherwise other threads could keep adding more, and
+ * this might never return. */
 uint64_t
 sdei_delivery_make_owed(struct sdei_arm *arm, uint64_t phase, uint64_t most)
 {
@@ -177,6 +183,8 @@ deliver_running(uint64_t most_each)
     return calls;
 }
 
+/* Makes no call if the signal has interrupted another call, a busy part of libsde, or a place in
+ * libpapi where the call could hang. The calls then stay owed, and a later signal tries again. */
 static void
 deliver_in_signal_handler(ucontext_t *context)
 {
@@ -210,8 +218,8 @@ on_owed(struct sdei_handler *handler)
 {
     struct sdei_arm *arm = atomic_load(&handler->client);
 
-    sdei_cell_clear_limit(((struct sdei_thread_threshold *)handler)
-                              ->cell); /* so the owner's next increment makes the calls */
+    /* This makes the owner's next increment deliver the calls. */
+    sdei_cell_clear_limit(((struct sdei_thread_threshold *)handler)->cell);
     if (atomic_load(&arm->poll.wants_every_tick) &&
         atomic_load(&handler->owner) != sdei_thread_serial())
         signal_owner(arm);
@@ -219,7 +227,8 @@ on_owed(struct sdei_handler *handler)
 
 const struct sdei_handler_ops sdei_delivery_ops = {call_handler, on_owed, may_call_from_increment};
 
-/* Signalling at every tick also retries a signal that came at a bad time. */
+/* Signals the owner after every check that finds calls owed, even with no new crossing. That
+ * retries a signal which came when no call could be made. */
 void
 sdei_delivery_after_poll(struct sdei_poll *poll)
 {
@@ -245,14 +254,15 @@ sdei_delivery_drain(void)
     FOR_EACH_ARM(arm, sdei_thread_serial()) {
         sdei_thread_threshold_collect(arm->threshold);
         sdei_poll_check(&arm->poll);
+        /* The polling thread may have found crossings that it has not reported yet. */
         sdei_guard_wait_until_alone(&arm->poll.reporting);
     }
     return deliver_running(UINT64_MAX);
 }
 
-/* The owner says that it is paying and then loads `visits`. This does the reverse, so either the
- * owner knows of the visit, or we wait for it. The wait has an end, as the call may want a lock
- * that we have. */
+/* The owner sets its handler's `caller`, and then reads `visits`. This adds to `visits`, and then
+ * reads `caller`. So either the owner sees the visit, or we see its call and wait. The wait has a
+ * time limit, since that call may need a lock that this thread holds. */
 void
 sdei_delivery_wait_for_call(struct sdei_arm *arm)
 {

@@ -1,10 +1,10 @@
-/* Making the calls that arms have earned, which libpapi allows only on the thread that owns them.
- */
+/* Makes the calls that are owed to PAPI handlers. libpapi runs a handler only on the thread that
+ * armed it, so other threads signal that thread, or leave the calls for it. */
 #pragma once
 
 #include "papi/arm.h"
 
-/* What an arm's threshold and poll call. */
+/* The callbacks that an arm gives to its thread threshold and to its poll. */
 extern const struct sdei_handler_ops sdei_delivery_ops;
 void sdei_delivery_after_poll(struct sdei_poll *poll);
 
@@ -14,18 +14,20 @@ uint64_t sdei_delivery_make_owed(struct sdei_arm *arm, uint64_t phase, uint64_t 
 /* Readies an arm for calls from signal handlers. The caller owns it, and holds no lock. */
 void sdei_delivery_prepare(struct sdei_arm *arm);
 
-/* Makes the calls that are owed to this thread, and returns how many. */
+/* Finds this thread's latest crossings, makes the calls that it is owed, and returns how many. */
 uint64_t sdei_delivery_drain(void);
 
-/* This thread is about to read the event under libpapi's lock, which may make it wait for the host.
- */
+/* Call before reading an event for libpapi. It notes whether the read may run the host's code, and
+ * so block while libpapi holds its lock. */
 void sdei_delivery_before_read(const struct sdei_event *event);
 
-/* This thread is about to read the running set of another, its starter. */
+/* Call before reading a set that another thread, `starter`, is running. It notes the visit in that
+ * thread's arms, so that they stop passing made-up values through the set. */
 void sdei_delivery_before_visit(uint64_t starter);
 
-/* Another thread has paused the arm for a stop. Gives a call that is under way time to reach the
- * handler, since libpapi would ignore it once the set is stopped. */
+/* Call after pausing another thread's arm for a stop. It notes the visit, and gives a call that is
+ * under way time to reach the handler, since libpapi would ignore that call once the set is
+ * stopped. */
 void sdei_delivery_wait_for_call(struct sdei_arm *arm);
 
 /* Inside a handler: the address of the increment that crossed, or NULL. */

@@ -7,12 +7,15 @@
 #include "base/memory.h"
 #include "papi/scratch.h"
 
+/* One call of the dispatcher. It lives on the calling thread's stack. */
 struct run {
     const struct sdei_dispatch *dispatch;
     bool is_reading, is_called_off;
 };
 
-/* Several threads may search at once. Each restores the action that the first of them saw. */
+/* Threads that arm write these, and several may search at once. One of them could mistake the
+ * dispatcher for the host's own action on SIGRTMIN, so all restore the action that the first
+ * saw. */
 static _Atomic(void (*)(int, siginfo_t *, void *)) dispatcher;
 static _Atomic(const struct sigaction *) hosts_action;
 static _Atomic bool has_searched;
@@ -79,7 +82,7 @@ run_at(const struct sdei_dispatch *dispatch, ucontext_t *context)
     struct run run = {dispatch, .is_reading = true}, *outer = innermost_run;
     siginfo_t details = {0};
 
-    sdei_busy_begin(); /* while it may hold libpapi's lock */
+    sdei_busy_begin(); /* until its reads are over, as it may hold libpapi's lock for them */
     innermost_run = &run;
     atomic_load (&dispatcher)(SIGRTMIN, &details, context);
     innermost_run = outer;

@@ -16,7 +16,7 @@ sdei_entry_started_by(const struct sdei_event *event, uint64_t thread)
     return entry;
 }
 
-/* Returns NULL if memory is out. A thread that loses the race for a page wastes its own. */
+/* Returns NULL if memory is out. If two threads race to add a page, the loser's is leaked. */
 static struct sdei_entry_list *
 obtain_list(uint32_t id)
 {
@@ -29,9 +29,10 @@ obtain_list(uint32_t id)
     return page ? &page[id % SDEI_ENTRY_LISTS_PER_PAGE] : NULL;
 }
 
-/* A thread may exit with its set running, and others may go on reading that. But if it called
- * PAPI_unregister_thread, libpapi has freed the set, and the one now starting may have its address.
- * So that address is no longer taken on trust. */
+/* An orphan is an entry whose starter has exited with its set running. Other threads may go on
+ * reading that set. But if the starter called PAPI_unregister_thread, libpapi has freed the set,
+ * and the one now starting may get its address. So each orphan is unbound and becomes a "suspect",
+ * and bind() decides at the next read of that address which set is there. */
 static void
 suspect_orphans(const struct sdei_event *event, uint64_t order)
 {
@@ -121,6 +122,7 @@ find_suspect(const struct sdei_event *event, const long long *output)
     return entry;
 }
 
+/* Whether another running entry of the event could equally be the one that a read means. */
 static bool
 has_rival(const struct sdei_event *event, const struct sdei_entry *entry)
 {
@@ -131,7 +133,11 @@ has_rival(const struct sdei_event *event, const struct sdei_entry *entry)
     return each;
 }
 
-/* A set's first read most likely comes from the thread that started it. */
+/* Picks the entry for an address that none is bound to, and binds it. A set's first read most
+ * likely comes from its starter, so this thread's own unbound entry is preferred to the last unread
+ * one to be started. A suspect that had this address comes before both, unless the suspicion dates
+ * from our own start or earlier. Our set has then taken over the address, so the suspect's is
+ * gone. */
 static struct sdei_entry *
 bind(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
 {
@@ -155,8 +161,9 @@ bind(const struct sdei_event *event, long long *output, enum sdei_papi_call call
     return entry ? entry : own;
 }
 
-/* A starter's own first read overrules what other threads have guessed: both the entry that they
- * bound to its address, and the address that they bound to its entry. */
+/* A starter's own first read overrules what other threads have guessed. This unbinds both the entry
+ * that they bound to its address and its own entry, and returns NULL so that bind() starts afresh.
+ * For any other read, it returns `guessed`. */
 static struct sdei_entry *
 overrule_guesses(const struct sdei_event *event, struct sdei_entry *guessed, long long *output)
 {

@@ -1,9 +1,12 @@
-/* A entry is one event's place in one running event set.
+/* An entry is one event's place in one running event set. It holds that set's cursor on the event.
  *
- * libpapi never says which set it means. A start claims a entry for the calling thread, which runs
- * at most one set; the first read binds the entry to the address that the value goes to, which is
- * the set's own; and a stop frees it. Entries are recycled but never freed. Everything but start
- * and stop is signal-safe.
+ * libpapi never says which set it means, so we find the entry from two clues. A thread runs at most
+ * one set, so a start claims an entry for the calling thread, its "starter". And a read stores its
+ * value inside the set, so the first read "binds" the entry to that address, by which any thread's
+ * later reads find it. A stop gives the entry up.
+ *
+ * Entries are recycled but never freed, so any thread may search them without a lock. Everything
+ * but starting and stopping an entry is signal-safe.
  */
 #pragma once
 
@@ -11,20 +14,26 @@
 #include "papi/libpapi.h"
 #include "read/cursor.h"
 
+/* A start sets the fields, and publishes them by storing `starter` last. After that, any thread
+ * that reads, resets or stops a set may read and update the atomic ones. No lock protects them. */
 struct sdei_entry {
-    struct sdei_link link; /* whoever takes it from the pool may write the rest */
-    struct sdei_entry *next;
+    struct sdei_link link;        /* for the pool of unused entries */
+    struct sdei_entry *next;      /* in the event's list; constant */
     _Atomic uint64_t starter;     /* a thread's serial while the set runs, else 0 */
     _Atomic uint64_t start_order; /* later starts are higher */
-    _Atomic(long long *) output;  /* NULL until the first read */
-    _Atomic bool is_guessed; /* another thread made that read, and had several entries to pick */
-    _Atomic(const struct sdei_thread *) starters_record; /* or NULL */
-    _Atomic(long long *) former_output;                  /* see suspect_orphans() */
-    _Atomic uint64_t suspected_at;                       /* the order of the start that did so */
-    _Atomic uint64_t last_reader;                        /* a thread's serial */
-    _Atomic uint64_t accumulating; /* the thread between an accum's read and its reset */
-    _Atomic int64_t due_count;     /* for a ":CNT", or -1: see collections.c */
-    _Atomic(long long *) stopped_count_output; /* for a recorder: likewise */
+    _Atomic(long long *) output;  /* the address that it is bound to, or NULL */
+    _Atomic bool is_guessed; /* another thread bound it, and had several entries to pick from */
+    /* These three deal with a starter that exits while its set runs: see suspect_orphans(). */
+    _Atomic(const struct sdei_thread *) starters_record;
+    _Atomic(long long *) former_output; /* the address it had, or NULL */
+    _Atomic uint64_t suspected_at;      /* the order of the start that unbound it */
+    /* The serials of the thread that last read it, other than by an accum, and of the thread that
+     * is between an accum's read and its reset. Either may be 0. */
+    _Atomic uint64_t last_reader;
+    _Atomic uint64_t accumulating;
+    /* These two keep a recorder's ":CNT" equal to the length of its array: see collections.c. */
+    _Atomic int64_t due_count; /* of a ":CNT": what its next read must give, or -1 */
+    _Atomic(long long *) stopped_count_output; /* of a recorder: where a stop put its ":CNT" */
     struct sdei_cursor cursor;
 };
 
@@ -55,17 +64,21 @@ sdei_entry_first(uint32_t id)
 #define SDEI_FOR_EACH_ENTRY(entry, id)                                                             \
     for (struct sdei_entry * (entry) = sdei_entry_first(id); (entry); (entry) = (entry)->next)
 
-/* The order that the next start will have. */
+/* The `start_order` of the next entry to start. Any thread adds to it and reads it. */
 extern _Atomic uint64_t sdei_entry_starts;
 
-/* Each returns NULL if there is no such entry, or no memory for one. */
+/* Claims an entry for a set that this thread is starting. Returns NULL if memory is out. */
 struct sdei_entry *sdei_entry_start(struct sdei_event *event);
+/* The event's entry in the set that the thread with this serial is running, or NULL. */
 struct sdei_entry *sdei_entry_started_by(const struct sdei_event *event, uint64_t thread);
+/* The entry for a read whose value goes to `output`, or NULL. A first read binds it. */
 struct sdei_entry *sdei_entry_to_read(const struct sdei_event *event, long long *output,
                                       enum sdei_papi_call call);
+/* The entry for a PAPI_reset, which gives no address. That is this thread's own, or else one that
+ * it was the last to read, or else the last to be started. Returns NULL if none is running. */
 struct sdei_entry *sdei_entry_to_reset(const struct sdei_event *event);
 
-/* Whether the starter has yet to show which address is its set's. */
+/* Whether the entry's address is still unknown, or only guessed. */
 static inline bool
 sdei_entry_is_in_doubt(const struct sdei_entry *entry)
 {
@@ -82,7 +95,8 @@ sdei_entry_bound_to(uint32_t id, const long long *output)
     return entry;
 }
 
-/* The entry that this thread's accum has read, and is yet to reset. */
+/* Returns the entry that this thread's PAPI_accum has read and must now reset, and clears its
+ * `accumulating`. Returns NULL if there is none. */
 static inline struct sdei_entry *
 sdei_entry_end_accum(uint32_t id)
 {

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum {
-    FIRST_CHOICE = 8, /* above SIGRTMIN: libpapi takes the lowest few */
+    FIRST_CHOICE = 8, /* an offset from SIGRTMIN, since libpapi takes the lowest few signals */
 };
 
 /* Threads that race to set these store the same values. */
@@ -52,8 +52,8 @@ sdei_interrupt_send(pid_t thread, void (*handler)(ucontext_t *context))
         atomic_store(&chosen_signal, take_free_signal());
     }
 
-    /* An exec drops the handler and keeps pending signals, so ours could kill the new program.
-     * It does discard those that come from timers, and so ours claims to. */
+    /* An exec resets signal handlers but keeps pending signals, so ours could kill the new program.
+     * It does discard pending signals that came from timers, so ours is marked SI_TIMER. */
     siginfo_t details = {.si_signo = atomic_load(&chosen_signal), .si_code = SI_TIMER};
 
     syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, details.si_signo, &details);

@@ -1,7 +1,7 @@
-/* The answer is on the stack, but a signal can stop code whose unwind tables are wrong, and the
- * unwinder then crashes. Assembly kernels have such tables, and so does the loader's lazy binding
- * on aarch64. So we unwind out of interrupted code only if libpapi could have called it.
- */
+/* We learn whether a signal has interrupted libpapi by unwinding the stack. But a signal can stop
+ * code whose unwind tables are wrong, and the unwinder then crashes. Assembly kernels have such
+ * tables, and so does the loader's lazy binding on aarch64. So we unwind out of interrupted code
+ * only if libpapi could have called it. */
 #include "papi/interrupted.h"
 
 #include <dlfcn.h>
@@ -18,7 +18,8 @@ enum {
 /* libpapi calls into whichever objects define these: libc, an allocator or a sanitizer. */
 static const char *const callee_names[] = {"gnu_get_libc_version", "malloc", "pthread_mutex_lock"};
 
-/* Threads that race to prepare store the same values. */
+/* The address ranges of loaded objects. Threads that race to prepare store the same values, and
+ * signal handlers read them. */
 static struct extent {
     _Atomic uintptr_t start, end;
 } callees[SDEI_COUNT_OF(callee_names)], libpapi, libsde, vdso, loader;
@@ -44,7 +45,7 @@ sdei_interrupted_prepare(void)
         return;
     for (size_t i = 0; i < SDEI_COUNT_OF(callees); i++)
         note_object(&callees[i], (uintptr_t)dlsym(RTLD_DEFAULT, callee_names[i]));
-    dlerror(); /* a static program has no such symbols: leave it no error to find */
+    dlerror(); /* clear the error that a static program gets, or the host would find it */
     note_object(&libpapi, (uintptr_t)sdei_libpapi_address(SDEI_PAPI_start));
     note_object(&libsde, (uintptr_t)note_object);
     note_object(&loader, getauxval(AT_BASE));
@@ -99,7 +100,8 @@ sdei_papi_interrupted(bool may_be_nested)
 
     _Unwind_Backtrace(look_for_call, &search);
 #ifndef __x86_64__
-    /* PLT stubs have no unwind tables here, and libpapi passes through them with its lock held. */
+    /* The unwinder could not get out of the interrupted code. That may be a PLT stub, which has no
+     * unwind table on these CPUs, and libpapi passes through those with its lock held. */
     if (search.is_signal_target)
         return SDEI_IN_LOCKING_CALL;
 #endif

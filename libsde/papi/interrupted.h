@@ -5,13 +5,14 @@
 
 enum sdei_interrupted {
     SDEI_OUTSIDE_LIBPAPI,
-    SDEI_MAYBE_OUTSIDE,   /* a static libpapi's code cannot be told from the program's */
-    SDEI_IN_OTHER_CALL,   /* which may yet be one of the next sort, whose frame a tail call took */
+    SDEI_MAYBE_OUTSIDE,   /* no call was found, but a static libpapi looks like the program */
+    SDEI_IN_OTHER_CALL,   /* inside libpapi; a tail call may have hidden a locking call's frame */
     SDEI_IN_LOCKING_CALL, /* it may hold the lock, or be between the read and reset of an accum */
 };
 
 /* Call before the first signal, with no lock held. It asks the loader. */
 void sdei_interrupted_prepare(void);
 
-/* For a signal handler. `may_be_nested` says that the code under it may be a handler as well. */
+/* Unwinds the stack, from inside a signal handler. `may_be_nested` says that the interrupted code
+ * may be a signal handler too, so that the search must go on to the code which that interrupted. */
 enum sdei_interrupted sdei_papi_interrupted(bool may_be_nested);

@@ -9,7 +9,7 @@
 
 enum {
     THREAD_LEVEL_INITED = 4,
-    ACCUM_SIZE_BOUND = 4096,
+    ACCUM_SIZE_BOUND = 4096, /* more bytes than the code of PAPI_accum takes */
 };
 
 /* Weak references find a libpapi that was linked statically, where dlsym cannot. Only their
@@ -38,8 +38,9 @@ sdei_libpapi_bind(const void *address_inside)
     if (atomic_load(&is_bound))
         return;
 
-    /* Asking the file itself gets past wrappers, PLT stubs and RTLD_LOCAL. The handle is never
-     * closed, so the addresses stay good. */
+    /* Looking names up in libpapi's own handle finds the real functions, and not a tool's wrappers
+     * or PLT stubs, even after an RTLD_LOCAL load. The handle is never closed, so the addresses
+     * stay valid. */
     void *handle =
         dladdr(address_inside, &file) ? dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 

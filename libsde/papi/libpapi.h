@@ -4,7 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The public function of libpapi on whose behalf a tool-interface function runs. */
+/* The public function of libpapi on whose behalf an sde_ti_ function runs. Code relies on the
+ * order: every value above SDEI_PAPI_NONE is a function that was recognised. */
 enum sdei_papi_call {
     SDEI_PAPI_UNKNOWN, /* the stack could not be unwound */
     SDEI_PAPI_NONE,    /* none of those below: one of libpapi's own timers, say */
@@ -51,23 +52,26 @@ enum sdei_papi_function {
     SDEI_PAPI_FUNCTIONS(SDEI_PAPI_NUMBER) SDEI_PAPI_FUNCTION_COUNT
 };
 
-/* Finds libpapi, given an address inside it. It uses the dynamic loader, so the caller holds no
- * lock. Every use of an event begins with naming or enumerating it, which is when to call. */
+/* Finds libpapi's functions, given an address inside it. It uses the dynamic loader, so the caller
+ * holds no lock. The functions that name and enumerate events call it, since every use of an event
+ * begins with one of those. */
 void sdei_libpapi_bind(const void *address_inside);
 
-/* The rest is signal-safe. This gives NULL until libpapi is bound. */
+/* Returns NULL until libpapi is bound. This and all the functions below are signal-safe. */
 void (*sdei_libpapi_address(enum sdei_papi_function function))(void);
 
-/* Whether libpapi is part of the program; and if not, whether the address lies in it. */
+/* Whether libpapi is linked statically, and whether an address lies in a libpapi that is not. */
 bool sdei_libpapi_is_static(void);
 bool sdei_libpapi_holds(uintptr_t address);
 
+/* The call that the function starting at this address stands for. */
 enum sdei_papi_call sdei_libpapi_call_at(uintptr_t function);
 
 /* Whether the address is so close to PAPI_accum that it may lie inside it. */
 bool sdei_libpapi_may_be_in_accum(uintptr_t address);
 
-/* Whether libpapi holds a lock around reads and resets, under which a handler would hang. */
+/* Whether libpapi holds a lock around reads and resets, as it does after PAPI_thread_init. A
+ * handler that called PAPI under that lock would hang. */
 bool sdei_libpapi_locks(void);
 
 /* Runs the handler of this thread's running set once, if `latest` is past its deadline. */

@@ -5,7 +5,8 @@
 #include "base/compiler.h"
 #include "papi/tool.h"
 
-/* libpapi.a has these as common symbols, and skips its dlsym if all are set. */
+/* libpapi.a calls us through these pointers, which it has as common symbols. Our definitions
+ * replace those, and with all of them set it skips its dlsym. */
 #define DEFINE_POINTER(function) __typeof__(function) *function##_ptr = function
 
 DEFINE_POINTER(sde_ti_name_to_code);
@@ -20,8 +21,9 @@ DEFINE_POINTER(sde_ti_is_counter_set_to_overflow);
 DEFINE_POINTER(sde_ti_is_simple_counter);
 DEFINE_POINTER(sde_ti_shutdown);
 
-/* libpapi looks only in the global scope, where an RTLD_LOCAL load does not put us. NODELETE is
- * for a plugin that holds libsde.a, whose thread-exit and fork handlers must stay mapped. */
+/* libpapi looks for us only in the global scope, where an RTLD_LOCAL load does not put us, so we
+ * reopen ourselves with RTLD_GLOBAL. RTLD_NODELETE is for a plugin that contains libsde.a, whose
+ * thread-exit and fork handlers must stay mapped. */
 SDEI_START_FRONTS void
 sdei_linking_join_global_scope(void)
 {
@@ -29,5 +31,5 @@ sdei_linking_join_global_scope(void)
 
     if (dladdr((void *)sdei_linking_join_global_scope, &file) &&
         !dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL | RTLD_NODELETE))
-        dlerror(); /* we are part of the program: leave it no error to find */
+        dlerror(); /* we are linked into the program; clear the error, or it would find it */
 }

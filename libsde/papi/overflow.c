@@ -1,9 +1,14 @@
-/* Which thresholds a start brings.
+/* Works out which armings belong to the event set that is starting, since libpapi never says.
  *
- * If the thread has touched another set since it last touched this one, libpapi first repeats the
- * set's thresholds, and so announces them. If not, it is the set that the thread last started, or
- * one whose events it has just changed. Arming touches no set. So after arming or such a change,
- * if there is any doubt about the next start, we touch a scratch set ourselves.
+ * A PAPI_start reaches us in up to three phases:
+ * 1. ANNOUNCING. libpapi remembers which set each thread last worked on, or "touched". If that was
+ *    another set, it repeats this set's thresholds to sdei_overflow_arm().
+ * 2. RESETTING. It resets each event. We hash their ids into the set's signature.
+ * 3. ASKING. If the set has any threshold, it asks about each event, and we start that event's arm.
+ *
+ * A start that announces nothing is of the set that the thread last started, or of one whose events
+ * it has just changed. Arming a set does not touch it. So if an arming or a change of events leaves
+ * any doubt about the next start, we touch a scratch set, so that libpapi announces it.
  */
 #include "papi/overflow.h"
 
@@ -19,23 +24,23 @@
 #include "papi/scratch.h"
 
 enum phase {
-    ASKING, /* or there has been no start */
+    ASKING, /* also the phase before the first start, and between starts */
     ANNOUNCING,
     RESETTING,
 };
 
-/* This thread's latest start. */
+/* This thread's latest PAPI_start. */
 static SDEI_TLS struct {
-    const struct sdei_entry *last_entry;
-    uint32_t number;         /* counts the starts of armed sets */
-    uint32_t signature;      /* so far */
-    uint32_t last_signature; /* of the last armed set, or 0 if an arming may have changed it */
+    const struct sdei_entry *last_entry; /* the last that it has reset */
+    uint32_t number;                     /* counts the starts of armed sets */
+    uint32_t signature;                  /* of the events that it has reset so far */
+    uint32_t last_signature; /* of the last armed set to start; an arming may clear it */
     uint8_t phase;
-    bool is_announced, is_repeat;
+    bool is_announced, is_repeat; /* a repeat has the same signature as the start before */
 } start;
 
 static struct sdei_pool closed_arms;
-static _Atomic uint64_t arming_threads; /* each counts itself at its first arming */
+static _Atomic uint64_t arming_threads; /* how many have ever armed; each adds itself */
 
 static struct sdei_arm *
 find_arm(uint64_t owner, const struct sdei_event *event)
@@ -91,7 +96,8 @@ close_arm(struct sdei_arm *arm)
     sdei_pool_put(&closed_arms, &arm->link);
 }
 
-/* Saves the progress of a threshold that has stopped. Only the owner may call. */
+/* If the arm's threshold has stopped, moves its progress back into the arming that it was loaded
+ * from. Only the owner may call. */
 static void
 save_progress(struct sdei_arm *arm)
 {
@@ -107,7 +113,8 @@ save_progress(struct sdei_arm *arm)
         sdei_armings_note_set(&arm->armings, set);
 }
 
-/* Only a stopped set is disarmed, so if the one arming is in use, this is another thread's set. */
+/* libpapi disarms only stopped sets. So if this thread's one armed set is running, the call must be
+ * about another thread's set, and is ignored. */
 static void
 disarm(struct sdei_arm *arm)
 {
@@ -118,14 +125,16 @@ disarm(struct sdei_arm *arm)
         close_arm(arm);
 }
 
-/* libpapi also repeats a set's thresholds when it starts the set, or adds or removes an event. */
+/* Whether the program is asking for a threshold. Otherwise libpapi is only repeating one, as it
+ * does when it starts a set, or adds or removes an event. */
 static bool
 is_explicit(enum sdei_papi_call call)
 {
     return call == SDEI_PAPI_OVERFLOW || call == SDEI_PAPI_PROFILE || call == SDEI_PAPI_UNKNOWN;
 }
 
-/* A repeated threshold is new to us only if another thread set it. */
+/* A threshold that libpapi is only repeating has an arming already, unless it was another thread
+ * that armed the set. */
 static struct sdei_status
 add_arming(struct sdei_arm *arm, uint64_t period, enum sdei_papi_call call)
 {
@@ -144,8 +153,9 @@ add_arming(struct sdei_arm *arm, uint64_t period, enum sdei_papi_call call)
     return SDEI_OK;
 }
 
-/* Whether the next start could be of several sets that differ in their thresholds. Arming a few
- * events of a thread's first set is too common to count as that. */
+/* Whether the next start could be of any of several sets with different thresholds. It could if
+ * some event has had several armings, or if an arm on another event has already run. Arming several
+ * events before any has run does not count: that is how a thread usually prepares its first set. */
 static bool
 is_next_start_in_doubt(const struct sdei_event *event)
 {
@@ -155,7 +165,8 @@ is_next_start_in_doubt(const struct sdei_event *event)
     return false;
 }
 
-/* These call out to the host, which may call back in, so they come after all else. */
+/* These steps run the host's code, which may call back into libsde. So they come last, when the arm
+ * is in a consistent state. */
 static void
 prepare_delivery(struct sdei_arm *arm, bool is_profile)
 {
@@ -173,11 +184,13 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
 {
     struct sdei_arm *arm = find_arm(sdei_thread_serial(), event);
     struct sdei_status status = threshold < 0 ? SDEI_INVALID("the threshold is negative") : SDEI_OK;
-    /* A disarming may be of another thread's set, and then ours must announce itself again. */
+    /* If several threads arm events, the set being disarmed may be another thread's. We may then
+     * forget an arming of our own by mistake, and need the next start to announce it again. */
     bool is_in_doubt =
         arm && (arm->armings.were_several || (threshold == 0 && atomic_load(&arming_threads) > 1));
 
-    /* A repetition must not fail because the event has since been registered as a real. */
+    /* Only a new threshold is validated. One that libpapi repeats must not fail because its
+     * placeholder has since been registered as a floating-point event. */
     if (threshold > 0 && is_explicit(call))
         status = sdei_poll_validate_event(event);
     if (status.code != SDE_OK || (threshold == 0 && !arm))
@@ -194,7 +207,9 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
     if (call == SDEI_PAPI_START) {
         start.phase = ANNOUNCING;
     } else {
-        /* If a set is running, its stop will touch it after this. */
+        /* The next start can no longer be taken for a repeat of the last, unless an armed set is
+         * still running. Its stop will touch it, so a start that announces nothing is of that
+         * set. */
         if (!sdei_has_running_arm(false) && !sdei_has_running_arm(true))
             start.last_signature = 0;
         if (is_in_doubt || is_next_start_in_doubt(event))
@@ -208,7 +223,9 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
 void
 sdei_overflow_note_reset(const struct sdei_entry *entry)
 {
-    /* The last start may have been of a set with no threshold, which has been stopped since. */
+    /* Is this the first reset of a new start? The phase alone cannot tell, since a set with no
+     * threshold never gets beyond RESETTING. But that set's start is over if its last entry is
+     * being reset again, or has been stopped. */
     if (start.phase != RESETTING || entry == start.last_entry ||
         atomic_load(&start.last_entry->starter) != sdei_thread_serial()) {
         start.is_announced = start.phase == ANNOUNCING;
@@ -303,7 +320,8 @@ sdei_overflow_stop(uint64_t starter, const void *set)
             sdei_delivery_make_owed(arm, SDEI_PAUSED, UINT64_MAX);
     sdei_busy_begin();
     FOR_EACH_ARM(arm, starter) {
-        /* A handler may have restarted the set, but libpapi goes on to stop it. */
+        /* A handler may have restarted the set just now, but the PAPI_stop that we are inside will
+         * still stop it. */
         if (sdei_threshold_is_running(arm->threshold))
             pause_arm(arm);
         save_progress(arm);
@@ -317,7 +335,8 @@ sdei_overflow_final_value(struct sdei_entry *entry, struct sdei_value *value)
     uint64_t starter = atomic_load(&entry->starter);
     struct sdei_arm *arm = starter ? find_arm(starter, entry->cursor.event) : NULL;
 
-    /* It is negative if a handler has since moved the zero past the pause, by an accum or reset. */
+    /* The value is negative if a handler has called PAPI_accum or PAPI_reset since the pause, and
+     * so moved the baseline beyond `final_sum`. */
     return arm && atomic_exchange(&arm->has_final_sum, false) &&
            sdei_poll_is_of_counter(&arm->poll) &&
            sdei_cursor_read_at(&entry->cursor, arm->final_sum, value) && value->integer >= 0;
@@ -353,7 +372,9 @@ disarm_lost_threads(void)
 SDEI_HOOK(SDEI_START_FRONTS, SDEI_AT_THREAD_EXIT, disarm_exiting_thread)
 SDEI_HOOK(SDEI_START_FRONTS, SDEI_IN_FORK_CHILD, disarm_lost_threads)
 
-/* A callback that PAPI is reading may register events, and we are busy throughout such a read. */
+/* A callback may register an event while libpapi is reading it, perhaps under libpapi's lock. The
+ * polling thread must not be started there, since tools wrap pthread_create and call PAPI inside
+ * it. We are busy throughout such a read, which is how this recognises one. */
 static bool
 may_hold_libpapis_lock(void)
 {

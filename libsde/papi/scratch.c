@@ -13,7 +13,7 @@ typedef void overflow_handler(int set, void *address, long long vector, void *co
 
 static SDEI_TLS bool is_arming;
 
-/* Calls a function of libpapi, given the types of its parameters. A missing one fails. */
+/* Calls a function of libpapi, given the types of its parameters. Gives -1 if it is missing. */
 #define CALL(function, types, ...)                                                                 \
     (sdei_libpapi_address(SDEI_##function)                                                         \
          ? ((int(*) types)sdei_libpapi_address(SDEI_##function))(__VA_ARGS__)                      \
@@ -35,7 +35,7 @@ destroy_set(int set)
     CALL(PAPI_destroy_eventset, (int *), &set);
 }
 
-/* Cleaning a set up touches it, once it belongs to a component. */
+/* PAPI_cleanup_eventset is what touches the set, but only if the set belongs to a component. */
 void
 sdei_scratch_touch(void)
 {

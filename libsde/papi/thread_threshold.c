@@ -1,14 +1,16 @@
-/* How the primary threshold counts other threads without slowing them.
+/* How the primary threshold counts other threads' increments without slowing them.
  *
- * Its position is its owner's cell plus `foreign`, the other cells' increments collected so far.
- * After each collection the distance to the next mark is split into an allowance per cell, such
- * that some cell must reach its limit no later than the crossing increment. That thread collects
- * again. The distance shrinks geometrically, so a threshold of T costs some log T collections.
+ * Its position is the value of its owner's cell plus `foreign`. A "collection" adds to `foreign`
+ * what the other cells have gained since the last one. It then divides the distance to the next
+ * deadline into an "allowance" for each cell, and sets the cell's limit at the end of that. So some
+ * cell must reach its limit no later than the crossing increment, and its holder collects again.
+ * The distance shrinks geometrically, so a threshold of T costs in the order of log T collections.
  *
- * Collections take a try-lock, and never wait for it: the loser marks the collector stale, which
- * sends the primary's owner to the slow path. An increment in flight while its allowance shrinks
- * is found by the next collection. Either way a crossing is late at worst, never lost. An owner
- * finds its own crossings without the lock.
+ * An increment never waits for the lock that a collection needs. If the lock is taken, it marks the
+ * collector stale and clears the limit of the primary's owner, whose next increment collects. An
+ * increment that races with the shrinking of its allowance is found by the next collection. Either
+ * way a crossing is late at worst, never lost. An owner finds its own crossings without the
+ * lock.
  */
 #include "papi/thread_threshold.h"
 
@@ -16,26 +18,33 @@
 #include "registry/lock.h"
 #include "threshold/deadline.h"
 
-/* All the thresholds of one counter. */
+/* What all the thread thresholds of one counter share. */
 struct sdei_collector {
     struct sdei_observer observer;
     struct sdei_lock lock;
-    _Atomic bool is_stale;
+    _Atomic bool is_stale; /* any thread sets it to ask for a collection, which clears it */
 
-    /* Written under the lock, as are each cell's `collected`, `allowance_end` and `claims`. The
-     * last counts the cell's running thresholds, other than private ones. */
+    /* The lock protects writes to these two, and to three fields of each cell. Increments read the
+     * atomic ones without it.
+     * - `collected` is the cell's value at the last collection.
+     * - `allowance_end` is the value at which its holder must collect again.
+     * - `claims` counts its running thresholds that are not private. The primary is charged another
+     *   thread's cell only while this is 0. */
     _Atomic(struct sdei_thread_threshold *) primary;
     uint64_t collected_without_cell;
 };
 
-/* What a fork's lost thread left half done is made good when the child closes its thresholds. */
+/* In a fork's child, the lock may have been abandoned by a lost thread. What that left half done
+ * needs no repair here: it is put right when the child closes the lost threads' thresholds. */
 static void
 lock(struct sdei_collector *collector)
 {
-    sdei_thread_self(); /* the accounts of calls have cells too */
+    /* Counting owed calls needs this thread's record, which must not be created under a lock. */
+    sdei_thread_self();
     sdei_lock(&collector->lock, SDEI_RANK_COLLECTOR);
 }
 
+/* Unlike sdei_try_lock(), this also takes a lock that a fork's lost thread was holding. */
 static bool
 try_lock(struct sdei_collector *collector)
 {
@@ -72,10 +81,10 @@ is_charged_to(const struct sdei_thread_threshold *primary, const struct sdei_cel
 
 /* What a collection saw. */
 struct census {
-    struct sdei_cell *first; /* cells that are added later have not been collected */
+    struct sdei_cell *first; /* the head of the list of cells; any added later were not collected */
     uint64_t sum;
-    uint64_t cells;  /* charged to the primary */
-    uint64_t active; /* those of them that moved; their allowance is left at 0 */
+    uint64_t cells;  /* how many cells are charged to the primary */
+    uint64_t active; /* how many of those had changed; their `allowance_end` is now 0 */
 };
 
 static struct census
@@ -109,7 +118,9 @@ collect(struct sdei_collector *collector)
     return census;
 }
 
-/* Half the distance goes to all cells alike, and the rest to those that moved. */
+/* The allowances add up to just under the distance to the deadline. Half is divided among all the
+ * cells that are charged to the primary, and the rest among those that have just changed, if
+ * any. */
 static void
 grant_allowances(struct sdei_collector *collector, const struct census *census)
 {
@@ -138,6 +149,8 @@ grant_allowances(struct sdei_collector *collector, const struct census *census)
     }
 }
 
+/* Collects and grants new allowances, or leaves that to the primary's owner if the lock is
+ * taken. */
 static void
 rebalance(struct sdei_collector *collector)
 {
@@ -191,7 +204,7 @@ limit_for(struct sdei_observer *observer, struct sdei_cell *cell)
     return lowest;
 }
 
-/* How many calls beyond the cap the increment may have earned. */
+/* At most how many calls the increment has earned beyond SDEI_MAX_CALLS_PER_INCREMENT. */
 static uint64_t
 excess_of(int64_t amount, uint64_t period)
 {
@@ -215,7 +228,8 @@ charge(struct sdei_thread_threshold *threshold, const struct sdei_increment *inc
         rebalance(collector);
     if (is_own)
         advance(threshold, sdei_cell_value(cell));
-    /* If the increment is still to be collected, the collector drops the excess. */
+    /* If the collector is stale, this increment's calls may not be owed yet. sdei_handler_owe()
+     * then drops the excess, at the collection that finds them. */
     if (excess && (is_own || !atomic_load(&collector->is_stale)))
         sdei_handler_drop_excess(&threshold->handler);
 }
@@ -227,7 +241,9 @@ on_increment(struct sdei_observer *observer, const struct sdei_increment *increm
         atomic_load(&((struct sdei_collector *)observer)->primary);
     struct sdei_cell *cell = increment->cell;
 
-    /* Either a thread that pauses a threshold sees this increment, or we see the pause. */
+    /* We have added to the cell, and will now read the phases. A thread that pauses a threshold
+     * writes its phase, and then reads the cells. So either it sees this increment, or we see the
+     * pause. */
     SDEI_FENCE();
     if (primary && !(cell && atomic_load(&cell->claims)))
         charge(primary, increment, false);
@@ -260,7 +276,8 @@ sdei_thread_threshold_open(struct sdei_event *event, bool is_private,
     struct sdei_cell *cell = collector ? sdei_counter_own_cell(collector->observer.counter) : NULL;
     struct sdei_thread_threshold *threshold = cell ? atomic_load(&cell->thresholds) : NULL;
 
-    /* No pool: a threshold stays on its cell, and only that cell's holder can use it again. */
+    /* Reuse a closed threshold of this cell. A shared pool would not do, as a threshold never
+     * leaves its cell's list. */
     while (threshold &&
            (atomic_load(&threshold->handler.owner) || threshold->is_private != is_private))
         threshold = threshold->next;
@@ -303,7 +320,8 @@ sdei_thread_threshold_unload(struct sdei_thread_threshold *threshold)
     return progress;
 }
 
-/* Every cell's allowance is void afterwards, so each thread collects at its next increment. */
+/* Picks the primary, and cancels every allowance, so that each thread that is charged to the
+ * primary collects at its next increment. */
 static void
 elect_primary(struct sdei_collector *collector)
 {
@@ -331,7 +349,8 @@ sdei_thread_threshold_set_running(struct sdei_thread_threshold *threshold, bool 
 
     bool was_running = sdei_threshold_is_running(threshold);
 
-    /* First, or a signal handler's increment after the collection could still earn a call. */
+    /* Pause before collecting. Otherwise an increment in a signal handler could come after the
+     * collection, and still earn a call. */
     if (!is_running)
         atomic_store(&threshold->handler.phase, SDEI_PAUSED);
 
@@ -359,8 +378,8 @@ sdei_thread_threshold_close(struct sdei_thread_threshold *threshold)
 {
     sdei_thread_threshold_set_running(threshold, false);
     sdei_handler_drop_all(&threshold->handler);
-    atomic_store(&threshold->handler.caller,
-                 0); /* the owner may be a thread that a fork has lost */
+    /* The owner may be a thread that a fork has lost in the middle of a call. */
+    atomic_store(&threshold->handler.caller, 0);
     atomic_store(&threshold->handler.owner, 0);
 }
 

@@ -1,9 +1,11 @@
-/* A thread threshold counts a created counter for a PAPI handler, which only one thread may call.
+/* A thread threshold counts a created counter for a PAPI handler, which only its owner may call.
  *
- * While it runs, it is charged its owner's increments. Of the running ones on a counter, the one
- * that was armed first is the primary, and is also charged the increments of threads that run none.
- * A private one, for ":THREAD", is never the primary and takes nothing from it. Crossings become
- * owed calls, which the owner makes inside its next increment, or when asked to.
+ * While it runs, it is charged its owner's increments. Of those running on a counter, the one that
+ * was armed first is the "primary". It is also charged the increments of every thread that has none
+ * running. A "private" threshold, for an event that is read by thread, is left out of this: it is
+ * never the primary, and does not keep its owner's increments from the primary.
+ *
+ * Crossings become owed calls. The owner makes them inside its next increment, or in delivery.c.
  */
 #pragma once
 
@@ -16,7 +18,7 @@ enum {
     SDEI_RUNNING,
 };
 
-/* It stays on one cell's list for ever, where the cell's holder pushes it. */
+/* The holder of a cell pushes it on that cell's list, where it stays for ever. */
 struct sdei_thread_threshold {
     struct sdei_handler handler;
     struct sdei_thread_threshold *next; /* these four are constant */
@@ -24,7 +26,8 @@ struct sdei_thread_threshold {
     struct sdei_cell *cell;
     bool is_private;
 
-    /* Written under the collector's lock, as is the handler's phase. */
+    /* The collector's lock protects writes to these, and to the handler's phase. Any thread may
+     * read the atomic ones without it. */
     _Atomic uint64_t period;
     _Atomic uint64_t foreign; /* other threads' increments that it has been charged */
     uint64_t order;
@@ -33,7 +36,7 @@ struct sdei_thread_threshold {
     _Atomic uint64_t deadline; /* for its cell's value plus `foreign`; any thread advances it */
 };
 
-/* A period, and how far the count has got through it. */
+/* What an arming keeps of its threshold while its set is stopped. */
 struct sdei_progress {
     uint64_t period;
     uint64_t distance; /* to the next deadline */
@@ -41,8 +44,8 @@ struct sdei_progress {
     uint64_t order; /* the earliest armed is the lowest */
 };
 
-/* Opens a paused one for the calling thread, or returns NULL if memory is out. The event need not
- * be a counter yet. A slow thread may still run `on_owed` after the close. */
+/* Opens a paused threshold for the calling thread, or returns NULL if memory is out. The event need
+ * not be a counter yet. A delayed thread may still call `ops->on_owed` after the close. */
 struct sdei_thread_threshold *sdei_thread_threshold_open(struct sdei_event *event, bool is_private,
                                                          const struct sdei_handler_ops *ops,
                                                          void *client);
@@ -50,16 +53,17 @@ struct sdei_thread_threshold *sdei_thread_threshold_open(struct sdei_event *even
 /* Calls still owed are counted as dropped. */
 void sdei_thread_threshold_close(struct sdei_thread_threshold *threshold);
 
-/* For a paused one. After an unload, it owes nothing until the next load. */
+/* These move progress, with its owed calls, into and out of a paused threshold. */
 void sdei_thread_threshold_load(struct sdei_thread_threshold *threshold,
                                 struct sdei_progress progress);
 struct sdei_progress sdei_thread_threshold_unload(struct sdei_thread_threshold *threshold);
 
-/* Returns the counter's sum at the instant of the change. Progress is kept over a pause. */
+/* Starts or pauses the threshold, and returns the counter's sum at that instant. Progress is kept
+ * over a pause. */
 uint64_t sdei_thread_threshold_set_running(struct sdei_thread_threshold *threshold,
                                            bool is_running);
 
-/* Looks for crossings that no increment has noticed yet. Signal-safe. */
+/* Collects other threads' increments, to find crossings that none has noticed yet. Signal-safe. */
 void sdei_thread_threshold_collect(struct sdei_thread_threshold *threshold);
 
 static inline bool

@@ -38,7 +38,9 @@ reset_any(uint32_t id, const void *frame, const void *return_address)
 
     if (!event)
         return sdei_report("PAPI_reset", NULL, SDEI_NO_SUCH_ID);
-    if (call == SDEI_PAPI_ACCUM) /* a handler has stopped the set, or accumulated it itself */
+    /* No entry is waiting for this accum's reset: since the read, a handler has stopped the set or
+     * called PAPI_accum itself. */
+    if (call == SDEI_PAPI_ACCUM)
         return SDE_OK;
     sdei_busy_begin();
 
@@ -55,7 +57,7 @@ sde_ti_reset_counter(uint32_t id)
 
     if (SDEI_UNLIKELY(!entry))
         return reset_any(id, __builtin_frame_address(0), __builtin_return_address(0));
-    /* The zero moves to what accum has just read, so counts made since then are not lost. */
+    /* The baseline moves to what the accum has just read, so later counts are not lost. */
     sdei_cursor_commit(&entry->cursor);
     return SDE_OK;
 }
@@ -92,8 +94,8 @@ sde_ti_set_counter_overflow(uint32_t id, int threshold)
                        sdei_overflow_arm(event, threshold, SDEI_PAPI_CALLER()));
 }
 
-/* libpapi asks this at the start of a set that has thresholds, and of no other, which makes it the
- * notice that we need. The answer is "no", or libpapi would start its own timer. */
+/* libpapi asks this only when it starts a set that has thresholds, so this is where we start them.
+ * The answer is always "no", or libpapi would start its own timer. */
 int
 sde_ti_is_counter_set_to_overflow(uint32_t id)
 {
@@ -108,6 +110,7 @@ sde_ti_is_counter_set_to_overflow(uint32_t id)
     return 0;
 }
 
+/* libpapi's dispatcher asks this to learn whether to compare the event with its deadline. */
 int
 sde_ti_is_simple_counter(uint32_t id)
 {

@@ -1,4 +1,4 @@
-/* The tool interface: naming and enumerating events. */
+/* The functions of tool.h that name and enumerate events. */
 #include "base/settings.h"
 #include "papi/caller.h"
 #include "papi/tool.h"
@@ -21,15 +21,16 @@ sde_ti_name_to_code(const char *name, uint32_t *id)
     return SDE_OK;
 }
 
-/* A listing tool unloads a library before it enumerates that library's events. */
+/* Unloaded events stay listed, since papi_native_avail unloads a library before it enumerates. */
 static bool
 is_listed(const struct sdei_event *event)
 {
     return sdei_event_is_live(event) || atomic_load(&event->was_unloaded);
 }
 
-/* libpapi's enumeration takes id 0 on trust, and fails unless the last id has a name. So id 0 is
- * a self-counter, which never goes, and the count ends at the last listed event. */
+/* libpapi's enumeration assumes that id 0 exists, and fails unless the last id has a name. So id 0
+ * is one of libsde's own events, which are never removed, and the count ends at the last listed
+ * event. */
 int
 sde_ti_get_num_reg_events(void)
 {

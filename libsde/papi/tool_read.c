@@ -12,12 +12,14 @@ enum {
     CALL_BITS = 4,
 };
 
-/* A set's values are adjacent, so a read of the very next one belongs to the same call. This is
- * that address and that call, in one word because a signal handler may read a set too. */
+/* libpapi reads a set's events in order, into adjacent words. So a read into the word after the
+ * last one belongs to the same PAPI call, and need not examine the stack. This holds that next
+ * address and the call, packed in one word because a signal handler may read a set too. */
 static SDEI_TLS _Atomic uint64_t next_read;
 
-/* But a new set may lie just after where a destroyed one ended. It was then started after the last
- * call began, which this dates in the order of starts. */
+/* A new set may happen to begin at that next address, just beyond a destroyed one. It can be told
+ * by having been started after the last call began, so this holds `sdei_entry_starts` as of
+ * then. */
 static SDEI_TLS _Atomic uint64_t call_began_at;
 
 static bool
@@ -51,13 +53,14 @@ read_number(struct sdei_event *event, struct sdei_entry *entry, enum sdei_papi_c
 
     if (SDEI_UNLIKELY(!has_value))
         return NO_VALUE;
-    /* Otherwise a real goes as its bits. */
+    /* PAPI gets a floating-point value as its bits, unless the kind asks for rounding. */
     return sdei_event_kind(sdei_view_unscaled(event))->is_rounded ? sdei_value_round(value)
                                                                   : value.integer;
 }
 
-/* Handlers run before a set's first event is read: one that reads the set would overwrite the
- * values so far, and at a stop it must find every entry still there. */
+/* Runs before a PAPI call reads its first event. Owed calls are made here and not between events,
+ * since a handler that reads the set would overwrite the values so far. At a stop, it must also
+ * find every entry still running. */
 static void
 begin_call(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
 {
@@ -67,7 +70,9 @@ begin_call(const struct sdei_event *event, long long *output, enum sdei_papi_cal
     struct sdei_entry *entry =
         call == SDEI_PAPI_STOP ? sdei_entry_to_read(event, output, call) : NULL;
 
-    /* After a wrong guess, the thresholds of the set that really stops would go on running. */
+    /* If the guess is wrong, the set that is really stopping keeps its thresholds running. So note
+     * a visit to each thread that it may belong to. That keeps their handlers from using the
+     * dispatcher, which needs a running set. */
     if (entry && atomic_load(&entry->is_guessed))
         SDEI_FOR_EACH_ENTRY(each, event->id)
             if (atomic_load(&each->starter) && sdei_entry_is_in_doubt(each))
@@ -84,9 +89,11 @@ read_event(struct sdei_event *event, struct sdei_entry *entry, long long *output
     uint64_t self = sdei_thread_serial(), starter = entry ? atomic_load(&entry->starter) : 0;
     struct sdei_value final;
 
+    /* A handler has just stopped the set, and that stop left the final value in `*output`. */
     if (!entry && call > SDEI_PAPI_NONE)
-        return;        /* a handler has just stopped the set, and left the final value there */
-    sdei_busy_begin(); /* a callback may increment, and libpapi may hold its lock */
+        return;
+    /* Put handlers off, since a callback may increment a counter while libpapi holds its lock. */
+    sdei_busy_begin();
     if (entry)
         SDEI_STORE(call == SDEI_PAPI_ACCUM ? &entry->accumulating : &entry->last_reader, self);
     if (SDEI_UNLIKELY(starter && starter != self))
@@ -104,7 +111,8 @@ read_event(struct sdei_event *event, struct sdei_entry *entry, long long *output
     sdei_busy_end();
 }
 
-/* The usual case, without a call. */
+/* The fast path, for an accum of a plain counter in this thread's own set. In any other case it
+ * does nothing, and returns false. */
 static inline bool
 accumulate_counter(struct sdei_entry *entry, long long *output)
 {

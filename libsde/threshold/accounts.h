@@ -1,4 +1,5 @@
-/* Process-wide accounts of overflow calls. Any thread or signal handler may add and read. */
+/* Process-wide counts of handler calls, which api/self.c publishes as events. Any thread or signal
+ * handler may add to them and read them. */
 #pragma once
 
 #include "kinds/counter.h"

@@ -5,25 +5,25 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* How many deadlines lie at or before a position that is `past` beyond the next one. */
+/* How many deadlines are crossed by a position that lies `past` beyond the first of them. */
 static inline uint64_t
 sdei_deadlines_within(uint64_t past, uint64_t period)
 {
-    return past < period ? 1 : past / period + 1; /* a division costs more than the rest */
+    return past < period ? 1 : past / period + 1; /* the usual case needs no division */
 }
 
-/* Positions wrap, so half of them count as past the deadline, and half as short of it. The way to a
- * huge period's deadline would fill that second half, and leave no room for a fall: so it gets
- * more. */
+/* Positions wrap at 64 bits, so half of them count as past the deadline and half as short of it. A
+ * huge period could fill the second half by itself, and a small fall in the count would then look
+ * like a crossing. So for such a period, half a period more counts as short. */
 static inline bool
 sdei_deadline_is_reached(uint64_t deadline, uint64_t position, uint64_t period)
 {
     return position - deadline <= INT64_MAX - (period > UINT32_MAX ? period / 2 : 0);
 }
 
-/* Moves `deadline` beyond `position`, and returns how many deadlines it passed. It never moves
- * back, so going down and up again crosses nothing twice. Positions may wrap. Any thread or signal
- * handler may call: the swap gives each crossing one owner. */
+/* Moves the deadline `*next` beyond `position`, and returns how many deadlines that crossed. It
+ * never moves back, so a count that falls and rises again crosses nothing twice. Any thread or
+ * signal handler may call: the compare-and-swap gives each crossing to exactly one caller. */
 static inline uint64_t
 sdei_deadline_advance(_Atomic uint64_t *next, uint64_t position, uint64_t period)
 {

@@ -13,20 +13,20 @@ bytes_for(size_t capacity)
 }
 
 static void
-set_limit(struct sdei_thread_deadline *due, uint64_t value)
+set_limit(struct sdei_thread_deadline *at, uint64_t value)
 {
-    due->limit = sdei_limit_after(value, sdei_deadline_distance(due->deadline, value, due->period));
+    at->limit = sdei_limit_after(value, sdei_deadline_distance(at->deadline, value, at->period));
 }
 
 static void
-push(struct sdei_deadline_heap *heap, struct sdei_thread_deadline due)
+push(struct sdei_deadline_heap *heap, struct sdei_thread_deadline item)
 {
     struct sdei_thread_deadline *at = heap->array->at;
     size_t place = heap->count++;
 
-    for (; place > 0 && at[(place - 1) / 2].limit > due.limit; place = (place - 1) / 2)
+    for (; place > 0 && at[(place - 1) / 2].limit > item.limit; place = (place - 1) / 2)
         at[place] = at[(place - 1) / 2];
-    at[place] = due;
+    at[place] = item;
 }
 
 static void
@@ -47,7 +47,7 @@ sink_top(const struct sdei_deadline_heap *heap)
 }
 
 bool
-sdei_deadline_heap_add(struct sdei_deadline_heap *heap, struct sdei_thread_deadline due,
+sdei_deadline_heap_add(struct sdei_deadline_heap *heap, struct sdei_thread_deadline item,
                        uint64_t value)
 {
     struct sdei_deadline_array *old = heap->array;
@@ -66,8 +66,8 @@ sdei_deadline_heap_add(struct sdei_deadline_heap *heap, struct sdei_thread_deadl
         if (old)
             sdei_free(old, bytes_for(old->capacity));
     }
-    set_limit(&due, value);
-    push(heap, due);
+    set_limit(&item, value);
+    push(heap, item);
     return true;
 }
 

@@ -49,8 +49,9 @@ sdei_handler_owe(struct sdei_handler *handler, uint64_t calls)
     handler->ops->on_owed(handler);
 }
 
-/* `caller` is set before the phase is checked. A thread that pauses the threshold does the reverse,
- * so either we see the pause, or it sees that a call is under way. */
+/* This sets `caller` and then checks the phase. A thread that stops the owner's set changes the
+ * phase and then checks `caller`. So either we see the pause, or it sees that a call is under
+ * way. */
 bool
 sdei_handler_take_owed_call(struct sdei_handler *handler, uint64_t phase)
 {

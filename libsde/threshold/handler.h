@@ -2,12 +2,15 @@
  * found the crossing.
  *
  * A watch's handler runs at once, on the thread that found the crossings, and is told their number.
- * A PAPI handler is bound to the thread that armed it, its owner, and gets one call per crossing.
- * It may call into libpapi and libsde, so its calls are owed until the owner is not busy inside
- * libsde.
+ * A PAPI handler is "bound": it runs only on the thread that armed it, its owner, and gets one call
+ * per crossing. It may call into libpapi and libsde, so its calls stay owed while the owner is
+ * busy.
  *
- * Neither runs inside itself: crossings that come during a call are delivered after it. Handlers
- * are reused, so the caller names the phase for which it counted, and no call is made in another.
+ * Neither sort runs inside itself: crossings that come during a call are delivered after it.
+ *
+ * A handler's "phase" is its trigger's generation, or for a bound one, whether its threshold is
+ * running or paused. It can change between a crossing and the call. So a caller names the phase
+ * that it expects, and no call begins in any other.
  */
 #pragma once
 
@@ -21,41 +24,44 @@ struct sdei_handler_ops {
     /* Runs the user's code. `address` is NULL unless this thread's increment crossed. A bound
      * handler may return false if it could not make the call, which then stays owed. */
     bool (*call)(void *client, uint64_t crossings, void *address);
-    /* For a bound handler: more is owed. It runs on any thread, perhaps in a signal handler. */
+    /* For a bound handler: says that more calls are owed. It runs on any thread, perhaps in a
+     * signal handler. */
     void (*on_owed)(struct sdei_handler *handler);
     /* For a bound handler: whether the owner's increment may make calls now. */
     bool (*may_call_from_increment)(void);
 };
 
-/* Must never be freed. Whoever opens the threshold sets the first part, and any thread reads it. */
+/* It must never be freed, as other threads may still reach it after its threshold is closed.
+ * Whoever opens, starts or pauses the threshold writes the first five fields; any thread reads. */
 struct sdei_handler {
     const struct sdei_handler_ops *ops;
     bool is_bound;
     _Atomic(void *) client;
     _Atomic uint64_t phase;
-    _Atomic uint64_t owner; /* a thread's serial while a bound handler is in use, else 0 */
+    _Atomic uint64_t owner; /* the owner's serial while a bound handler is in use, else 0 */
 
-    struct sdei_guard guard; /* a watch's: open while it may be called, and entered for each call */
+    struct sdei_guard guard; /* a watch's only: open while it runs, and entered for each call */
 
-    /* A bound handler's. Any thread may change them. */
+    /* Only a bound handler uses these. Any thread may read and change them. */
     _Atomic uint64_t caller; /* the owner's serial while it makes a call, else 0 */
     _Atomic uint64_t owed;
-    _Atomic uint64_t
-        excess; /* calls beyond one increment's cap, to be dropped once they are owed */
+    _Atomic uint64_t excess; /* calls to drop, since one increment earned more than the cap */
 };
 
 /* A call in progress. It lives on the calling thread's stack. */
 struct sdei_call {
-    struct sdei_pass pass;
+    struct sdei_pass pass; /* first, so that sdei_call_make() can get from a pass to its call */
     struct sdei_handler *handler;
     uint64_t phase;
     _Atomic uint64_t nested; /* crossings that the handler, or a signal handler, made meanwhile */
 };
 
-/* All of these are signal-safe. This is for a poll: it calls the handler, or owes it the calls. */
+/* Reports the crossings that a poll has found: calls a watch's handler, or adds to a bound one's
+ * owed calls. This and all the functions below are signal-safe. */
 void sdei_handler_report(struct sdei_handler *handler, uint64_t crossings);
 
-/* For a bound handler. Dropping counts the calls as dropped. */
+/* These three are for a bound handler. Dropped calls are added to SDEI_CALLS_DROPPED. Dropping the
+ * excess never takes the owed calls below SDEI_MAX_CALLS_PER_INCREMENT. */
 void sdei_handler_owe(struct sdei_handler *handler, uint64_t calls);
 void sdei_handler_drop_excess(struct sdei_handler *handler);
 void sdei_handler_drop_all(struct sdei_handler *handler);
@@ -65,11 +71,11 @@ void sdei_handler_drop_all(struct sdei_handler *handler);
 uint64_t sdei_handler_deliver_owed(struct sdei_handler *handler, uint64_t phase, uint64_t most,
                                    void *address);
 
-/* The bound half of sdei_call_begin(). */
+/* What sdei_call_begin() does for a bound handler: claims one owed call, and sets `caller`. */
 bool sdei_handler_take_owed_call(struct sdei_handler *handler, uint64_t phase);
 
 /* Returns false if no call may be made now. Otherwise sdei_call_end() or sdei_call_make() must
- * follow. The rest is inline for the sake of the watch benchmarks. */
+ * follow. The functions from here on are inline because a watch may run them at every increment. */
 static SDEI_ALWAYS_INLINE bool
 sdei_call_begin(struct sdei_call *call, struct sdei_handler *handler, uint64_t phase)
 {
@@ -89,7 +95,8 @@ sdei_call_begin(struct sdei_call *call, struct sdei_handler *handler, uint64_t p
 static SDEI_ALWAYS_INLINE void
 sdei_call_end(struct sdei_call *call)
 {
-    /* A swap, since the handler may have closed its threshold, which clears `caller`. */
+    /* Clear `caller` only if it still names this thread: the handler may have closed its threshold,
+     * which also clears it. */
     if (call->handler->is_bound)
         atomic_compare_exchange_strong(&call->handler->caller, &(uint64_t){sdei_thread_serial()},
                                        0);
@@ -110,8 +117,9 @@ sdei_handler_run(struct sdei_handler *handler, uint64_t crossings, void *address
     return false;
 }
 
-/* Makes the call that has begun, and then those that follow from it, up to `most` in all. Returns
- * how many it made. Inside a call of the same watch, it leaves the crossings to that call. */
+/* Makes and ends the call that has begun. It then makes further calls, for what is still owed or
+ * was crossed meanwhile, up to `most` in all, and returns how many it made. If this thread is
+ * already inside a call of the same trigger, it only hands the crossings to that call. */
 static SDEI_ALWAYS_INLINE uint64_t
 sdei_call_make(struct sdei_call *call, uint64_t crossings, uint64_t most, void *address)
 {

@@ -5,7 +5,7 @@
 #include "threshold/deadline.h"
 #include "threshold/poll_thread.h"
 
-static _Atomic(struct sdei_poll *) polls; /* any thread pushes and reads */
+static _Atomic(struct sdei_poll *) polls; /* all ever opened; any thread pushes and reads */
 
 bool (*sdei_poll_must_not_start_thread)(void);
 
@@ -41,8 +41,8 @@ measure(struct sdei_poll *poll, uint64_t *position)
     return true;
 }
 
-/* The change in an int wraps at 32 bits. The true position is the one nearest to the next deadline.
- */
+/* The change in a 32-bit DELTA event wraps, so only the low 32 bits of its position are known. This
+ * returns the position with those bits that is nearest to the next deadline. */
 static uint64_t
 unwrap(const struct sdei_poll *poll, uint64_t position)
 {
@@ -54,7 +54,7 @@ unwrap(const struct sdei_poll *poll, uint64_t position)
     return next + (uint64_t)(int64_t)(int32_t)(position - next);
 }
 
-/* Returns the position, or 0 if there is none. */
+/* Measures the event and reports its crossings. Returns its position, or 0 if it has none. */
 static uint64_t
 check(struct sdei_poll *poll)
 {
@@ -125,6 +125,7 @@ sdei_poll_ensure_thread(const struct sdei_poll *poll)
     return needs_thread(poll) ? sdei_poll_thread_ensure(&work) : SDEI_OK;
 }
 
+/* A poll of a placeholder does not need the polling thread until the event is registered. */
 static void
 hear_of_event(const struct sde_event *handle, enum sde_notice notice, void *unused)
 {
@@ -209,5 +210,5 @@ sdei_poll_close(struct sdei_poll *poll)
 {
     sdei_poll_stop(poll, false);
     atomic_store(&poll->event, NULL);
-    sdei_poll_thread_wake(); /* so that it ends soon, if this was the last */
+    sdei_poll_thread_wake(); /* so that the thread ends soon, if this was the last poll */
 }

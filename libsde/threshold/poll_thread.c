@@ -13,13 +13,18 @@
 
 enum {
     TICK_NANOSECONDS = 1000000,
-    TICKS_PER_DOZE = 20, /* which is also how often it asks whether it is the last thread */
+    TICKS_PER_DOZE = 20, /* it also asks this often whether it is the last thread */
 };
 
-static _Atomic(const struct sdei_poll_work *) work; /* starters store the same value */
-static _Atomic uint32_t running_in; /* the fork epoch that has the thread, or is starting it */
-static _Atomic uint32_t is_dozing;  /* a futex: the thread sets it, and anyone clears it */
-static _Atomic uint64_t serial;     /* the thread's, which it stores as it starts */
+/* Every caller of sdei_poll_thread_ensure() stores the same pointer here. */
+static _Atomic(const struct sdei_poll_work *) work;
+/* The fork epoch in which the thread is running or being started, or 0. Whoever swaps the present
+ * epoch in must provide the thread, which clears this as it ends. */
+static _Atomic uint32_t running_in;
+/* A futex. The polling thread sets it, and any thread clears it to wake that thread. */
+static _Atomic uint32_t is_dozing;
+/* The polling thread stores its serial here, and the child of a fork reads it. */
+static _Atomic uint64_t serial;
 
 static bool
 claim(void)
@@ -29,8 +34,9 @@ claim(void)
     return atomic_load(&running_in) != epoch && atomic_exchange(&running_in, epoch) != epoch;
 }
 
-/* A starter creates the need and then looks for the thread. The thread does the reverse, so that
- * one of the two sees the other. */
+/* A thread that opens a poll makes is_needed() true, and then reads `running_in`. The polling
+ * thread clears `running_in`, and then asks is_needed() again. So either it carries on, or the
+ * other thread starts a new one. */
 static bool
 should_go_on(void)
 {
@@ -40,9 +46,9 @@ should_go_on(void)
     return atomic_load(&work)->is_needed() && claim();
 }
 
-/* The folder of tasks has two links, and one more for each thread. A main thread that has exited
- * is still among those, but has no executable. Opening a file instead would take one of the host's
- * descriptors. */
+/* The link count of /proc/self/task is two, plus one for each thread. A main thread that has exited
+ * is still counted, and can be told by /proc/self/exe having gone. Reading a file of /proc instead
+ * would use one of the host's file descriptors. */
 static bool
 is_last_thread(void)
 {
@@ -53,7 +59,8 @@ is_last_thread(void)
     return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3U + main_has_left;
 }
 
-/* It looks once more after announcing the doze, in case a poll has only just been launched. */
+/* A poll that was launched just before `is_dozing` was set sent no wake-up, so this checks the
+ * polls once more before it sleeps. */
 static void
 doze(void)
 {
@@ -114,7 +121,7 @@ run_thread(void *unused)
 static void
 restart_in_child(void)
 {
-    if (atomic_load(&serial) == sdei_thread_serial()) { /* a handler or a callback has forked */
+    if (atomic_load(&serial) == sdei_thread_serial()) { /* the polling thread itself has forked */
         claim();
         unblock_signals();
     } else if (atomic_load(&work)->is_needed()) {

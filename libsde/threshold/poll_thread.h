@@ -6,15 +6,16 @@
 
 #include "base/status.h"
 
-/* Both run on the thread, and the first on its starters too. */
+/* The polling thread calls both. The child of a fork also calls `is_needed`, to learn whether it
+ * needs a polling thread of its own. */
 struct sdei_poll_work {
     bool (*is_needed)(void);
-    bool (*tick)(void); /* returns false if nothing is running, so that the thread may doze */
+    bool (*tick)(void); /* checks all polls; returns false if none is running */
 };
 
 /* Starts the thread unless it is running. That calls pthread_create, which tools wrap, so the
  * caller holds no lock. `work` is the same every time. */
 struct sdei_status sdei_poll_thread_ensure(const struct sdei_poll_work *work);
 
-/* Ends a doze. Signal-safe. */
+/* While no poll is running, the thread dozes for several ticks. This wakes it. Signal-safe. */
 void sdei_poll_thread_wake(void);

@@ -12,7 +12,8 @@ call_watch(void *client, uint64_t crossings, void *address)
     return true;
 }
 
-/* One whose handler closed it is not reused until that handler has returned. */
+/* Returns a trigger to reuse, or NULL. A handler may close its own trigger, which must not be
+ * reused until that handler has returned. */
 static struct sdei_trigger *
 take_closed_trigger(struct sdei_trigger_list *list)
 {
@@ -51,7 +52,8 @@ obtain_trigger(struct sdei_event *counter, bool is_per_thread)
     return trigger;
 }
 
-/* A cell that is added after the count was taken is new, and so needs no note. */
+/* Notes each cell's value, from which its holder's increments will be counted. A cell that is added
+ * meanwhile needs no note, as start_of() in trigger_count.c counts it from its beginning. */
 static struct sdei_status
 note_starts(struct sdei_trigger *trigger)
 {
@@ -103,8 +105,8 @@ sdei_trigger_open(struct sdei_event *event, const struct sdei_trigger_spec *spec
     return status;
 }
 
-/* The guard opens before the generation is counted, so a cell that catches up to that count finds
- * it. */
+/* The guard opens before the counter's generation rises. Otherwise catch_up() in trigger_count.c
+ * could see the new generation, find the guard closed, and skip this trigger for good. */
 void
 sdei_trigger_start(struct sdei_trigger *trigger)
 {

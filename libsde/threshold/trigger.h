@@ -1,4 +1,5 @@
-/* A trigger is a threshold on one event whose handler runs on whichever thread crosses it. */
+/* A trigger is a watch's threshold on one event. Its handler runs on whichever thread finds the
+ * crossing. Triggers are recycled but never freed. */
 #pragma once
 
 #include "threshold/poll.h"
@@ -19,32 +20,35 @@ struct sdei_trigger_list {
     struct sdei_pool closed;
 };
 
-/* How each sort hears of increments, from trigger_count.c. */
+/* How process-wide and per-thread triggers, in that order, count increments: see
+ * trigger_count.c. */
 extern const struct sdei_observer_ops sdei_countdown_ops, sdei_per_thread_ops;
 
 struct sdei_trigger {
     struct sdei_link link;
     struct sdei_trigger *next;
     struct sdei_trigger_list *list;
-    struct sdei_handler handler; /* its phase is the counter's generation as the trigger started */
+    struct sdei_handler handler; /* its phase is the generation in which the trigger started */
 
-    /* Set while the handler's guard is closed and empty. All but the first are read inside it. */
+    /* Opening and closing write these, while the handler's guard is closed and no other thread is
+     * inside. Increments read `only_thread` at any time, and the rest only inside the guard. */
     _Atomic uint64_t only_thread; /* the serial of the one thread that it counts, or 0 */
     struct sdei_trigger_spec spec;
     struct sdei_cell_start {
         uint32_t adoptions;
         uint64_t value;
-    } * starts; /* each cell as a per-thread trigger found it at opening, by the cell's index */
+    } * starts; /* for a per-thread trigger: each cell's state at the opening, by its index */
     uint32_t start_count;
 
-    _Atomic uint64_t remaining; /* any thread counts it down */
+    _Atomic uint64_t remaining; /* the distance to the next deadline; any thread counts it down */
     struct sdei_poll poll;
 };
 
-/* Does all that needs memory. The trigger is silent until it is started. */
+/* Opening does all that can fail. The trigger calls no handler until it is started. */
 struct sdei_status sdei_trigger_open(struct sdei_event *event, const struct sdei_trigger_spec *spec,
                                      struct sdei_trigger **trigger);
 void sdei_trigger_start(struct sdei_trigger *trigger);
 
-/* Reports what polling had not yet seen, and waits for the handler on other threads. */
+/* Reports any crossings that the poll had not found yet, and waits for calls of the handler on
+ * other threads to return. */
 void sdei_trigger_close(struct sdei_trigger *trigger);

@@ -1,10 +1,10 @@
-/* How triggers count increments. A process-wide trigger sees every increment, and counts down one
- * shared word. A per-thread one has a deadline in each cell's heap, and the nearest deadline there
- * sets the cell's limit.
+/* How triggers count increments. A process-wide trigger keeps every cell's limit at 0, so that it
+ * sees each increment, and counts down one shared word. A per-thread one has a deadline in each
+ * cell's heap, and the nearest deadline there sets the cell's limit.
  *
  * Triggers are recycled but never freed, so an increment may meet one that is being closed or
- * reused. It counts with atomics alone, and a call begins only in the generation that it counted
- * for.
+ * reused. That is safe because it reads only atomics until it is inside the handler's guard, and it
+ * stays inside only if the trigger still has the generation that it counted for.
  */
 #include <pthread.h>
 
@@ -13,8 +13,9 @@
 #include "threshold/deadline_heap.h"
 #include "threshold/trigger.h"
 
-/* A negative amount lengthens the way, so no mark is crossed twice. A crossing is counted inside
- * the guard, or an increment that was held up could take one from the trigger's next watch. */
+/* A negative amount adds to `remaining`, so no deadline is crossed twice. An increment that crosses
+ * enters the guard before it changes `remaining`. Otherwise, if it were delayed while the trigger
+ * was closed and reused, it could use up a crossing that belongs to the new watch. */
 static void
 count_down(struct sdei_trigger *trigger, uint64_t generation,
            const struct sdei_increment *increment)
@@ -69,7 +70,7 @@ count_down_all(struct sdei_observer *observer, const struct sdei_increment *incr
         if (!sdei_guard_is_open(&trigger->handler.guard))
             continue;
 
-        /* A later generation is that of a trigger that was started inside this increment. */
+        /* A trigger with a later generation was started after this increment was made. */
         uint64_t generation = atomic_load(&trigger->handler.phase);
 
         if (generation <= increment->generation && counts_this_thread(trigger))
@@ -80,13 +81,14 @@ count_down_all(struct sdei_observer *observer, const struct sdei_increment *incr
 }
 
 static bool
-is_current(const struct sdei_thread_deadline *due)
+is_current(const struct sdei_thread_deadline *item)
 {
-    return sdei_guard_is_open(&due->handler->guard) &&
-           atomic_load(&due->handler->phase) == due->generation;
+    return sdei_guard_is_open(&item->handler->guard) &&
+           atomic_load(&item->handler->phase) == item->generation;
 }
 
-/* A holder that came after the trigger was opened counts from its own beginning. */
+/* The cell's value from which the trigger counts. If the holder took the cell after the trigger was
+ * opened, that is the value at which it took it. */
 static uint64_t
 start_of(const struct sdei_trigger *trigger, const struct sdei_cell *cell)
 {
@@ -98,7 +100,8 @@ start_of(const struct sdei_trigger *trigger, const struct sdei_cell *cell)
                : atomic_load(&cell->at_adoption);
 }
 
-/* Gives the cell a due for each trigger that has been started since the last time. */
+/* Drops the deadlines of closed triggers, and adds one for each trigger that has been started since
+ * the last time. It begins a call only to get inside the trigger's guard, and makes none. */
 SDEI_NOINLINE static void
 catch_up(struct sdei_observer *observer, struct sdei_cell *cell, struct sdei_deadline_heap *heap)
 {
@@ -113,11 +116,11 @@ catch_up(struct sdei_observer *observer, struct sdei_cell *cell, struct sdei_dea
             !sdei_call_begin(&call, &trigger->handler, generation))
             continue;
 
-        struct sdei_thread_deadline due = {0, start_of(trigger, cell) + trigger->spec.period,
-                                           trigger->spec.period, &trigger->handler, generation};
+        struct sdei_thread_deadline item = {0, start_of(trigger, cell) + trigger->spec.period,
+                                            trigger->spec.period, &trigger->handler, generation};
 
         if (counts_this_thread(trigger) &&
-            !sdei_deadline_heap_add(heap, due, sdei_cell_value(cell)))
+            !sdei_deadline_heap_add(heap, item, sdei_cell_value(cell)))
             heap->is_short_of_memory = true;
         sdei_call_end(&call);
     }
@@ -130,7 +133,8 @@ is_up_to_date(const struct sdei_observer *observer, const struct sdei_deadline_h
     return heap->generation_seen == atomic_load(&observer->counter->generation);
 }
 
-/* Makes the cell's heap, or empties those of its last holder. Returns NULL if memory is out. */
+/* Allocates the cell's heap, or empties the one that its last holder left. Returns NULL if memory
+ * is out. */
 SDEI_NOINLINE static struct sdei_deadline_heap *
 renew_heap(struct sdei_cell *cell)
 {
@@ -176,7 +180,8 @@ end_update(struct sdei_deadline_heap *heap)
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* It is no update, so that a signal handler's increment meanwhile makes its own calls. */
+/* This reads the saved limit and does not begin an update, so that an increment in a signal handler
+ * that interrupts it can still make its own calls. */
 static uint64_t
 limit_for_heap(struct sdei_observer *observer, struct sdei_cell *cell)
 {
@@ -187,7 +192,9 @@ limit_for_heap(struct sdei_observer *observer, struct sdei_cell *cell)
     return SDEI_LOAD(&heap->limit);
 }
 
-/* A thread that has no memory for heap shares each trigger's countdown with others like it. */
+/* Calls the handler of each per-thread trigger whose deadline this thread has reached, and returns
+ * the cell's next limit. Threads that have no memory for a cell or a heap fall back on the
+ * trigger's `remaining`, and so are counted together. */
 static uint64_t
 advance_heap(struct sdei_observer *observer, const struct sdei_increment *increment)
 {
@@ -206,11 +213,11 @@ advance_heap(struct sdei_observer *observer, const struct sdei_increment *increm
         }
 
         uint64_t value = sdei_cell_value(cell), crossed = 0;
-        struct sdei_thread_deadline due = {0};
+        struct sdei_thread_deadline item = {0};
 
         if (heap->count && value >= sdei_deadline_heap_limit(heap)) {
-            due = heap->array->at[0];
-            if (is_current(&due))
+            item = heap->array->at[0];
+            if (is_current(&item))
                 crossed = sdei_deadline_heap_advance_nearest(heap, value);
             else
                 sdei_deadline_heap_drop_nearest(heap);
@@ -219,7 +226,7 @@ advance_heap(struct sdei_observer *observer, const struct sdei_increment *increm
         uint64_t limit = sdei_deadline_heap_limit(heap);
 
         end_update(heap);
-        if (crossed && sdei_call_begin(&call, due.handler, due.generation))
+        if (crossed && sdei_call_begin(&call, item.handler, item.generation))
             sdei_call_make(&call, crossed, SDEI_MAX_CALLS_PER_INCREMENT, increment->address);
         if (sdei_cell_value(cell) < limit || limit == SDEI_NO_LIMIT)
             return limit;
