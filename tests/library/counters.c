@@ -128,7 +128,10 @@ TEST(counts_outlast_their_threads)
 static void *
 count_and_finish(void *unused)
 {
-    bump(counter, 3000000);
+    for (int batch = 0; batch < BATCHES; batch++) {
+        bump(counter, 3000000 / BATCHES);
+        await_take();
+    }
     done++;
     return unused;
 }
@@ -144,9 +147,10 @@ TEST_EACH(accum_loses_nothing_beside_writers, 2)
     pthread_t first = spawn(count_and_finish, NULL), second = spawn(count_and_finish, NULL);
 
     while (done < 2)
-        sum += accum_of(set);
+        sum += note_take(accum_of(set));
     join(first);
     join(second);
+    ck_assert_int_ge(fruitful_takes(), BATCHES);
     EQ(sum + accum_of(set), 6000000);
 }
 
@@ -337,11 +341,13 @@ count_in_child(void)
     REQUIRE(value_of(parents_set) == inherited + 25);
 }
 
+static atomic_llong registrations;
+
 static void *
 register_and_count(void *unused)
 {
-    count_and_finish(NULL);
-    while (done < 2)
+    bump(counter, 3000000);
+    for (; !done; registrations++)
         bump(new_counter("c"), 10);
     return unused;
 }
@@ -353,10 +359,11 @@ TEST(a_forked_child_keeps_the_counts_and_can_go_on)
 
     pthread_t writer = spawn(register_and_count, NULL);
 
-    await(&done, 1);
-    for (int i = 0; i < 20; i++)
+    for (int i = 0; i < 20; i++) {
+        await(&registrations, registrations + 1); /* so each fork finds the writer somewhere new */
         OK(in_child(count_in_child));
-    done++;
+    }
+    done = 1;
     join(writer);
 }
 

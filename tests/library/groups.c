@@ -162,9 +162,12 @@ static atomic_llong done;
 static void *
 count_all(void *unused)
 {
-    for (int round = 0; round < 2000; round++)
-        for (int i = 0; i < COUNT_OF(counters); i++)
-            bump(counters[i], 1);
+    for (int batch = 0; batch < BATCHES; batch++) {
+        for (int round = 0; round < 2000 / BATCHES; round++)
+            for (int i = 0; i < COUNT_OF(counters); i++)
+                bump(counters[i], 1);
+        await_take();
+    }
     done = 1;
     return unused;
 }
@@ -187,8 +190,9 @@ TEST(accum_of_a_large_group_with_shared_members_loses_nothing)
     long long sum = 0;
 
     while (!done)
-        sum += accum_of(set);
+        sum += note_take(accum_of(set));
     join(writer);
+    ck_assert_int_ge(fruitful_takes(), BATCHES);
     EQ(sum + accum_of(set), 2 * 300 * 2000);
 }
 

@@ -1,8 +1,8 @@
 /* Removal, revival, and restarts of libraries and of PAPI. */
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "papi_sets.h"
+#include "waiter.h"
 
 static atomic_llong entered, may_return, has_returned, samples;
 
@@ -74,7 +74,6 @@ slow_callback(void *unused)
     if (++samples > 1) { /* the first is the start */
         entered = 1;
         await(&may_return, 1);
-        usleep(20000);
         has_returned = 1;
     }
     return samples;
@@ -97,8 +96,20 @@ unregister_in_child(void)
     REQUIRE(papi_sde_unregister_counter(library, "f") == SDE_OK);
 }
 
+static bool removes_by_shutdown;
+
+static void
+remove_callback(void)
+{
+    remove_event(removes_by_shutdown, "f");
+    EQ(has_returned, 1);
+}
+
 TEST_EACH(removal_waits_for_a_running_callback, 2)
 {
+    struct waiter remover;
+
+    removes_by_shutdown = _i;
     init_papi_threads();
     OK(papi_sde_register_counter_cb(library, "f", PAPI_SDE_INSTANT, PAPI_SDE_long_long,
                                     slow_callback, NULL));
@@ -107,9 +118,9 @@ TEST_EACH(removal_waits_for_a_running_callback, 2)
 
     await(&entered, 1);
     OK(in_child(unregister_in_child)); /* where that thread does not exist */
+    ck_assert(is_kept_waiting(&remover, remove_callback));
     may_return = 1;
-    remove_event(_i, "f");
-    EQ(has_returned, 1);
+    join(remover.thread);
     may_return = 2;
     join(reader);
 }

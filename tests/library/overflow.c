@@ -268,10 +268,14 @@ TEST(calls_match_the_total_though_workers_run_through_start_and_stop)
     long long total = 0;
 
     arm(set, "c", 4999, count_call);
-    for (int round = 0; round < 200; round++) {
+    for (int round = 0, rounds_with_workers = 0; round < 200 || rounds_with_workers < 20; round++) {
         REQUIRE(PAPI_start(set) == PAPI_OK);
         bump(counter, 3000);
-        total += stop(set);
+
+        long long value = stop(set);
+
+        rounds_with_workers += value > 3000;
+        total += value;
         REQUIRE(calls == total / 4999);
     }
     should_end = 1;

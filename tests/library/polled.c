@@ -100,20 +100,54 @@ TEST(a_stop_makes_the_calls_that_polling_has_not)
     EQ(calls, 4);
 }
 
+enum {
+    ENOUGH_SIGNALS = 20,
+};
+
+static struct sigaction libsdes_action;
+static atomic_llong signals_seen, signals_without_calls;
+
+static void
+count_signal(int number, siginfo_t *details, void *context)
+{
+    long long before = calls;
+
+    libsdes_action.sa_sigaction(number, details, context);
+    signals_seen++;
+    signals_without_calls += calls == before;
+}
+
+/* Crosses the threshold once, so that libsde installs its signal handler, and then wraps that. */
+static void
+begin_counting_signals(int threshold)
+{
+    variable += threshold;
+    await(&calls, 1);
+    OK(sigaction(SIGRTMIN + 8, NULL, &libsdes_action));
+    ck_assert(libsdes_action.sa_flags & SA_SIGINFO);
+
+    struct sigaction wrapper = libsdes_action;
+
+    wrapper.sa_sigaction = count_signal;
+    OK(sigaction(SIGRTMIN + 8, &wrapper, NULL));
+}
+
 #if defined(__SANITIZE_THREAD__) || defined(IS_EMULATED)
 #define DRAINS 20000
 #else
 #define DRAINS 500000
 #endif
 
-/* The polling thread often finds a crossing a moment before the drain does. */
+/* The polling thread often finds a crossing a moment before the drain does. A signal shows that it
+ * has looked between a crossing and its call. */
 TEST(a_drain_makes_the_call_that_the_polling_thread_has_just_found)
 {
     export_as(0);
 
     int set = armed("e", 1, count_call);
 
-    for (long long due = 1; due <= DRAINS; due++) {
+    begin_counting_signals(1);
+    for (long long due = 2; due <= DRAINS || signals_seen < ENOUGH_SIGNALS; due++) {
         variable++;
         sde_overflow_drain();
         REQUIRE(calls == due);
@@ -267,8 +301,10 @@ TEST(a_thread_that_keeps_reading_under_libpapis_lock_does_not_hang)
     int set = armed("e", 10, read_and_count);
     long long sum = 0;
 
-    /* Bounded, as a call waits while the thread is in libpapi, which here is nearly always. */
-    while (calls < 2000 && variable < 300000) {
+    /* A signal is sent only when calls are owed, so one that makes none has met the lock. That is
+     * nearly all of them, so the wait for calls has a bound. */
+    begin_counting_signals(10);
+    while ((calls < 2000 && variable < 300000) || signals_without_calls < ENOUGH_SIGNALS) {
         variable++;
         sum += accum_of(set);
     }

@@ -132,8 +132,11 @@ TEST(readers_are_typed_and_independent)
 static void *
 count_inline(void *unused)
 {
-    for (int i = 0; i < 2000000; i++)
-        sde_counter_add(counter, 2);
+    for (int batch = 0; batch < BATCHES; batch++) {
+        for (int i = 0; i < 2000000 / BATCHES; i++)
+            sde_counter_add(counter, 2);
+        await_take();
+    }
     done++;
     return unused;
 }
@@ -147,9 +150,10 @@ TEST(take_loses_nothing_beside_inline_increments)
     long long sum = 0;
 
     while (done < 2)
-        sum += take(reader).integer;
+        sum += note_take(take(reader).integer);
     join(first);
     join(second);
+    ck_assert_int_ge(fruitful_takes(), BATCHES);
     sde_counter_add(NULL, 1);
     sde_counter_add(counter, -1);
     papi_sde_disable(library);

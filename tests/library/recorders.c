@@ -137,11 +137,17 @@ TEST(bad_elements_are_refused)
     EQ(read_once("r:CNT"), 1);
 }
 
+static atomic_llong reading_rounds;
+
+/* It waits for a whole round of reading before each third, so reads fall inside the series. */
 static void *
 record_series(void *thread)
 {
-    for (long long i = 0; i < 300000; i++)
+    for (long long i = 0; i < 300000; i++) {
+        if (i % 100000 == 0)
+            await(&reading_rounds, reading_rounds + 2);
         record(i * 4 + (intptr_t)thread);
+    }
     done++;
     return NULL;
 }
@@ -176,7 +182,7 @@ TEST_EACH(threads_keep_their_order_beside_reads_and_resets, 4)
     OK(PAPI_add_event(set, code_of(count_index ? "r:CNT" : "r")));
     for (intptr_t i = 0; i < COUNT_OF(threads); i++)
         threads[i] = spawn(record_series, (void *)i);
-    while (done < COUNT_OF(threads)) {
+    for (; done < COUNT_OF(threads); reading_rounds++) {
         REQUIRE(PAPI_start(set) == PAPI_OK);
         check_order(set, count_index, PAPI_read);
         if (resets)

@@ -121,7 +121,7 @@ TEST_EACH(the_last_value_stays_wherever_a_reader_was_stopped, 4)
     is_callback = _i / 2;
     removal = removals[_i % 2];
     reader = reader_of("L::e", SDE_WAIT);
-    for (;; step++) {
+    for (;; step += STEP_STRIDE) {
         value = 1;
         papi_sde_init("L");
         if (is_callback)

@@ -100,8 +100,11 @@ TEST(start_and_reset_empty_the_set)
 static void *
 insert_many(void *unused)
 {
-    for (long long i = 0; i < 200000; i++)
-        insert(i % 100);
+    for (int batch = 0; batch < BATCHES; batch++) {
+        for (long long i = 0; i < 200000 / BATCHES; i++)
+            insert(i % 100);
+        await_take();
+    }
     done++;
     return unused;
 }
@@ -114,9 +117,10 @@ TEST(accum_beside_writers_loses_no_insertion)
     long long sum = 0;
 
     while (done < 2)
-        sum += free_set_list(accum_of(reader), NULL);
+        sum += note_take(free_set_list(accum_of(reader), NULL));
     join(first);
     join(second);
+    ck_assert_int_ge(fruitful_takes(), BATCHES);
     EQ(sum + total(), 400000);
 }
 

@@ -1,7 +1,6 @@
 /* Watches of sde.h. */
-#include <unistd.h>
-
 #include "harness.h"
+#include "waiter.h"
 
 static void *counter;
 static struct sde_watch *watch;
@@ -112,38 +111,57 @@ TEST_EACH(the_address_lies_in_the_incrementing_function, 2)
     sde_watch_close(watch);
 }
 
+static atomic_llong may_return, early_returns, laps[2];
+static _Thread_local bool is_worker;
+
 static void
 linger(struct sde_watch *from, uint64_t vector, uint64_t crossed, void *address, void *user)
 {
-    inside++;
     count(from, vector, crossed, address, user);
-    usleep(200);
+    if (!is_worker)
+        return;
+    inside++;
+    await(&may_return, 1);
     inside--;
 }
 
 static void *
-count_until_done(void *unused)
+count_until_done(void *own_laps)
 {
-    while (!done)
-        bump(counter, 10);
-    return unused;
+    is_worker = true;
+    for (; !done; ++*(atomic_llong *)own_laps)
+        bump(counter, 50);
+    return NULL;
+}
+
+static void
+close_watch(void)
+{
+    sde_watch_close(watch);
+    early_returns += inside;
 }
 
 TEST(once_closed_the_handler_is_not_running_and_never_runs)
 {
     counter = new_counter("c");
 
-    pthread_t first = spawn(count_until_done, NULL), second = spawn(count_until_done, NULL);
+    pthread_t first = spawn(count_until_done, &laps[0]), second = spawn(count_until_done, &laps[1]);
 
     for (int round = 0; round < 40; round++) {
+        struct waiter closer;
+
+        may_return = 0;
+        watch_c(50, round % 2 ? SDE_PER_THREAD : 0, linger);
+        await(&inside, 1);
+        ck_assert(is_kept_waiting(&closer, close_watch));
+        may_return = 1;
+        join(closer.thread);
+        EQ(early_returns, 0);
+
         long long before = calls;
 
-        watch_c(50, round % 2 ? SDE_PER_THREAD : 0, linger);
-        await(&calls, before + 2);
-        sde_watch_close(watch);
-        EQ(inside, 0);
-        before = calls;
-        usleep(500);
+        for (int i = 0; i < COUNT_OF(laps); i++)
+            await(&laps[i], laps[i] + 2); /* a whole lap, which would cross the threshold */
         EQ(calls, before);
     }
     done = 1;

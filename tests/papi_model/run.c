@@ -7,7 +7,7 @@
 #include "turns.h"
 
 enum {
-    DEFAULT_STEPS = 80000,
+    FULL_STEPS = 80000, /* enough to meet every rare case */
     NOTES_KEPT = 60,
     NOTE_SIZE = 120,
 };
@@ -67,7 +67,7 @@ run_begin(const struct configuration *chosen, int number)
 {
     configuration = *chosen;
     seed = number_from_environment("MODEL_SEED", 1);
-    steps = number_from_environment("MODEL_STEPS", DEFAULT_STEPS);
+    steps = number_from_environment("MODEL_STEPS", FEWER_IF_EMULATED(FULL_STEPS));
     is_verbose = number_from_environment("MODEL_VERBOSE", 0);
     left_out = getenv("MODEL_WITHOUT");
     random_state = seed << 8 | (unsigned)number;
@@ -108,7 +108,7 @@ run_has(enum feature feature)
 bool
 run_is_full(void)
 {
-    return steps >= DEFAULT_STEPS && !left_out;
+    return steps >= FULL_STEPS && !left_out;
 }
 
 void

@@ -1,4 +1,6 @@
+import contextlib
 import json
+import subprocess
 
 from common import SOURCE, STOCK_LIBSDE, ProgramTest, built
 
@@ -17,6 +19,15 @@ class SdetoolTest(ProgramTest):
 
     def sdetool(self, *arguments, **options):
         return self.run_program(built("sdetool"), *arguments, **options)
+
+    @contextlib.contextmanager
+    def waiting_subject(self, *arguments):
+        """Gives the running tool. Its subject has counted 42, and counts 1 more at the end of its input."""
+        with subprocess.Popen([built("sdetool"), *arguments, self.subject, "waits"], cwd=self.dir,
+                              text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                              stderr=subprocess.PIPE) as tool:
+            self.assertEqual(tool.stdout.readline(), "ready\n")
+            yield tool
 
     def by_name(self, text):
         document = json.loads(text)

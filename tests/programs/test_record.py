@@ -5,7 +5,7 @@ import re
 import resource
 import shutil
 import signal
-import subprocess
+import time
 import unittest
 
 from common import built
@@ -25,7 +25,7 @@ class RecordingTest(SdetoolTest):
 
     def record_four_ranks(self, *arguments, **options):
         return self.run_program(*MPIRUN, built("sdetool"), "record", "-o", "the run", "-I", "5ms",
-                                *arguments, "--", self.subject, "steps", 10, 100, **options)
+                                *arguments, "--", self.subject, "steps", 10, 100, "sampled", **options)
 
     def report(self, **options):
         return self.by_name(self.sdetool("report", "--json", "the run", **options).stdout)
@@ -79,14 +79,25 @@ class Record(RecordingTest):
         said = self.record("--events-by-rank", "default:PAPI_NO_A:PAPI_NO_B", "true").stderr
         self.assertEqual(re.findall(r"cannot count (\w+)", said), ["PAPI_NO_A", "PAPI_NO_B"])
 
+    def has_sampled(self, name):
+        return any(name.encode() in file.read_bytes() for file in self.files()) and name in self.export("csv")
+
     def test_papis_own_events_are_recorded(self):
-        said = self.record("-I10", "-e", "perf::TASK-CLOCK", self.subject, "steps", 5, 100000).stderr
+        said = self.record("-I10", "-e", "perf::TASK-CLOCK", "true").stderr
         if "cannot count" in said:
             self.skipTest(said)
+        shutil.rmtree(self.dir / "the run")
+        with self.waiting_subject("record", "-o", "the run", "-I10", "-e", "perf::TASK-CLOCK") as tool:
+            deadline = time.monotonic() + 60  # so that a missing sample is a failure, and not a hang
+            while not self.has_sampled("perf::TASK-CLOCK"):
+                self.assertLess(time.monotonic(), deadline)
+                time.sleep(0.01)
+            tool.communicate()
+        self.assertEqual(tool.returncode, 0)
         self.assertGreater(self.export("csv").count("perf::TASK-CLOCK"), 1)
 
     def test_only_changes_are_stored(self):
-        self.record("-I", "1ms", self.subject, "dies", 0)
+        self.record("-I", "1ms", self.subject, "idles")
         self.assertLess(self.files()[0].stat().st_size, 300)
 
     def test_a_killed_program_keeps_its_samples(self):
@@ -95,11 +106,9 @@ class Record(RecordingTest):
         self.assertEqual((count["value"], count["final"]), (42, False))
 
     def test_a_killed_tool_loses_nothing(self):
-        with subprocess.Popen([built("sdetool"), "record", "-o", "the run", self.subject, "waits"],
-                              cwd=self.dir, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as tool:
-            tool.stdout.readline()
+        with self.waiting_subject("record", "-o", "the run") as tool:
             tool.send_signal(signal.SIGKILL)
-            tool.communicate(b"\n")
+            tool.communicate()
         self.assertEqual(self.report()["S::count"]["value"], 43)
 
     def test_a_full_disk_is_an_error_and_the_program_runs_on(self):

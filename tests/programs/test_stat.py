@@ -68,11 +68,16 @@ class Stat(SdetoolTest):
         self.assertRegex(said, r"(?s)1 +S::count.*crashed.*--no-callbacks")
 
     def test_intervals_add_up(self):
-        self.sdetool("stat", "-I", "50ms", "--json", "-o", "out", self.subject, "steps", 20, 5)
-        *intervals, totals = [self.by_name(line) for line in (self.dir / "out").read_text().splitlines()]
-        counts = [events["S::count"]["value"] for events in intervals if "S::count" in events]
-        self.assertGreater(len(counts), 1)
-        self.assertEqual((sum(counts), totals["S::count"]["value"]), (100, 100))
+        def count_in(line):
+            return self.values(self.by_name(line)).get("S::count") or 0
+
+        with self.waiting_subject("stat", "-I", "50ms", "--json") as tool:
+            early = 0
+            while early < 42:
+                early += count_in(tool.stderr.readline())
+            tool.stdin.close()
+            *late, total = map(count_in, tool.stderr)
+        self.assertEqual((tool.returncode, early, sum(late), total), (0, 42, 1, 43))
 
     def test_a_killed_command_leaves_its_last_sample(self):
         for number, is_final in ((signal.SIGKILL, False), (signal.SIGTERM, True)):

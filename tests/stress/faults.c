@@ -13,6 +13,13 @@ enum {
     MEMBERS = 30, /* enough for a reader's table of members to grow */
 };
 
+/* QEMU translates the whole scenario afresh in each child. */
+#ifdef IS_EMULATED
+#define FAULT_STRIDE 7
+#else
+#define FAULT_STRIDE 1
+#endif
+
 static atomic_long allocations_left, faults;
 static bool is_persistent;
 static atomic_bool is_spared;
@@ -197,7 +204,8 @@ TEST_EACH(every_allocation_may_fail, 2)
     long long without_faults = *left_allocated; /* tables that only grow */
 
     do {
-        allocations_left = ++nth;
+        nth += FAULT_STRIDE;
+        allocations_left = nth;
         status = in_child(run_scenario);
         ck_assert_msg(*left_allocated <= without_faults, "allocation %ld leaks", nth);
     } while (status == 0);

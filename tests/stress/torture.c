@@ -26,7 +26,7 @@ static void *steady, *flicker, *recorder, *set;
 static struct sde_histogram *histogram;
 static struct sde_reader *signal_reader;
 static atomic_llong steady_made, flicker_made, records_made, crossings, should_end, open_watches;
-static atomic_llong children, callback_is_allowed, worker_seeds;
+static atomic_llong children, callback_is_allowed, worker_seeds, flicker_calls;
 static void *_Atomic doomed;
 
 static void
@@ -64,6 +64,7 @@ check_still_open(struct sde_watch *watch, uint64_t vector, uint64_t crossed, voi
 {
     (void)watch, (void)vector, (void)crossed, (void)address, (void)user;
     REQUIRE(open_watches == 1);
+    flicker_calls++;
 }
 
 static void
@@ -136,6 +137,13 @@ guarded_callback(void *unused)
     return 1;
 }
 
+static void
+let_others_count(long long amount)
+{
+    for (long long wanted = steady_made + amount; steady_made < wanted && !should_end;)
+        usleep(100);
+}
+
 static void *
 keep_changing_things(void *unused)
 {
@@ -155,7 +163,7 @@ keep_changing_things(void *unused)
         REQUIRE(!sde_watch_open(&watch, thresholds,
                                 2 + (CHILD_MAY_START_THREADS && CHILD_MAY_ALLOCATE),
                                 round % 2 ? SDE_PER_THREAD : 0, check_still_open, NULL));
-        usleep(round % 7 * 100);
+        let_others_count(round % 7 * 100);
         REQUIRE(!papi_sde_unregister_counter(library, "callback"));
         callback_is_allowed = 0;
         REQUIRE(!papi_sde_unregister_counter(library, round % 2 ? "doomed" : "group"));
@@ -204,7 +212,7 @@ keep_reading_and_forking(void *taken)
         }
         if (round % 3 == 0) /* often, or each sort would take longer than the last */
             papi_sde_reset_recorder(recorder);
-        usleep(100);
+        let_others_count(100);
     }
     REQUIRE(!sde_reader_take(reader, values));
     *(long long *)taken += values[0].integer;
@@ -262,7 +270,7 @@ TEST(counts_and_calls_balance_exactly)
 
     set_timer(100);
     allow_timer(SIG_UNBLOCK);
-    while (time(NULL) < end || children < 2) {
+    while (time(NULL) < end || children < 2 || !flicker_calls) {
         work(&seed, 50);
         accumulated += accum_of(event_set);
     }

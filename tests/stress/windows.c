@@ -8,7 +8,7 @@
 
 static void *counter;
 static struct sde_watch *watch;
-static atomic_llong crossings, done;
+static atomic_llong crossings, done, calls_put_off;
 
 static void
 count_crossings(struct sde_watch *from, uint64_t vector, uint64_t crossed, void *address,
@@ -26,7 +26,8 @@ watch_c(int64_t every, unsigned flags, sde_watch_handler *handler)
 }
 
 enum {
-    SIGNALLED_BUMPS = 3000,
+    SIGNALLED_BUMPS = FEWER_IF_EMULATED(3000),
+    OVERTAKEN_READS = 20, /* few, since on one core each takes a time slice */
 };
 
 static void
@@ -41,8 +42,11 @@ every_50_microseconds(void (*handler)(int))
 static void
 bump_in_signal(int number)
 {
+    long long before = calls;
+
     (void)number;
     bump(counter, 1);
+    calls_put_off += calls == before;
     /* Stopped from here: on a slow machine the handler outlasts the period, and nothing else runs.
      */
     if (++done == SIGNALLED_BUMPS)
@@ -72,7 +76,7 @@ TEST_EACH(a_signal_handler_may_increment_at_any_instruction, 2)
     long step = 0;
 
     prepare_stepping();
-    for (bool has_intruded = true; has_intruded; step++) {
+    for (bool has_intruded = true; has_intruded; step += STEP_STRIDE) {
         long long before = total_of("L::c");
 
         watch_c(2, _i ? SDE_PER_THREAD : 0, count_crossings);
@@ -105,7 +109,7 @@ TEST(arming_is_never_lost_to_an_increment_in_flight)
     long step = 0;
 
     prepare_stepping();
-    while (intrude_at(step++, bump_once, arm_on_another_thread)) {
+    for (; intrude_at(step, bump_once, arm_on_another_thread); step += STEP_STRIDE) {
         crossings = 0;
         bump(counter, 3); /* the one in flight may count or not: either way this crosses once */
         REQUIRE(crossings == 1);
@@ -127,7 +131,7 @@ TEST(a_signal_handlers_crossing_does_not_wait_for_the_next_increment)
     long step = 0;
 
     prepare_stepping();
-    for (bool has_intruded = true; has_intruded; step++) {
+    for (bool has_intruded = true; has_intruded; step += STEP_STRIDE) {
         watch_c(10, SDE_PER_THREAD, count_crossings);
         crossings = 0;
         bump(counter, 9);
@@ -158,7 +162,7 @@ TEST(an_increment_in_flight_takes_no_crossing_from_the_next_watch)
     long step = 0;
 
     prepare_stepping();
-    for (bool has_intruded = true; has_intruded; step++) {
+    for (bool has_intruded = true; has_intruded; step += STEP_STRIDE) {
         watch_c(1000, 0, count_crossings);
         crossings = 0;
         has_intruded = intrude_at(step, bump_once, replace_watch_on_another_thread);
@@ -267,6 +271,17 @@ count_until_done(void *unused)
     return unused;
 }
 
+static long long calls_in_stops;
+
+static long long
+stop_and_count_calls(int set)
+{
+    long long before = calls, value = stop(set);
+
+    calls_in_stops += calls - before;
+    return value;
+}
+
 TEST(a_handler_that_reads_inside_a_stop_spoils_no_value)
 {
     void *first = new_counter("first");
@@ -278,10 +293,10 @@ TEST(a_handler_that_reads_inside_a_stop_spoils_no_value)
 
     pthread_t worker = spawn(count_until_done, NULL);
 
-    while (calls < 30000) {
+    while (calls_in_stops < FEWER_IF_EMULATED(30000)) {
         REQUIRE(PAPI_start(set) == PAPI_OK);
         bump(first, 5);
-        REQUIRE(stop(set) == 5);
+        REQUIRE(stop_and_count_calls(set) == 5);
     }
     done = 1;
     join(worker);
@@ -304,9 +319,9 @@ TEST(a_handler_that_accumulates_inside_a_stop_leaves_nothing_negative)
     long long negatives = 0;
 
     arm(set, "c", 2000, accumulate_in_handler);
-    while (calls < 5000) {
+    while (calls_in_stops < FEWER_IF_EMULATED(5000)) {
         REQUIRE(PAPI_start(set) == PAPI_OK);
-        negatives += stop(set) < 0;
+        negatives += stop_and_count_calls(set) < 0;
     }
     done = 1;
     join(worker);
@@ -399,7 +414,7 @@ TEST(a_flood_of_signalled_calls_lets_the_owner_work)
 
     pthread_t worker = spawn(count_until_done, NULL);
 
-    await(&calls, 20000);
+    await(&calls, FEWER_IF_EMULATED(20000));
     done = 1;
     join(worker);
     sde_overflow_drain();
@@ -414,11 +429,15 @@ TEST(a_signal_handler_may_cross_on_top_of_libpapis_lock)
     int set = armed("c", 1, read_in_handler);
 
     bump(counter, 1);
-    every_50_microseconds(bump_in_signal);
-    while (done < SIGNALLED_BUMPS)
-        value_of(set);
-    sde_overflow_drain();
-    EQ(calls, done + 1);
+    /* On a slow machine, all the signals of a burst may land at one place outside the lock. */
+    for (long long bursts = 1; !calls_put_off; bursts++) {
+        done = 0;
+        every_50_microseconds(bump_in_signal);
+        while (done < SIGNALLED_BUMPS)
+            value_of(set);
+        sde_overflow_drain();
+        EQ(calls, bursts * SIGNALLED_BUMPS + 1);
+    }
 }
 
 static long long
@@ -473,11 +492,26 @@ TEST(of_two_threads_in_a_callback_only_its_remover_revives_it)
     sde_reader_close(reader);
 }
 
+static atomic_llong laps; /* of the thread that races with the reads */
+static long long overtaken_reads;
+
+/* Two laps that end during the read have a whole one between them. */
+static long long
+read_beside_laps(struct sde_reader *reader)
+{
+    long long before = laps, value = integer_of(reader);
+
+    overtaken_reads += laps >= before + 2;
+    return value;
+}
+
 static void *
 take_until_done(void *reader)
 {
-    for (struct sde_value value; !done; sde_reader_take(reader, &value))
+    for (struct sde_value value; !done; laps++) {
         bump(counter, 50);
+        sde_reader_take(reader, &value);
+    }
     return NULL;
 }
 
@@ -490,8 +524,9 @@ TEST_EACH(a_read_beside_a_take_is_never_negative, 2)
     pthread_t taker = spawn(take_until_done, reader);
     long long lowest = 0;
 
-    for (int i = 0; i < 500000; i++) {
-        long long value = integer_of(reader);
+    await(&laps, 1);
+    for (long i = 0; i < FEWER_IF_EMULATED(500000) || overtaken_reads < OVERTAKEN_READS; i++) {
+        long long value = read_beside_laps(reader);
 
         lowest = value < lowest ? value : lowest;
     }
@@ -509,7 +544,7 @@ revive_until_done(void *unused)
     for (int life = 0; !done; life++) {
         papi_sde_register_counter(library, "v", PAPI_SDE_DELTA, 0, &variables[life % 2]);
         papi_sde_unregister_counter(library, "v");
-        crossings++;
+        laps++;
     }
     return unused;
 }
@@ -520,8 +555,9 @@ TEST(a_read_beside_revivals_sees_no_jump)
     pthread_t reviver = spawn(revive_until_done, NULL);
     long long wrong = 0;
 
-    for (await(&crossings, 1); crossings < 50000;)
-        wrong += integer_of(reader) != 0;
+    await(&laps, 1);
+    while (laps < FEWER_IF_EMULATED(50000) || overtaken_reads < OVERTAKEN_READS)
+        wrong += read_beside_laps(reader) != 0;
     done = 1;
     join(reviver);
     sde_reader_close(reader);

@@ -152,6 +152,28 @@ await(const atomic_llong *value, long long wanted)
         nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
 }
 
+static atomic_llong takes, takes_with_something;
+
+long long
+note_take(long long amount)
+{
+    takes_with_something += amount != 0;
+    takes++;
+    return amount;
+}
+
+void
+await_take(void)
+{
+    await(&takes, takes + 2); /* the first may have begun already */
+}
+
+long long
+fruitful_takes(void)
+{
+    return takes_with_something;
+}
+
 int
 in_child(void (*body)(void))
 {

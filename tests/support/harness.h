@@ -55,6 +55,16 @@ void bump_on_threads(void *counter, long long times_each, int threads);
 /* Returns once the value has reached `wanted`. The test's time limit ends a wait that fails. */
 void await(const atomic_llong *value, long long wanted);
 
+/* Keeps writers from finishing before a reader has begun. The reader passes each amount that it
+ * takes through note_take(), and a writer calls await_take() after each of its BATCHES. So at least
+ * that many takes find something. */
+enum {
+    BATCHES = 20,
+};
+long long note_take(long long amount);
+void await_take(void);
+long long fruitful_takes(void);
+
 /* Runs `body` in a forked child, and returns its wait status. */
 int in_child(void (*body)(void));
 
@@ -63,6 +73,13 @@ int in_child(void (*body)(void));
 #define CHILD_MAY_START_THREADS 0
 #else
 #define CHILD_MAY_START_THREADS 1
+#endif
+
+/* For the length of a long run. QEMU is slow, and shows no ordering that the host does not have. */
+#ifdef IS_EMULATED
+#define FEWER_IF_EMULATED(rounds) ((rounds) / 8)
+#else
+#define FEWER_IF_EMULATED(rounds) (rounds)
 #endif
 
 int count_threads(void);

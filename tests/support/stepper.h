@@ -11,6 +11,14 @@
 #define CAN_STEP 0
 #endif
 
+/* For a test that intrudes at each step in turn, whose cost is the square of the operation's
+ * length. AddressSanitizer multiplies that length with checks of its own. */
+#ifdef __SANITIZE_ADDRESS__
+#define STEP_STRIDE 7
+#else
+#define STEP_STRIDE 1
+#endif
+
 /* Intrudes once, after that many instructions. Returns false if the operation was over by then. */
 bool intrude_at(long step, void (*operation)(void), void (*intrusion)(void));
 
