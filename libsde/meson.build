@@ -62,6 +62,7 @@ sde_sources = files(
   'threshold/trigger.c',
   'threshold/trigger_count.c',
 
+  'papi/arm.c',
   'papi/armings.c',
   'papi/caller.c',
   'papi/collections.c',
@@ -75,6 +76,7 @@ sde_sources = files(
   'papi/overflow.c',
   'papi/scope.c',
   'papi/scratch.c',
+  'papi/self.c',
   'papi/thread_threshold.c',
   'papi/tool_control.c',
   'papi/tool_names.c',
@@ -89,7 +91,6 @@ sde_sources = files(
   'api/overflow.c',
   'api/reader.c',
   'api/register.c',
-  'api/self.c',
   'api/watch.c',
 )
 

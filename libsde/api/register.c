@@ -2,17 +2,15 @@
 #include <sde_lib.h>
 
 #include "api/register.h"
-#include "api/self.h"
 #include "kinds/counter.h"
 #include "kinds/external.h"
 #include "papi/linking.h"
 #include "registry/lock.h"
 #include "registry/remove.h"
 
-/* Nothing calls these two constructors, so a static link would leave their files out. Naming them
- * here brings them in with papi_sde_init(), which every instrumented library calls. */
-__attribute__((used)) static void (*const anchors[])(void) = {sdei_self_register,
-                                                              sdei_linking_join_global_scope};
+/* Nothing calls this constructor, so a static link could leave its file out. Naming it here brings
+ * it in with papi_sde_init(), which every instrumented library calls. */
+__attribute__((used)) static void (*const linker_anchor)(void) = sdei_papi_start;
 
 int
 sdei_api_register(const char *function, papi_handle_t library, const char *name,

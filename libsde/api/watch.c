@@ -18,7 +18,7 @@ struct sde_watch {
     struct {
         const struct sdei_event *event;
         struct sdei_trigger *trigger;
-    } entries[];
+    } items[];
 };
 
 static struct sdei_status
@@ -36,9 +36,9 @@ add_trigger(struct sde_watch *watch, const struct sde_threshold *threshold, unsi
                                     : sdei_api_request(threshold->name, flags, &event);
 
     if (status.code == SDE_OK)
-        status = sdei_trigger_open(event, &spec, &watch->entries[watch->count].trigger);
+        status = sdei_trigger_open(event, &spec, &watch->items[watch->count].trigger);
     if (status.code == SDE_OK)
-        watch->entries[watch->count++].event = event;
+        watch->items[watch->count++].event = event;
     return status;
 }
 
@@ -63,7 +63,7 @@ sde_watch_open(struct sde_watch **result, const struct sde_threshold *thresholds
         return sdei_api_fail(__func__, NULL, status);
 
     struct sde_watch *watch;
-    size_t bytes = sizeof *watch + count * sizeof *watch->entries;
+    size_t bytes = sizeof *watch + count * sizeof *watch->items;
 
     watch = sdei_alloc_zeroed(bytes);
     if (!watch)
@@ -82,7 +82,7 @@ sde_watch_open(struct sde_watch **result, const struct sde_threshold *thresholds
     sdei_busy_begin();
     atomic_store(&watch->starting_in, sdei_fork_epoch());
     for (size_t i = 0; i < count; i++)
-        sdei_trigger_start(watch->entries[i].trigger);
+        sdei_trigger_start(watch->items[i].trigger);
     atomic_store(&watch->starting_in, 0);
     sdei_busy_end();
     return SDE_OK;
@@ -98,7 +98,7 @@ sde_watch_close(struct sde_watch *watch)
     for (unsigned attempt = 0; atomic_load(&watch->starting_in) == sdei_fork_epoch(); attempt++)
         sdei_back_off(attempt);
     for (size_t i = 0; i < watch->count; i++)
-        sdei_trigger_close(watch->entries[i].trigger);
+        sdei_trigger_close(watch->items[i].trigger);
     sdei_free(watch, watch->bytes);
 }
 
@@ -116,5 +116,5 @@ sde_watch_indices(const struct sde_watch *watch, uint64_t vector, size_t *indice
 const char *
 sde_watch_name(const struct sde_watch *watch, size_t index)
 {
-    return watch && index < watch->count ? watch->entries[index].event->name : NULL;
+    return watch && index < watch->count ? watch->items[index].event->name : NULL;
 }

@@ -96,7 +96,8 @@ sdei_counter_add_unobserved(struct sdei_counter *counter, uint64_t amount)
 {
     struct sdei_cell *cell = (struct sdei_cell *)sdei_shard_find(counter->cells.slot);
 
-    if (SDEI_UNLIKELY(!cell))
+    /* A thread's first cell may allocate from the host, which must not happen under a lock. */
+    if (SDEI_UNLIKELY(!cell) && !sdei_is_busy())
         cell = sdei_counter_own_cell(counter);
     if (cell)
         sdei_cell_add(cell, amount);

@@ -5,7 +5,7 @@
 static uint64_t searches; /* numbers each upward search */
 
 /* Walks the event's links to the groups that contain it directly. */
-#define FOR_EACH_HOLDER(link, event)                                                               \
+#define FOR_EACH_OUTER(link, event)                                                                \
     for (const struct sdei_membership *(link) = (event)->memberships; (link);                      \
          (link) = (link)->next_of_member)                                                          \
         if (atomic_load(&(link)->is_active))
@@ -34,7 +34,7 @@ is_within(const struct sdei_event *event, const struct sdei_event *outer)
 {
     if (event == outer || height_of(event) >= height_of(outer))
         return event == outer;
-    FOR_EACH_HOLDER(link, event)
+    FOR_EACH_OUTER(link, event)
         if (!was_searched(link->group) && is_within(link->group, outer))
             return true;
     return false;
@@ -47,7 +47,7 @@ can_grow(const struct sdei_event *event, uint32_t height)
 {
     if (height <= height_of(event) || height > SDEI_MAX_GROUP_DEPTH)
         return height <= SDEI_MAX_GROUP_DEPTH;
-    FOR_EACH_HOLDER(link, event) {
+    FOR_EACH_OUTER(link, event) {
         struct sdei_group *outer = sdei_as_group(link->group);
 
         if (was_searched(link->group) && outer->height_tried > height)
@@ -66,7 +66,7 @@ grow(const struct sdei_event *event, uint32_t height)
 {
     if (height <= height_of(event))
         return;
-    FOR_EACH_HOLDER(link, event)
+    FOR_EACH_OUTER(link, event)
         grow(link->group, height + 1);
     SDEI_IN_ORDER();
     sdei_as_group(event)->height = height;
@@ -93,7 +93,7 @@ sdei_group_check_nesting(const struct sdei_event *group, const struct sdei_event
 static bool
 has_reader_above(const struct sdei_event *event)
 {
-    FOR_EACH_HOLDER(link, event)
+    FOR_EACH_OUTER(link, event)
         if (!was_searched(link->group) &&
             (atomic_load(&link->group->readers) || has_reader_above(link->group)))
             return true;

@@ -1,4 +1,4 @@
-/* An arm is all that one thread has set up for PAPI's thresholds on one event. overflow.c makes and
+/* An arm is all that one thread has set up for PAPI's thresholds on one event. overflow.c opens and
  * starts arms, and delivery.c makes their calls. */
 #pragma once
 
@@ -26,7 +26,6 @@ struct sdei_arm {
     _Atomic pid_t owner_id; /* the owner's kernel thread id, to which signals go */
     _Atomic enum sdei_signal_state signal_state;
 
-    uint64_t usual_mask; /* the signals that the owner had blocked when it armed the event */
     struct sdei_armings armings;
     uint64_t announced_period; /* the threshold that the start under way has announced, or 0 */
     uint32_t last_start;       /* the owner's `start.number` when this arm last ran, or 0 */
@@ -52,6 +51,15 @@ extern _Atomic(struct sdei_arm *) sdei_arms; /* any thread pushes and reads */
 
 /* Whether this thread has ever armed an event. */
 extern SDEI_TLS bool sdei_has_armed;
+
+/* Opens one for the calling thread, whose threshold and poll call these functions. Both return NULL
+ * if there is no such arm, or no memory for one. */
+struct sdei_arm *sdei_arm_open(struct sdei_event *event, const struct sdei_handler_ops *ops,
+                               void (*after_check)(struct sdei_poll *poll));
+struct sdei_arm *sdei_arm_find(uint64_t owner, const struct sdei_event *event);
+
+void sdei_arm_close(struct sdei_arm *arm);
+void sdei_arms_close_all(void);
 
 /* The first arm that belongs to `owner`, searching from `arm` onwards, or NULL. */
 static inline struct sdei_arm *

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <unwind.h>
 
-#include "base/compiler.h"
+#include "base/lock.h"
 
 enum {
     MAX_DEPTH = 4, /* frames from the component up to the public function */
@@ -100,7 +100,9 @@ unwind(const uintptr_t *frame, uintptr_t return_address)
     struct walk walk = {
         .frame = frame, .path.addresses = {return_address}, .has_all_offsets = true};
 
+    sdei_busy_begin(); /* libpapi may hold its lock, and the unwinder may be in another library */
     _Unwind_Backtrace(visit_frame, &walk);
+    sdei_busy_end();
     if (!walk.is_complete)
         return may_be_inner(walk.path.call) ? walk.path.call : SDEI_PAPI_UNKNOWN;
     /* Two sorts of path are not remembered. One that reached no public function may have left

@@ -23,7 +23,7 @@ sibling_of(const struct sdei_entry *entry, const struct sdei_event *event)
 
 /* A tool takes a recorder's length from the ":CNT" of the same read, but other threads may record
  * between the two events. So the array's length overrides the count. If the count comes earlier in
- * the set, this overwrites its value. Otherwise it leaves the length in `due_count`, for
+ * the set, this overwrites its value. Otherwise it leaves the length in `dictated_count`, for
  * read_count(). */
 static void
 dictate_count(const struct sdei_event *event, const struct sdei_entry *entry,
@@ -38,7 +38,7 @@ dictate_count(const struct sdei_event *event, const struct sdei_entry *entry,
     if (count_output && (uintptr_t)count_output < (uintptr_t)output)
         *count_output = (long long)count;
     else if (sibling)
-        atomic_store(&sibling->due_count, (int64_t)count);
+        atomic_store(&sibling->dictated_count, (int64_t)count);
 }
 
 static long long
@@ -48,7 +48,7 @@ read_count(const struct sdei_event *event, struct sdei_entry *entry, enum sdei_p
     const struct sdei_event *parent = atomic_load(&event->parent);
     struct sdei_entry *array =
         entry && parent && call == SDEI_PAPI_STOP ? sibling_of(entry, parent) : NULL;
-    int64_t dictated = entry ? atomic_exchange(&entry->due_count, -1) : -1;
+    int64_t dictated = entry ? atomic_exchange(&entry->dictated_count, -1) : -1;
     struct sdei_sample sample;
 
     if (array)

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
-#include <string.h>
 
 #include "papi/dispatcher.h"
 #include "papi/interrupt.h"
@@ -23,8 +22,6 @@ struct call_site {
     bool may_hold_lock;  /* that code may be inside libpapi, and hold its lock */
 };
 
-_Atomic(struct sdei_arm *) sdei_arms;
-SDEI_TLS bool sdei_has_armed;
 static SDEI_TLS const struct call_site *current_site;
 
 /* Returns a made-up counter value that makes libpapi call the handler. libpapi does so when the
@@ -111,49 +108,16 @@ call_handler(void *client, uint64_t crossings, void *address)
     return is_made;
 }
 
-static uint64_t
-mask_bits(const sigset_t *mask)
-{
-    uint64_t bits;
-
-    memcpy(&bits, mask, sizeof bits);
-    return bits;
-}
-
-static uint64_t
-blocked_signals(void)
-{
-    sigset_t blocked = {0};
-
-    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    return mask_bits(&blocked);
-}
-
-void
-sdei_delivery_prepare(struct sdei_arm *arm)
-{
-    arm->usual_mask = blocked_signals();
-    sdei_interrupted_prepare();
-}
-
-/* Guesses whether a signal handler is running, from whether more signals are blocked than when the
- * thread armed. That is far cheaper than unwinding the stack. */
-static bool
-may_be_in_handler(uint64_t blocked)
-{
-    FOR_EACH_ARM(arm, sdei_thread_serial())
-        if (blocked & ~arm->usual_mask)
-            return true;
-    return false;
-}
-
 /* The increment may be in a signal handler of the user's, which has interrupted libpapi while it
- * holds its lock. An overflow handler that called PAPI there would hang. */
+ * holds its lock. An overflow handler that called PAPI there would hang. A signal handler has
+ * signals blocked, and looking at the mask is far cheaper than unwinding the stack. */
 static bool
 may_call_from_increment(void)
 {
-    return !sdei_libpapi_locks() || !may_be_in_handler(blocked_signals()) ||
-           sdei_papi_interrupted(false) != SDEI_IN_LOCKING_CALL;
+    sigset_t blocked = {0};
+
+    return !sdei_libpapi_locks() || pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0 ||
+           sigisemptyset(&blocked) || sdei_papi_interrupted(NULL) != SDEI_IN_LOCKING_CALL;
 }
 
 void *
@@ -189,9 +153,7 @@ static void
 deliver_in_signal_handler(ucontext_t *context)
 {
     enum sdei_interrupted place =
-        current_site || sdei_is_busy()
-            ? SDEI_IN_LOCKING_CALL
-            : sdei_papi_interrupted(may_be_in_handler(mask_bits(&context->uc_sigmask)));
+        current_site || sdei_is_busy() ? SDEI_IN_LOCKING_CALL : sdei_papi_interrupted(context);
     bool may_hold_lock = place != SDEI_OUTSIDE_LIBPAPI && sdei_libpapi_locks();
 
     if (place != SDEI_IN_LOCKING_CALL &&

@@ -11,9 +11,6 @@ void sdei_delivery_after_poll(struct sdei_poll *poll);
 /* Makes up to `most` of the calls that the arm is owed now, and returns how many. */
 uint64_t sdei_delivery_make_owed(struct sdei_arm *arm, uint64_t phase, uint64_t most);
 
-/* Readies an arm for calls from signal handlers. The caller owns it, and holds no lock. */
-void sdei_delivery_prepare(struct sdei_arm *arm);
-
 /* Finds this thread's latest crossings, makes the calls that it is owed, and returns how many. */
 uint64_t sdei_delivery_drain(void);
 

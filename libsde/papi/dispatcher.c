@@ -1,10 +1,11 @@
 #include "papi/dispatcher.h"
 
 #include <signal.h>
-#include <stddef.h>
+#include <string.h>
 
 #include "base/lock.h"
 #include "base/memory.h"
+#include "papi/interrupted.h"
 #include "papi/scratch.h"
 
 /* One call of the dispatcher. It lives on the calling thread's stack. */
@@ -57,18 +58,6 @@ sdei_dispatcher_is_found(void)
 }
 
 static void
-set_program_counter(ucontext_t *context, void *address)
-{
-#if defined(__x86_64__)
-    context->uc_mcontext.gregs[REG_RIP] = (greg_t)address;
-#elif defined(__aarch64__)
-    context->uc_mcontext.pc = (uintptr_t)address;
-#else
-    (void)context, (void)address;
-#endif
-}
-
-static void
 end_reading(struct run *run)
 {
     if (run->is_reading)
@@ -99,7 +88,7 @@ sdei_dispatcher_run(const struct sdei_dispatch *dispatch)
         return run_at(dispatch, dispatch->context);
     getcontext(&here);
     if (dispatch->address)
-        set_program_counter(&here, dispatch->address);
+        memcpy(&SDEI_REGISTER(&here, REG_RIP, pc), &dispatch->address, sizeof(void *));
     return run_at(dispatch, &here);
 }
 

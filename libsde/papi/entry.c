@@ -70,7 +70,9 @@ sdei_entry_start(struct sdei_event *event)
     uint64_t self = sdei_thread_serial(), order = atomic_fetch_add(&sdei_entry_starts, 1);
     struct sdei_entry *entry = sdei_entry_started_by(event, self); /* if we missed its stop */
 
-    if (!entry && !(entry = open_entry(event)))
+    /* The swap keeps another thread's stop from pooling the entry while we start it again. */
+    if (!(entry && atomic_compare_exchange_strong(&entry->starter, &(uint64_t){self}, 0)) &&
+        !(entry = open_entry(event)))
         return NULL;
     suspect_orphans(event, order);
     atomic_store(&entry->output, NULL);
@@ -78,7 +80,7 @@ sdei_entry_start(struct sdei_event *event)
     atomic_store(&entry->former_output, NULL);
     atomic_store(&entry->last_reader, 0);
     atomic_store(&entry->accumulating, 0);
-    atomic_store(&entry->due_count, -1);
+    atomic_store(&entry->dictated_count, -1);
     atomic_store(&entry->stopped_count_output, NULL);
     atomic_store(&entry->start_order, order);
     atomic_store(&entry->starters_record, sdei_thread_self());

@@ -32,7 +32,7 @@ struct sdei_entry {
     _Atomic uint64_t last_reader;
     _Atomic uint64_t accumulating;
     /* These two keep a recorder's ":CNT" equal to the length of its array: see collections.c. */
-    _Atomic int64_t due_count; /* of a ":CNT": what its next read must give, or -1 */
+    _Atomic int64_t dictated_count; /* of a ":CNT": what its next read must give, or -1 */
     _Atomic(long long *) stopped_count_output; /* of a recorder: where a stop put its ":CNT" */
     struct sdei_cursor cursor;
 };

@@ -1,11 +1,16 @@
 /* We learn whether a signal has interrupted libpapi by unwinding the stack. But a signal can stop
  * code whose unwind tables are wrong, and the unwinder then crashes. Assembly kernels have such
- * tables, and so does the loader's lazy binding on aarch64. So we unwind out of interrupted code
- * only if libpapi could have called it. */
+ * tables, and so does the loader's lazy binding on aarch64. So below a signal we unwind only
+ * through code that libpapi could have called. Other code can be on top of libpapi only as a signal
+ * handler of the host's, and we find that handler's saved context by searching the stack's bytes.
+ */
 #include "papi/interrupted.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include "papi/libpapi.h"
@@ -13,6 +18,9 @@
 
 enum {
     MAX_FRAMES = 24,
+    SEARCHED_BYTES = 64 << 10,
+    CONTEXT_BYTES = 512, /* enough to hold the fields that we read */
+    SMALLEST_PAGE = 4096,
 };
 
 /* libpapi calls into whichever objects define these: libc, an allocator or a sanitizer. */
@@ -22,7 +30,7 @@ static const char *const callee_names[] = {"gnu_get_libc_version", "malloc", "pt
  * signal handlers read them. */
 static struct extent {
     _Atomic uintptr_t start, end;
-} callees[SDEI_COUNT_OF(callee_names)], libpapi, libsde, vdso, loader;
+} callees[SDEI_COUNT_OF(callee_names) + 3], loader; /* the 3 are libpapi, libsde and the vDSO */
 static _Atomic bool is_prepared;
 
 static void
@@ -41,15 +49,17 @@ note_object(struct extent *extent, uintptr_t address)
 void
 sdei_interrupted_prepare(void)
 {
+    struct extent *next = callees;
+
     if (atomic_load(&is_prepared))
         return;
-    for (size_t i = 0; i < SDEI_COUNT_OF(callees); i++)
-        note_object(&callees[i], (uintptr_t)dlsym(RTLD_DEFAULT, callee_names[i]));
+    for (size_t i = 0; i < SDEI_COUNT_OF(callee_names); i++)
+        note_object(next++, (uintptr_t)dlsym(RTLD_DEFAULT, callee_names[i]));
     dlerror(); /* clear the error that a static program gets, or the host would find it */
-    note_object(&libpapi, (uintptr_t)sdei_libpapi_address(SDEI_PAPI_start));
-    note_object(&libsde, (uintptr_t)note_object);
+    note_object(next++, (uintptr_t)sdei_libpapi_address(SDEI_PAPI_start));
+    note_object(next++, (uintptr_t)note_object);
+    note_object(next, getauxval(AT_SYSINFO_EHDR));
     note_object(&loader, getauxval(AT_BASE));
-    note_object(&vdso, getauxval(AT_SYSINFO_EHDR));
     atomic_store(&is_prepared, true);
 }
 
@@ -65,12 +75,41 @@ may_run_under_libpapi(uintptr_t address)
     for (size_t i = 0; i < SDEI_COUNT_OF(callees); i++)
         if (holds(&callees[i], address))
             return true;
-    return holds(&libpapi, address) || holds(&libsde, address) || holds(&vdso, address);
+    return false;
+}
+
+/* Whether a handler of the host's is running, and has interrupted code that may be under libpapi.
+ * The kernel saved that code's context on the stack, and it begins as ours does. A context that an
+ * earlier signal left behind is told apart by its mask: a running handler has blocked more. */
+__attribute__((no_sanitize("address", "thread"))) static bool
+is_in_handler_over_libpapi(const ucontext_t *own)
+{
+    uintptr_t start = (uintptr_t)SDEI_REGISTER(own, REG_RSP, sp) & ~(uintptr_t)15;
+    unsigned long blocked = own->uc_sigmask.__val[0];
+
+    for (uintptr_t at = start; blocked && start && at < start + SEARCHED_BYTES; at += 16) {
+        const ucontext_t *saved = (const ucontext_t *)at;
+
+        /* The kernel reads a mask before it refuses the operation, so this finds the stack's end.
+         */
+        if ((at == start || (at + CONTEXT_BYTES) % SMALLEST_PAGE == 0) &&
+            syscall(SYS_rt_sigprocmask, -1, at + CONTEXT_BYTES, NULL, sizeof(uint64_t)) &&
+            errno == EFAULT)
+            break;
+        if (saved->uc_flags == own->uc_flags && !saved->uc_link &&
+            saved->uc_stack.ss_sp == own->uc_stack.ss_sp &&
+            (own->uc_stack.ss_sp ||
+             (uintptr_t)SDEI_REGISTER(saved, REG_RSP, sp) - at < SEARCHED_BYTES) &&
+            (blocked & ~saved->uc_sigmask.__val[0]) &&
+            may_run_under_libpapi((uintptr_t)SDEI_REGISTER(saved, REG_RIP, pc)))
+            return true;
+    }
+    return false;
 }
 
 struct search {
     unsigned frames;
-    bool may_be_nested, has_found_call, has_met_libpapi;
+    bool has_found_call, has_met_libpapi, is_below_signal, has_met_host;
     int is_signal_target; /* whether the last frame seen is one that a signal stopped */
 };
 
@@ -84,28 +123,28 @@ look_for_call(struct _Unwind_Context *context, void *argument)
     /* The loader may be binding a symbol for libpapi, and is a bad place for a handler anyway. */
     search->has_found_call = holds(&loader, address) ||
                              sdei_libpapi_call_at(_Unwind_GetRegionStart(context)) > SDEI_PAPI_NONE;
-    if (search->is_signal_target && !search->may_be_nested && !may_run_under_libpapi(address)) {
-        search->is_signal_target = false;
-        return _URC_END_OF_STACK;
-    }
-    search->may_be_nested &= !search->is_signal_target;
-    return search->has_found_call || ++search->frames == MAX_FRAMES ? _URC_END_OF_STACK
-                                                                    : _URC_NO_REASON;
+    search->is_below_signal |= search->is_signal_target;
+    search->has_met_host = search->is_below_signal && !may_run_under_libpapi(address);
+    return search->has_found_call || search->has_met_host || ++search->frames == MAX_FRAMES
+               ? _URC_END_OF_STACK
+               : _URC_NO_REASON;
 }
 
 enum sdei_interrupted
-sdei_papi_interrupted(bool may_be_nested)
+sdei_papi_interrupted(const ucontext_t *context)
 {
-    struct search search = {.may_be_nested = may_be_nested};
+    struct search search = {0};
 
     _Unwind_Backtrace(look_for_call, &search);
 #ifndef __x86_64__
     /* The unwinder could not get out of the interrupted code. That may be a PLT stub, which has no
      * unwind table on these CPUs, and libpapi passes through those with its lock held. */
-    if (search.is_signal_target)
-        return SDEI_IN_LOCKING_CALL;
+    search.has_found_call |= search.is_signal_target && !search.has_met_host;
 #endif
-    if (search.has_found_call || search.has_met_libpapi)
-        return search.has_found_call ? SDEI_IN_LOCKING_CALL : SDEI_IN_OTHER_CALL;
-    return sdei_libpapi_is_static() ? SDEI_MAYBE_OUTSIDE : SDEI_OUTSIDE_LIBPAPI;
+    if (search.has_found_call ||
+        (search.has_met_host && context && is_in_handler_over_libpapi(context)))
+        return SDEI_IN_LOCKING_CALL;
+    return search.has_met_libpapi     ? SDEI_IN_OTHER_CALL
+           : sdei_libpapi_is_static() ? SDEI_MAYBE_OUTSIDE
+                                      : SDEI_OUTSIDE_LIBPAPI;
 }

@@ -1,7 +1,17 @@
 /* Whether a signal has stopped this thread inside libpapi, where a handler could deadlock. */
 #pragma once
 
-#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+/* A register in a context. On other CPUs it reads as 0, and setting it does nothing. */
+#if defined(__x86_64__)
+#define SDEI_REGISTER(context, x86, arm) (context)->uc_mcontext.gregs[x86]
+#elif defined(__aarch64__)
+#define SDEI_REGISTER(context, x86, arm) (context)->uc_mcontext.arm
+#else
+#define SDEI_REGISTER(context, x86, arm) *((void)(context), &(uintptr_t){0})
+#endif
 
 enum sdei_interrupted {
     SDEI_OUTSIDE_LIBPAPI,
@@ -13,6 +23,5 @@ enum sdei_interrupted {
 /* Call before the first signal, with no lock held. It asks the loader. */
 void sdei_interrupted_prepare(void);
 
-/* Unwinds the stack, from inside a signal handler. `may_be_nested` says that the interrupted code
- * may be a signal handler too, so that the search must go on to the code which that interrupted. */
-enum sdei_interrupted sdei_papi_interrupted(bool may_be_nested);
+/* Call from inside a signal handler. `context` is that handler's, or NULL if it is the host's. */
+enum sdei_interrupted sdei_papi_interrupted(const ucontext_t *context);

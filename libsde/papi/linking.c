@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "base/compiler.h"
+#include "papi/self.h"
 #include "papi/tool.h"
 
 /* libpapi.a calls us through these pointers, which it has as common symbols. Our definitions
@@ -24,12 +24,20 @@ DEFINE_POINTER(sde_ti_shutdown);
 /* libpapi looks for us only in the global scope, where an RTLD_LOCAL load does not put us, so we
  * reopen ourselves with RTLD_GLOBAL. RTLD_NODELETE is for a plugin that contains libsde.a, whose
  * thread-exit and fork handlers must stay mapped. */
-SDEI_START_FRONTS void
-sdei_linking_join_global_scope(void)
+static void
+join_global_scope(void)
 {
     Dl_info file;
 
-    if (dladdr((void *)sdei_linking_join_global_scope, &file) &&
+    if (dladdr((void *)join_global_scope, &file) &&
         !dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL | RTLD_NODELETE))
         dlerror(); /* we are linked into the program; clear the error, or it would find it */
+}
+
+/* Our own events come first, because dlopen allocates, and the host's malloc may register one. */
+void
+sdei_papi_start(void)
+{
+    sdei_self_register();
+    join_global_scope();
 }

@@ -1,5 +1,7 @@
 /* Making sure that libpapi finds us, however either of us is linked. */
 #pragma once
 
-/* Runs at load. */
-void sdei_linking_join_global_scope(void);
+#include "base/compiler.h"
+
+/* Runs at load. GCC takes the priority from the first declaration only. */
+SDEI_START_FRONTS void sdei_papi_start(void);

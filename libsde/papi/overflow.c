@@ -12,14 +12,11 @@
  */
 #include "papi/overflow.h"
 
-#include <unistd.h>
-
-#include "base/hooks.h"
-#include "base/memory.h"
 #include "base/settings.h"
 #include "base/table.h"
 #include "papi/delivery.h"
 #include "papi/dispatcher.h"
+#include "papi/interrupted.h"
 #include "papi/scope.h"
 #include "papi/scratch.h"
 
@@ -39,62 +36,7 @@ static SDEI_TLS struct {
     bool is_announced, is_repeat; /* a repeat has the same signature as the start before */
 } start;
 
-static struct sdei_pool closed_arms;
 static _Atomic uint64_t arming_threads; /* how many have ever armed; each adds itself */
-
-static struct sdei_arm *
-find_arm(uint64_t owner, const struct sdei_event *event)
-{
-    FOR_EACH_ARM(arm, owner)
-        if (atomic_load(&arm->event) == event)
-            return arm;
-    return NULL;
-}
-
-static struct sdei_arm *
-open_arm(struct sdei_event *event)
-{
-    struct sdei_arm *arm = (struct sdei_arm *)sdei_pool_take(&closed_arms);
-
-    if (!arm && (arm = sdei_alloc_forever(sizeof *arm))) {
-        arm->poll.after_check = sdei_delivery_after_poll;
-        SDEI_PUSH(&sdei_arms, arm);
-    }
-    if (!arm)
-        return NULL;
-
-    struct sdei_thread_threshold *threshold = sdei_thread_threshold_open(
-        sdei_view_unscaled(event), sdei_scope_wants_thread(event), &sdei_delivery_ops, arm);
-
-    if (!threshold) {
-        sdei_pool_put(&closed_arms, &arm->link);
-        return NULL;
-    }
-    arm->threshold = threshold;
-    arm->announced_period = arm->last_start = 0;
-    arm->is_loaded = arm->is_profile = false;
-    sdei_poll_open(&arm->poll, event, &threshold->handler);
-    atomic_store(&arm->has_final_sum, false);
-    atomic_store(&arm->visits, 0);
-    atomic_store(&arm->signal_state, SDEI_MAY_SIGNAL);
-    atomic_store(&arm->event, event);
-    atomic_store(&arm->owner_id, gettid());
-    atomic_store(&arm->owner, sdei_thread_serial());
-    atomic_fetch_add(&arming_threads, !sdei_has_armed);
-    sdei_has_armed = true;
-    return arm;
-}
-
-static void
-close_arm(struct sdei_arm *arm)
-{
-    if (!atomic_exchange(&arm->owner, 0))
-        return;
-    sdei_poll_close(&arm->poll);
-    sdei_thread_threshold_close(arm->threshold);
-    sdei_armings_clear(&arm->armings);
-    sdei_pool_put(&closed_arms, &arm->link);
-}
 
 /* If the arm's threshold has stopped, moves its progress back into the arming that it was loaded
  * from. Only the owner may call. */
@@ -122,7 +64,7 @@ disarm(struct sdei_arm *arm)
         return;
     sdei_armings_disarm_one(&arm->armings, arm->is_loaded);
     if (arm->armings.sets == 0)
-        close_arm(arm);
+        sdei_arm_close(arm);
 }
 
 /* Whether the program is asking for a threshold. Otherwise libpapi is only repeating one, as it
@@ -143,7 +85,7 @@ add_arming(struct sdei_arm *arm, uint64_t period, enum sdei_papi_call call)
 
     if (!known && !sdei_armings_add(&arm->armings, period, call == SDEI_PAPI_PROFILE)) {
         if (arm->armings.sets == 0)
-            close_arm(arm);
+            sdei_arm_close(arm);
         return SDEI_NO_MEMORY;
     }
     if (call == SDEI_PAPI_START)
@@ -172,7 +114,7 @@ prepare_delivery(struct sdei_arm *arm, bool is_profile)
 {
     const struct sdei_event *event = atomic_load(&arm->event);
 
-    sdei_delivery_prepare(arm);
+    sdei_interrupted_prepare();
     atomic_store(&arm->poll.wants_every_tick, sdei_setting_is_on("SDE_OVERFLOW_SIGNAL"));
     if (is_profile || !sdei_poll_is_of_counter(&arm->poll))
         sdei_dispatcher_find(is_profile);
@@ -182,7 +124,7 @@ prepare_delivery(struct sdei_arm *arm, bool is_profile)
 struct sdei_status
 sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call call)
 {
-    struct sdei_arm *arm = find_arm(sdei_thread_serial(), event);
+    struct sdei_arm *arm = sdei_arm_find(sdei_thread_serial(), event);
     struct sdei_status status = threshold < 0 ? SDEI_INVALID("the threshold is negative") : SDEI_OK;
     /* If several threads arm events, the set being disarmed may be another thread's. We may then
      * forget an arming of our own by mistake, and need the next start to announce it again. */
@@ -195,8 +137,10 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
         status = sdei_poll_validate_event(event);
     if (status.code != SDE_OK || (threshold == 0 && !arm))
         return status;
-    if (!arm && !(arm = open_arm(event)))
+    if (!arm && !(arm = sdei_arm_open(event, &sdei_delivery_ops, sdei_delivery_after_poll)))
         return SDEI_NO_MEMORY;
+    atomic_fetch_add(&arming_threads, !sdei_has_armed);
+    sdei_has_armed = true;
     sdei_busy_begin();
     save_progress(arm);
     if (threshold == 0)
@@ -262,7 +206,7 @@ void
 sdei_overflow_start(struct sdei_entry *entry)
 {
     struct sdei_event *event = entry->cursor.event;
-    struct sdei_arm *arm = find_arm(sdei_thread_serial(), event);
+    struct sdei_arm *arm = sdei_arm_find(sdei_thread_serial(), event);
 
     if (start.phase != ASKING) {
         start.phase = ASKING;
@@ -333,7 +277,7 @@ bool
 sdei_overflow_final_value(struct sdei_entry *entry, struct sdei_value *value)
 {
     uint64_t starter = atomic_load(&entry->starter);
-    struct sdei_arm *arm = starter ? find_arm(starter, entry->cursor.event) : NULL;
+    struct sdei_arm *arm = starter ? sdei_arm_find(starter, entry->cursor.event) : NULL;
 
     /* The value is negative if a handler has called PAPI_accum or PAPI_reset since the pause, and
      * so moved the baseline beyond `final_sum`. */
@@ -341,36 +285,6 @@ sdei_overflow_final_value(struct sdei_entry *entry, struct sdei_value *value)
            sdei_poll_is_of_counter(&arm->poll) &&
            sdei_cursor_read_at(&entry->cursor, arm->final_sum, value) && value->integer >= 0;
 }
-
-void
-sdei_overflow_disarm_all(void)
-{
-    SDEI_FOR_EACH(struct sdei_arm, arm, &sdei_arms)
-        close_arm(arm);
-}
-
-static void
-disarm_exiting_thread(void)
-{
-    if (!sdei_has_armed)
-        return;
-    FOR_EACH_ARM(arm, sdei_thread_serial())
-        close_arm(arm);
-}
-
-static void
-disarm_lost_threads(void)
-{
-    SDEI_FOR_EACH(struct sdei_arm, arm, &sdei_arms) {
-        if (atomic_load(&arm->owner) != sdei_thread_serial())
-            close_arm(arm);
-        atomic_store(&arm->owner_id, gettid());
-        atomic_store(&arm->signal_state, SDEI_MAY_SIGNAL);
-    }
-}
-
-SDEI_HOOK(SDEI_START_FRONTS, SDEI_AT_THREAD_EXIT, disarm_exiting_thread)
-SDEI_HOOK(SDEI_START_FRONTS, SDEI_IN_FORK_CHILD, disarm_lost_threads)
 
 /* A callback may register an event while libpapi is reading it, perhaps under libpapi's lock. The
  * polling thread must not be started there, since tools wrap pthread_create and call PAPI inside

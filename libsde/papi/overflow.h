@@ -22,6 +22,3 @@ void sdei_overflow_stop(uint64_t starter, const void *set);
  * agrees with the number of calls, even while other threads go on counting. Returns false if the
  * event must be read in the usual way. */
 bool sdei_overflow_final_value(struct sdei_entry *entry, struct sdei_value *value);
-
-/* PAPI is shutting down. */
-void sdei_overflow_disarm_all(void);

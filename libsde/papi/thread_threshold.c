@@ -39,8 +39,6 @@ struct sdei_collector {
 static void
 lock(struct sdei_collector *collector)
 {
-    /* Counting owed calls needs this thread's record, which must not be created under a lock. */
-    sdei_thread_self();
     sdei_lock(&collector->lock, SDEI_RANK_COLLECTOR);
 }
 
@@ -50,7 +48,6 @@ try_lock(struct sdei_collector *collector)
 {
     uint32_t holder = SDEI_LOAD(&collector->lock.held_in);
 
-    sdei_thread_self();
     return holder != sdei_fork_epoch() &&
            sdei_lock_take_from(&collector->lock, SDEI_RANK_COLLECTOR, holder);
 }

@@ -120,7 +120,7 @@ sde_ti_is_simple_counter(uint32_t id)
 int
 sde_ti_shutdown(void)
 {
-    sdei_overflow_disarm_all();
+    sdei_arms_close_all();
     sdei_scope_forget();
     for (uint32_t id = 0; id < sdei_catalog_count(); id++)
         SDEI_FOR_EACH_ENTRY(entry, id)

@@ -225,12 +225,12 @@ TEST_EACH(a_signal_may_stop_code_whose_unwind_table_is_wrong, 2)
     sigemptyset(&always_blocked);
     if (_i)
         sigaddset(&always_blocked, SIGPIPE);
-    OK(pthread_sigmask(SIG_BLOCK, &always_blocked, NULL));
     init_papi_threads();
     export_as(0);
 
     int set = armed("e", 1000, note_address_and_values);
 
+    OK(pthread_sigmask(SIG_BLOCK, &always_blocked, NULL));
     for (int round = 1; round <= 5; round++) {
         stopped_at = NULL;
         variable += 1000;
@@ -238,6 +238,60 @@ TEST_EACH(a_signal_may_stop_code_whose_unwind_table_is_wrong, 2)
     }
     stop(set);
     EQ(calls, 5);
+}
+
+static volatile sig_atomic_t is_reading, crossings, calls_put_off;
+
+/* It stays for several ticks of the poll, so that libsde's signal arrives on top of it. */
+static void
+cross_and_linger(int signal_number)
+{
+    long long before = calls;
+    struct timespec start, now;
+
+    (void)signal_number;
+    variable += 1000;
+    crossings++;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    do
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    while (calls == before &&
+           (now.tv_sec - start.tv_sec) * 1000000000 + now.tv_nsec - start.tv_nsec < 4000000);
+    calls_put_off += is_reading && calls == before;
+}
+
+TEST_EACH(a_call_waits_while_the_hosts_signal_handler_is_on_top_of_libpapi, 2)
+{
+    static char other_stack[1 << 18];
+    struct sigaction action = {.sa_handler = cross_and_linger, .sa_flags = _i ? SA_ONSTACK : 0};
+    struct sigevent notice = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
+    long long values[2];
+    timer_t timer;
+
+    if (_i)
+        OK(sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack}, NULL));
+    init_papi_threads();
+    export_as(0);
+
+    int set = armed("e", 1000, note_address_and_values);
+
+    OK(sigaction(SIGUSR1, &action, NULL));
+    OK(timer_create(CLOCK_MONOTONIC, &notice, &timer));
+    while (calls_put_off < 30) {
+        int before = crossings;
+
+        REQUIRE(!timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 200000}, NULL));
+        while (crossings == before) {
+            is_reading = true;
+            REQUIRE(PAPI_read(set, values) == PAPI_OK);
+            is_reading = false;
+        }
+        sde_overflow_drain();
+    }
+    EQ(stop(set), 1000 * crossings);
+    EQ(calls, crossings);
+    OK(timer_delete(timer));
+    OK(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL));
 }
 
 TEST_EACH(a_handler_gets_the_interrupted_address_and_reads_true_values, 6)

@@ -203,5 +203,5 @@ act_drain(void)
 {
     run_note("drain");
     model_drain();
-    calls_drain();
+    sde_overflow_drain();
 }

@@ -1,15 +1,11 @@
 #include "calls.h"
 
-#include <sched.h>
-#include <time.h>
-
 #include "papi_sets.h"
 #include "run.h"
 
 enum {
     HANDLERS = 2,
-    ONE_BUCKET_SCALE = 2,  /* with offset 0, this sends every sample to the first bucket */
-    PATIENCE_SECONDS = 10, /* so that a lost call gives a report, and not a hang */
+    ONE_BUCKET_SCALE = 2, /* with offset 0, this sends every sample to the first bucket */
 };
 
 atomic_int handles[MAX_SETS];
@@ -96,31 +92,6 @@ count_of(const struct set *set, const struct entry *entry, bool wants_samples)
 {
     return wants_samples ? counts[set->number][entry - set->entries].samples
                          : counts[set->number][entry - set->entries].calls;
-}
-
-static bool
-lacks_polled_calls(void)
-{
-    FOR_EACH_SET(set)
-        FOR_EACH_ENTRY(entry, set)
-            if (events_is_polled(entry->name) &&
-                count_of(set, entry, set->is_profiled) < entry->threshold.paid)
-                return true;
-    return false;
-}
-
-/* One drain may not be enough for a polled event: the polling thread may have noticed a crossing,
- * and be just about to hand it over. */
-void
-calls_drain(void)
-{
-    time_t began = time(NULL);
-
-    sde_overflow_drain();
-    while (lacks_polled_calls() && time(NULL) - began < PATIENCE_SECONDS) {
-        sched_yield();
-        sde_overflow_drain();
-    }
 }
 
 static void

@@ -17,7 +17,4 @@ int calls_arm(const struct set *set, const struct entry *entry, int period, bool
 /* Starts the count again, for an entry whose threshold has gone. */
 void calls_forget(const struct set *set, const struct entry *entry);
 
-/* Drains until the calling thread has had every call that the model says is paid. */
-void calls_drain(void);
-
 void calls_check(void);

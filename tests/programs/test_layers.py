@@ -49,9 +49,9 @@ class Layers(unittest.TestCase):
             graphlib.TopologicalSorter(graph).prepare()
 
     def test_only_a_kinds_own_code_and_its_public_functions_name_it(self):
-        """The agent has only the public interface, so it cannot ask the table."""
+        """self.c registers events, as a public function does. The agent cannot reach the table."""
         paths = [path for root in ("libsde", "sdetool") for path in sources(SOURCE / root)
-                 if path.parent.name not in ("kinds", "api", "agent")]
+                 if path.parent.name not in ("kinds", "api", "agent") and path.name != "self.c"]
         self.assertTrue(paths)
         for path in paths:
             code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)

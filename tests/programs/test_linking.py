@@ -28,6 +28,22 @@ class Linking(ProgramTest):
         self.check_linked(*papi, built("libsde-static"))
         self.check_linked(built("libsde"), *papi)
 
+    def check_own_event_is_first(self, *arguments):
+        program = self.compile("first", HERE / "first_event.c", *arguments)
+        self.assertEqual(self.run_program(program, env=OURS).stdout, "sde:::libsde::overflow_calls_made\n")
+
+    def test_a_static_tool_that_calls_nothing_of_ours_has_our_events(self):
+        self.check_own_event_is_first("-l:libpapi.a", "-lpfm", built("libsde-static"))
+
+    @unittest.skipIf(CFLAGS, "a sanitizer has its own malloc")
+    def test_our_events_come_before_those_of_the_hosts_malloc(self):
+        self.check_own_event_is_first("-DCOUNTS_IN_MALLOC", built("libsde"), "-lpapi")
+
+    def test_our_events_come_before_those_of_a_static_programs_constructor(self):
+        early = self.write("early.c", '#include <sde_lib.h>\n__attribute__((constructor)) static void f(void)\n'
+                           '{ papi_sde_create_counter(papi_sde_init("L"), "c", 0, 0); }\n')
+        self.check_own_event_is_first(early, built("libsde-static"), "-l:libpapi.a", "-lpfm")
+
     def test_local_loading_with_papi_last_then_unloading_and_reloading(self):
         plugin = self.compile("plugin.so", "-shared", "-fPIC", HERE / "plugin.c", built("libsde"))
         tool = self.compile("tool.so", "-shared", "-fPIC", HERE / "tool.c", "-lpapi")

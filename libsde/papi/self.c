@@ -1,4 +1,4 @@
-#include "api/self.h"
+#include "papi/self.h"
 
 #include "base/budget.h"
 #include "base/memory.h"
@@ -45,7 +45,7 @@ static const struct {
      "Records and set insertions refused because of SDE_MEMORY_LIMIT."},
 };
 
-SDEI_START_FRONTS void
+void
 sdei_self_register(void)
 {
     struct sdei_library *library;
