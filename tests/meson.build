@@ -36,6 +36,15 @@ foreach path : paths
        suite: 'library', timeout: 600)
 endforeach
 
+# These single-step, as support/stepper.h describes. Those that reach inside link the archive.
+can_step = host_machine.cpu_family() == 'x86_64' and not sanitizers.contains('thread')
+if can_step
+  foreach name, library : {'structures': sde_static_dep, 'rivals': sde_dep}
+    test(name, executable(name, 'protocols' / name + '.c', dependencies: [library, harness_dep]),
+         env: {'LD_BIND_NOW': '1'}, suite: 'library', timeout: 600)
+  endforeach
+endif
+
 if not papi.found()
   subdir_done()
 endif
@@ -73,6 +82,12 @@ endif
 test('faults', executable('faults', 'stress/faults.c', export_dynamic: true,
                           dependencies: [sde_static_dep, papi_sets_dep]),
      suite: 'library', timeout: 600)
+
+if can_step
+  test('deliveries', executable('deliveries', 'protocols/deliveries.c', export_dynamic: true,
+                                dependencies: [sde_static_dep, papi_sets_dep]),
+       env: {'LD_BIND_NOW': '1'}, suite: 'library', timeout: 600)
+endif
 
 if get_option('check_locks')
   test('lock_checks', executable('lock_checks', 'stress/lock_checks.c', c_args: '-DSDEI_CHECK_LOCKS',

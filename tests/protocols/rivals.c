@@ -1,0 +1,277 @@
+/* Calls of the public interface, with a rival at every instruction. */
+#include <stdio.h>
+
+#include "everywhere.h"
+#include "waiter.h"
+
+static void *counter;
+static struct sde_reader *reader;
+static long long seen;
+
+static void
+read_value(void)
+{
+    seen = integer_of(reader);
+}
+
+static void
+take(void)
+{
+    struct sde_value value;
+
+    REQUIRE(sde_reader_take(reader, &value) == SDE_OK);
+}
+
+static void
+add_five(void)
+{
+    papi_sde_inc_counter(counter, 5);
+}
+
+/* Before the rival, between its two steps, or after it. */
+static void
+check_value_was_once_true(void)
+{
+    REQUIRE(seen == 5 || seen == 15 || seen == 0);
+}
+
+static void
+add_ten_and_reset(void)
+{
+    papi_sde_inc_counter(counter, 10);
+    REQUIRE(papi_sde_reset_counter(counter) == SDE_OK);
+}
+
+TEST_EACH(a_read_that_a_reset_overtakes_gives_a_value_that_was_true, 2)
+{
+    OK(papi_sde_create_counter(library, "c", _i ? PAPI_SDE_DELTA : PAPI_SDE_INSTANT, &counter));
+    reader = reader_of("L::c", 0);
+    intrude_everywhere(add_five, read_value, add_ten_and_reset, check_value_was_once_true);
+    sde_reader_close(reader);
+}
+
+static void
+add_ten_and_take(void)
+{
+    papi_sde_inc_counter(counter, 10);
+    take();
+}
+
+TEST_EACH(a_read_that_a_take_overtakes_gives_a_value_that_was_true, 2)
+{
+    counter = new_counter("c");
+    OK(papi_sde_add_counter_to_group(library, "c", "g", PAPI_SDE_SUM));
+    reader = reader_of(_i ? "L::g" : "L::c", 0);
+    intrude_everywhere(add_five, read_value, add_ten_and_take, check_value_was_once_true);
+    sde_reader_close(reader);
+}
+
+static char group[32];
+
+static void
+join_group(const char *member)
+{
+    REQUIRE(papi_sde_add_counter_to_group(library, member, group, PAPI_SDE_SUM) == SDE_OK);
+}
+
+/* It reads as 5, and as 105 if the reader's baseline is lost. */
+static void
+open_new_group(void)
+{
+    static int groups;
+    char name[sizeof group + 3];
+
+    snprintf(group, sizeof group, "g%d", groups++);
+    snprintf(name, sizeof name, "L::%s", group);
+    join_group("c");
+    papi_sde_inc_counter(counter, 100);
+    sde_reader_close(reader);
+    reader = reader_of(name, 0);
+    add_five();
+}
+
+static void
+remove_group(void)
+{
+    REQUIRE(papi_sde_unregister_counter(library, group) == SDE_OK);
+}
+
+static void
+check_five(void)
+{
+    REQUIRE(seen == 5);
+}
+
+TEST(a_group_keeps_its_value_in_a_read_that_its_removal_overtakes)
+{
+    counter = new_counter("c");
+    intrude_everywhere(open_new_group, read_value, remove_group, check_five);
+    sde_reader_close(reader);
+}
+
+/* With "c", these are more than a reader's first table of members holds. */
+static const char *const idle_members[] = {"0", "1", "2", "3", "4",  "5",
+                                           "6", "7", "8", "9", "10", "11"};
+static struct sde_reader *other_reader;
+
+/* The other reader would be given the memory of the outgrown table, if that were free. */
+static void
+outgrow_table(void)
+{
+    for (int i = 0; i < COUNT_OF(idle_members); i++)
+        join_group(idle_members[i]);
+    take();
+    other_reader = reader_of("L::other", 0);
+}
+
+static void
+check_baseline_was_found(void)
+{
+    REQUIRE(seen == 5 || seen == 0);
+    sde_reader_close(other_reader);
+}
+
+TEST(a_read_finds_its_baselines_while_a_take_makes_room_for_more)
+{
+    counter = new_counter("c");
+    for (int i = 0; i < COUNT_OF(idle_members); i++)
+        new_counter(idle_members[i]);
+    OK(papi_sde_add_counter_to_group(library, idle_members[0], "other", PAPI_SDE_SUM));
+    intrude_everywhere(open_new_group, read_value, outgrow_table, check_baseline_was_found);
+    sde_reader_close(reader);
+}
+
+static struct sde_histogram *histogram;
+static int64_t extreme = 1000000, direction;
+
+static void
+move_extreme(void)
+{
+    extreme += 2 * direction;
+}
+
+static void
+record_next_to_extreme(void)
+{
+    sde_histogram_record(histogram, extreme - direction);
+}
+
+static void
+record_extreme(void)
+{
+    sde_histogram_record(histogram, extreme);
+}
+
+static void
+check_extreme(void)
+{
+    REQUIRE(integer_of(reader) == extreme);
+}
+
+TEST_EACH(a_histogram_keeps_the_extreme_that_a_signal_handler_records, 2)
+{
+    direction = _i ? 1 : -1;
+    OK(sde_histogram_create(library, "h", &histogram));
+    reader = reader_of(_i ? "L::h:MAX" : "L::h:MIN", 0);
+    record_extreme();
+    intrude_everywhere(move_extreme, record_next_to_extreme, record_extreme, check_extreme);
+    sde_reader_close(reader);
+}
+
+static struct sde_watch *watch;
+static unsigned watch_flags;
+static atomic_llong old_crossings, new_crossings;
+static struct waiter replacer;
+
+static void
+watch_next_five(void)
+{
+    watch = watch_of("L::c", 6, watch_flags, &old_crossings);
+    bump(counter, 1);
+}
+
+static void
+replace_watch(void)
+{
+    sde_watch_close(watch);
+    watch = watch_of("L::c", 1000, watch_flags, &new_crossings);
+}
+
+/* The close may have to wait for the stopped increment, which then goes on. */
+static void
+replace_watch_on_another_thread(void)
+{
+    is_kept_waiting(&replacer, replace_watch);
+}
+
+static void
+check_new_watch_is_silent(void)
+{
+    join(replacer.thread);
+    sde_watch_close(watch);
+    REQUIRE(new_crossings == 0);
+}
+
+TEST_EACH(a_crossing_in_flight_does_not_go_to_the_next_watch, 2)
+{
+    counter = new_counter("c");
+    watch_flags = _i ? SDE_PER_THREAD : 0;
+    watch_next_five();
+    add_five(); /* so that the accounts have their cells */
+    sde_watch_close(watch);
+    intrude_everywhere(watch_next_five, add_five, replace_watch_on_another_thread,
+                       check_new_watch_is_silent);
+    sde_watch_close(watch);
+    ck_assert_int_gt(old_crossings, 2);
+}
+
+static pthread_key_t late_key;
+static atomic_llong stage;
+static bool counts_before_successor;
+
+/* It runs after libsde's destructor, which has given this thread's record up. */
+static void
+count_late(void *unused)
+{
+    (void)unused;
+    bump(counter, counts_before_successor);
+    stage = 1;
+    await(&stage, 2);
+    bump(counter, 10);
+    stage = 3;
+}
+
+static void *
+count_and_exit(void *unused)
+{
+    bump(counter, 1);
+    pthread_setspecific(late_key, &late_key);
+    return unused;
+}
+
+static void *
+succeed(void *unused)
+{
+    reader = reader_of("L::c:THREAD", 0);
+    bump(counter, 1);
+    stage = 2;
+    await(&stage, 3);
+    read_value();
+    sde_reader_close(reader);
+    return unused;
+}
+
+TEST_EACH(a_late_destructor_shares_no_record_with_a_new_thread, 2)
+{
+    counter = new_counter("c");
+    counts_before_successor = _i;
+    OK(pthread_key_create(&late_key, count_late));
+
+    pthread_t leaver = spawn(count_and_exit, NULL);
+
+    await(&stage, 1);
+    join(spawn(succeed, NULL));
+    join(leaver);
+    EQ(seen, 1);
+    EQ(total_of("L::c"), 12 + _i);
+}
