@@ -24,19 +24,15 @@ struct sde_watch {
 static struct sdei_status
 add_trigger(struct sde_watch *watch, const struct sde_threshold *threshold, unsigned flags)
 {
-    struct sdei_trigger_spec spec = {(uint64_t)threshold->every,
-                                     flags & SDE_PER_THREAD,
-                                     watch->handler,
-                                     watch,
-                                     UINT64_C(1) << watch->count,
-                                     watch->user};
+    struct sdei_watch_call to = {watch->handler, watch, UINT64_C(1) << watch->count, watch->user};
     struct sdei_event *event = NULL;
     struct sdei_status status = threshold->every < 1
                                     ? SDEI_INVALID("a threshold must be at least 1")
                                     : sdei_api_request(threshold->name, flags, &event);
 
     if (status.code == SDE_OK)
-        status = sdei_trigger_open(event, &spec, &watch->items[watch->count].trigger);
+        status = sdei_trigger_open(event, (uint64_t)threshold->every, flags & SDE_PER_THREAD, to,
+                                   &watch->items[watch->count].trigger);
     if (status.code == SDE_OK)
         watch->items[watch->count++].event = event;
     return status;

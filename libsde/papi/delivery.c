@@ -78,7 +78,7 @@ should_dispatch(const struct sdei_arm *arm, const struct call_site *site, uint32
 }
 
 static bool
-call_handler(void *client, uint64_t crossings, void *address)
+call_handler(void *client, void *address)
 {
     struct sdei_arm *arm = client;
     const struct call_site *outer = current_site;
@@ -91,7 +91,6 @@ call_handler(void *client, uint64_t crossings, void *address)
                                      .visits_before = atomic_load(&arm->visits)};
     bool is_made = true;
 
-    (void)crossings; /* always 1 */
     current_site = &site;
     /* If other threads read a profiled set, the dispatcher must fire without a made-up value.
      * Passing LLONG_MAX first makes libpapi's next deadline wrap to below any real value. That also

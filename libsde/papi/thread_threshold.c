@@ -282,7 +282,6 @@ sdei_thread_threshold_open(struct sdei_event *event, bool is_private,
         threshold->collector = collector;
         threshold->cell = cell;
         threshold->handler.ops = ops;
-        threshold->handler.is_bound = true;
         threshold->is_private = is_private;
         SDEI_PUSH(&cell->thresholds, threshold);
     }

@@ -214,6 +214,15 @@ sdei_cursor_begin_reset(struct sdei_cursor *cursor)
                : SDEI_OK;
 }
 
+void
+sdei_cursor_commit_all(struct sdei_cursor *cursor)
+{
+    SDEI_STORE(&cursor->remainder, cursor->pending_remainder);
+    sdei_baselines_commit(&cursor->process);
+    if (SDEI_UNLIKELY(cursor->by_thread))
+        sdei_baselines_commit(cursor->by_thread);
+}
+
 struct sdei_status
 sdei_cursor_reset(struct sdei_cursor *cursor)
 {

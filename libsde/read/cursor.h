@@ -49,6 +49,9 @@ bool sdei_cursor_read(struct sdei_cursor *cursor, struct sdei_value *value);
 bool sdei_cursor_begin_take(struct sdei_cursor *cursor, struct sdei_value *value);
 struct sdei_status sdei_cursor_begin_reset(struct sdei_cursor *cursor);
 
+/* The slow path of sdei_cursor_commit(). */
+void sdei_cursor_commit_all(struct sdei_cursor *cursor);
+
 static inline void
 sdei_cursor_commit(struct sdei_cursor *cursor)
 {
@@ -56,12 +59,9 @@ sdei_cursor_commit(struct sdei_cursor *cursor)
         /* Pairs with the load in sdei_baseline_total(), as in sdei_baseline_set(). */
         atomic_store_explicit(&cursor->process.own.bits, SDEI_LOAD(&cursor->process.pending.bits),
                               memory_order_release);
-        return;
+    } else {
+        sdei_cursor_commit_all(cursor);
     }
-    SDEI_STORE(&cursor->remainder, cursor->pending_remainder);
-    sdei_baselines_commit(&cursor->process);
-    if (SDEI_UNLIKELY(cursor->by_thread))
-        sdei_baselines_commit(cursor->by_thread);
 }
 
 /* A faster sdei_cursor_begin_take() for the usual case: a DELTA counter that is read for the whole

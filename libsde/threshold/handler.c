@@ -73,8 +73,9 @@ sdei_handler_deliver_owed(struct sdei_handler *handler, uint64_t phase, uint64_t
 {
     struct sdei_call call;
 
-    return most && sdei_call_begin(&call, handler, phase) ? sdei_call_make(&call, 1, most, address)
-                                                          : 0;
+    return most && sdei_call_begin(&call, SDEI_BOUND, handler, phase)
+               ? sdei_call_make(&call, SDEI_BOUND, 1, most, address)
+               : 0;
 }
 
 void
@@ -83,10 +84,10 @@ sdei_handler_report(struct sdei_handler *handler, uint64_t crossings)
     uint64_t calls = crossings < SDEI_MAX_CALLS_PER_POLL ? crossings : SDEI_MAX_CALLS_PER_POLL;
     struct sdei_call call;
 
-    if (handler->is_bound && calls < crossings)
+    if (handler->ops && calls < crossings)
         sdei_account_add(SDEI_CALLS_DROPPED, (int64_t)(crossings - calls));
-    if (handler->is_bound)
+    if (handler->ops)
         sdei_handler_owe(handler, calls);
-    else if (crossings && sdei_call_begin(&call, handler, atomic_load(&handler->phase)))
-        sdei_call_make(&call, crossings, SDEI_MAX_CALLS_PER_INCREMENT, NULL);
+    else if (crossings && sdei_call_begin(&call, SDEI_WATCH, handler, atomic_load(&handler->phase)))
+        sdei_call_make(&call, SDEI_WATCH, crossings, SDEI_MAX_CALLS_PER_INCREMENT, NULL);
 }

@@ -20,27 +20,42 @@
 
 struct sdei_handler;
 
+/* The inline functions below take the sort as a constant, so that a watch pays nothing for the
+ * other. */
+enum sdei_handler_sort {
+    SDEI_WATCH,
+    SDEI_BOUND
+};
+
+/* What a bound handler does. */
 struct sdei_handler_ops {
-    /* Runs the user's code. `address` is NULL unless this thread's increment crossed. A bound
-     * handler may return false if it could not make the call, which then stays owed. */
-    bool (*call)(void *client, uint64_t crossings, void *address);
-    /* For a bound handler: says that more calls are owed. It runs on any thread, perhaps in a
+    /* Runs the user's code. `address` is NULL unless this thread's increment crossed. It may
+     * return false if it could not make the call, which then stays owed. */
+    bool (*call)(void *client, void *address);
+    /* Says that more calls are owed. It runs on any thread, perhaps in a
      * signal handler. */
     void (*on_owed)(struct sdei_handler *handler);
-    /* For a bound handler: whether the owner's increment may make calls now. */
+    /* Whether the owner's increment may make calls now. */
     bool (*may_call_from_increment)(void);
 };
 
 /* It must never be freed, as other threads may still reach it after its threshold is closed.
- * Whoever opens, starts or pauses the threshold writes the first five fields; any thread reads. */
+ * Whoever opens, starts or pauses the threshold writes the first four fields; any thread reads. */
 struct sdei_handler {
-    const struct sdei_handler_ops *ops;
-    bool is_bound;
+    const struct sdei_handler_ops *ops; /* NULL for a watch's */
     _Atomic(void *) client;
     _Atomic uint64_t phase;
     _Atomic uint64_t owner; /* the owner's serial while a bound handler is in use, else 0 */
 
-    struct sdei_guard guard; /* a watch's only: open while it runs, and entered for each call */
+    /* Only a watch's handler uses these. The guard is open while the watch runs, and is entered for
+     * each call. The rest is written while it is closed, and read inside it. */
+    struct sdei_guard guard;
+    struct sdei_watch_call {
+        sde_watch_handler *function;
+        struct sde_watch *watch;
+        uint64_t vector;
+        void *user;
+    } to;
 
     /* Only a bound handler uses these. Any thread may read and change them. */
     _Atomic uint64_t caller; /* the owner's serial while it makes a call, else 0 */
@@ -74,15 +89,17 @@ uint64_t sdei_handler_deliver_owed(struct sdei_handler *handler, uint64_t phase,
 /* What sdei_call_begin() does for a bound handler: claims one owed call, and sets `caller`. */
 bool sdei_handler_take_owed_call(struct sdei_handler *handler, uint64_t phase);
 
-/* Returns false if no call may be made now. Otherwise sdei_call_end() or sdei_call_make() must
- * follow. The functions from here on are inline because a watch may run them at every increment. */
+/* Returns false if no call may be made now. Otherwise sdei_call_make() must follow, or for a
+ * watch, leaving the pass. The functions from here on are inline because a watch may run them at
+ * every increment. */
 static SDEI_ALWAYS_INLINE bool
-sdei_call_begin(struct sdei_call *call, struct sdei_handler *handler, uint64_t phase)
+sdei_call_begin(struct sdei_call *call, enum sdei_handler_sort sort, struct sdei_handler *handler,
+                uint64_t phase)
 {
     call->handler = handler;
     call->phase = phase;
     atomic_init(&call->nested, 0);
-    if (handler->is_bound)
+    if (sort == SDEI_BOUND)
         return sdei_handler_take_owed_call(handler, phase);
     if (!sdei_guard_enter(&handler->guard, &call->pass))
         return false;
@@ -92,25 +109,17 @@ sdei_call_begin(struct sdei_call *call, struct sdei_handler *handler, uint64_t p
     return false;
 }
 
-static SDEI_ALWAYS_INLINE void
-sdei_call_end(struct sdei_call *call)
-{
-    /* Clear `caller` only if it still names this thread: the handler may have closed its threshold,
-     * which also clears it. */
-    if (call->handler->is_bound)
-        atomic_compare_exchange_strong(&call->handler->caller, &(uint64_t){sdei_thread_serial()},
-                                       0);
-    else
-        sdei_guard_leave(&call->pass);
-}
-
 /* Runs the handler once, and returns whether the call was made. */
 static SDEI_ALWAYS_INLINE bool
-sdei_handler_run(struct sdei_handler *handler, uint64_t crossings, void *address)
+sdei_handler_run(struct sdei_handler *handler, enum sdei_handler_sort sort, uint64_t crossings,
+                 void *address)
 {
     sdei_check_call_out("a handler");
     sdei_account_add(SDEI_CALLS_MADE, 1);
-    if (SDEI_LIKELY(handler->ops->call(atomic_load(&handler->client), crossings, address)))
+    if (sort == SDEI_WATCH)
+        handler->to.function(handler->to.watch, handler->to.vector, crossings, address,
+                             handler->to.user);
+    if (sort == SDEI_WATCH || handler->ops->call(atomic_load(&handler->client), address))
         return true;
     sdei_account_add(SDEI_CALLS_MADE, -1);
     sdei_handler_owe(handler, 1);
@@ -121,11 +130,12 @@ sdei_handler_run(struct sdei_handler *handler, uint64_t crossings, void *address
  * was crossed meanwhile, up to `most` in all, and returns how many it made. If this thread is
  * already inside a call of the same trigger, it only hands the crossings to that call. */
 static SDEI_ALWAYS_INLINE uint64_t
-sdei_call_make(struct sdei_call *call, uint64_t crossings, uint64_t most, void *address)
+sdei_call_make(struct sdei_call *call, enum sdei_handler_sort sort, uint64_t crossings,
+               uint64_t most, void *address)
 {
     struct sdei_handler *handler = call->handler;
     struct sdei_call *outermost = NULL;
-    const bool is_bound = handler->is_bound;
+    const bool is_bound = sort == SDEI_BOUND;
 
     for (struct sdei_pass *pass = is_bound ? NULL : call->pass.outer; pass; pass = pass->outer)
         if (pass->guard == &handler->guard)
@@ -133,14 +143,18 @@ sdei_call_make(struct sdei_call *call, uint64_t crossings, uint64_t most, void *
     if (SDEI_UNLIKELY(outermost))
         atomic_fetch_add(&outermost->nested, crossings);
     for (uint64_t made = 0;;) {
-        bool is_made = crossings && !outermost && sdei_handler_run(handler, crossings, address);
+        bool is_made =
+            crossings && !outermost && sdei_handler_run(handler, sort, crossings, address);
 
         made += is_made;
-        sdei_call_end(call);
+        if (is_bound) /* a swap, since the handler may have closed its threshold, which clears it */
+            atomic_compare_exchange_strong(&handler->caller, &(uint64_t){sdei_thread_serial()}, 0);
+        else
+            sdei_guard_leave(&call->pass);
         crossings = is_bound ? is_made : atomic_load(&call->nested);
         if (crossings && made == most && !is_bound)
             sdei_account_add(SDEI_CALLS_DROPPED, 1);
-        if (!crossings || made == most || !sdei_call_begin(call, handler, call->phase))
+        if (!crossings || made == most || !sdei_call_begin(call, sort, handler, call->phase))
             return made;
     }
 }

@@ -3,15 +3,6 @@
 #include "base/memory.h"
 #include "registry/lock.h"
 
-static bool
-call_watch(void *client, uint64_t crossings, void *address)
-{
-    const struct sdei_trigger_spec *spec = client;
-
-    spec->handler(spec->watch, spec->vector, crossings, address, spec->user);
-    return true;
-}
-
 /* Returns a trigger to reuse, or NULL. A handler may close its own trigger, which must not be
  * reused until that handler has returned. */
 static struct sdei_trigger *
@@ -32,8 +23,6 @@ take_closed_trigger(struct sdei_trigger_list *list)
 static struct sdei_trigger *
 obtain_trigger(struct sdei_event *counter, bool is_per_thread)
 {
-    static const struct sdei_handler_ops handler_ops = {.call = call_watch};
-
     sdei_registry_lock();
 
     struct sdei_trigger_list *list = (void *)sdei_counter_obtain_observer(
@@ -45,8 +34,6 @@ obtain_trigger(struct sdei_event *counter, bool is_per_thread)
 
     if (list && !trigger && (trigger = sdei_alloc_lines(sizeof *trigger))) {
         trigger->list = list;
-        trigger->handler.ops = &handler_ops;
-        atomic_init(&trigger->handler.client, &trigger->spec);
         SDEI_PUSH(&list->first, trigger);
     }
     return trigger;
@@ -74,11 +61,11 @@ note_starts(struct sdei_trigger *trigger)
 }
 
 struct sdei_status
-sdei_trigger_open(struct sdei_event *event, const struct sdei_trigger_spec *spec,
-                  struct sdei_trigger **result)
+sdei_trigger_open(struct sdei_event *event, uint64_t period, bool wants_per_thread,
+                  struct sdei_watch_call to, struct sdei_trigger **result)
 {
     bool is_own_thread = sdei_view_scope(event) == SDEI_SCOPE_THREAD;
-    bool is_per_thread = spec->is_per_thread || is_own_thread;
+    bool is_per_thread = wants_per_thread || is_own_thread;
     struct sdei_status status = sdei_poll_validate_event(event);
 
     if (status.code != SDE_OK)
@@ -88,10 +75,10 @@ sdei_trigger_open(struct sdei_event *event, const struct sdei_trigger_spec *spec
 
     if (!trigger)
         return SDEI_NO_MEMORY;
-    trigger->spec = *spec;
-    atomic_store(&trigger->remaining, spec->period);
+    trigger->handler.to = to;
+    atomic_store(&trigger->remaining, period);
     atomic_store(&trigger->only_thread, is_own_thread ? sdei_thread_serial() : 0);
-    trigger->poll.period = trigger->poll.distance = spec->period;
+    trigger->period = trigger->poll.period = trigger->poll.distance = period;
     sdei_poll_open(&trigger->poll, event, &trigger->handler);
     status = sdei_poll_ensure_thread(&trigger->poll);
     if (status.code == SDE_OK)

@@ -4,15 +4,6 @@
 
 #include "threshold/poll.h"
 
-struct sdei_trigger_spec {
-    uint64_t period;
-    bool is_per_thread;
-    sde_watch_handler *handler;
-    struct sde_watch *watch;
-    uint64_t vector;
-    void *user;
-};
-
 /* The triggers of one counter that are of one sort: process-wide, or per-thread. */
 struct sdei_trigger_list {
     struct sdei_observer observer;
@@ -33,7 +24,7 @@ struct sdei_trigger {
     /* Opening and closing write these, while the handler's guard is closed and no other thread is
      * inside. Increments read `only_thread` at any time, and the rest only inside the guard. */
     _Atomic uint64_t only_thread; /* the serial of the one thread that it counts, or 0 */
-    struct sdei_trigger_spec spec;
+    uint64_t period;
     struct sdei_cell_start {
         uint32_t adoptions;
         uint64_t value;
@@ -45,7 +36,8 @@ struct sdei_trigger {
 };
 
 /* Opening does all that can fail. The trigger calls no handler until it is started. */
-struct sdei_status sdei_trigger_open(struct sdei_event *event, const struct sdei_trigger_spec *spec,
+struct sdei_status sdei_trigger_open(struct sdei_event *event, uint64_t period,
+                                     bool wants_per_thread, struct sdei_watch_call to,
                                      struct sdei_trigger **trigger);
 void sdei_trigger_start(struct sdei_trigger *trigger);
 

@@ -29,15 +29,16 @@ count_down(struct sdei_trigger *trigger, uint64_t generation,
         crossed = increment->amount > 0 && amount >= remaining;
         next = remaining - amount;
         if (crossed && !is_inside &&
-            !(is_inside = sdei_call_begin(&call, &trigger->handler, generation)))
+            !(is_inside = sdei_call_begin(&call, SDEI_WATCH, &trigger->handler, generation)))
             return;
         if (crossed) {
-            crossed = sdei_deadlines_within(amount - remaining, trigger->spec.period);
-            next += crossed * trigger->spec.period;
+            crossed = sdei_deadlines_within(amount - remaining, trigger->period);
+            next += crossed * trigger->period;
         }
     } while (!atomic_compare_exchange_weak(&trigger->remaining, &remaining, next));
     if (is_inside)
-        sdei_call_make(&call, crossed, SDEI_MAX_CALLS_PER_INCREMENT, increment->address);
+        sdei_call_make(&call, SDEI_WATCH, crossed, SDEI_MAX_CALLS_PER_INCREMENT,
+                       increment->address);
 }
 
 #define FOR_EACH_TRIGGER(trigger, observer)                                                        \
@@ -113,16 +114,16 @@ catch_up(struct sdei_observer *observer, struct sdei_cell *cell, struct sdei_dea
         uint64_t generation = atomic_load(&trigger->handler.phase);
 
         if (generation <= heap->generation_seen || generation > latest ||
-            !sdei_call_begin(&call, &trigger->handler, generation))
+            !sdei_call_begin(&call, SDEI_WATCH, &trigger->handler, generation))
             continue;
 
-        struct sdei_thread_deadline item = {0, start_of(trigger, cell) + trigger->spec.period,
-                                            trigger->spec.period, &trigger->handler, generation};
+        struct sdei_thread_deadline item = {0, start_of(trigger, cell) + trigger->period,
+                                            trigger->period, &trigger->handler, generation};
 
         if (counts_this_thread(trigger) &&
             !sdei_deadline_heap_add(heap, item, sdei_cell_value(cell)))
             heap->is_short_of_memory = true;
-        sdei_call_end(&call);
+        sdei_guard_leave(&call.pass);
     }
     heap->generation_seen = latest;
 }
@@ -226,8 +227,9 @@ advance_heap(struct sdei_observer *observer, const struct sdei_increment *increm
         uint64_t limit = sdei_deadline_heap_limit(heap);
 
         end_update(heap);
-        if (crossed && sdei_call_begin(&call, item.handler, item.generation))
-            sdei_call_make(&call, crossed, SDEI_MAX_CALLS_PER_INCREMENT, increment->address);
+        if (crossed && sdei_call_begin(&call, SDEI_WATCH, item.handler, item.generation))
+            sdei_call_make(&call, SDEI_WATCH, crossed, SDEI_MAX_CALLS_PER_INCREMENT,
+                           increment->address);
         if (sdei_cell_value(cell) < limit || limit == SDEI_NO_LIMIT)
             return limit;
     }

@@ -294,9 +294,9 @@ TEST(a_length_beside_a_discard_is_never_negative)
 static long long calls_owed, calls_made;
 
 static bool
-note_call(void *client, uint64_t crossings, void *address)
+note_call(void *client, void *address)
 {
-    (void)client, (void)crossings, (void)address;
+    (void)client, (void)address;
     calls_made++;
     return true;
 }
@@ -308,7 +308,7 @@ ignore_owed(struct sdei_handler *handler)
 }
 
 static const struct sdei_handler_ops ops = {.call = note_call, .on_owed = ignore_owed};
-static struct sdei_handler handler = {.ops = &ops, .is_bound = true};
+static struct sdei_handler handler = {.ops = &ops};
 
 static void
 owe_one(void)
