@@ -1,4 +1,4 @@
-/* Process-wide counts of handler calls, which api/self.c publishes as events. Any thread or signal
+/* Process-wide counts of handler calls, which papi/self.c offers as events. Any thread or signal
  * handler may add to them and read them. */
 #pragma once
 
