@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "model/total.h"
-#include "protocol/writer.h"
+#include "model/writer.h"
 #include "util/fail.h"
 #include "util/memory.h"
 
@@ -12,13 +12,12 @@ enum {
     EVENTS = 10,
 };
 
-static struct writer writer;
-
 static void
 write_rank(const char *stem, uint64_t rank, uint64_t ranks, int64_t steps)
 {
-    writer_init(&writer, stem, rank, ranks);
-    writer.wall_clock_start = 1000000000000000000; /* all ranks run at once */
+    struct destination destination = {.stem = stem, .rank = rank, .size = ranks};
+    struct writer writer = {.to = &destination, .pid = 1, .host = "", .start = 1000000000000000000};
+
     for (uint64_t index = 0; index < EVENTS; index++) {
         char name[] = "G::e0";
 
@@ -35,14 +34,13 @@ write_rank(const char *stem, uint64_t rank, uint64_t ranks, int64_t steps)
         writer_add_value(&writer, 0, value_of_real(1.0 / (double)step));
         for (uint64_t index = 1; index < EVENTS; index++)
             writer_add_value(&writer, index, value_of_integer(step * (int64_t)(rank + 1)));
-        writer.is_in_sample = false; /* the next step has a time of its own */
+        writer.time += 1000000;
     }
     writer_begin(&writer, RECORD_END);
-    writer_put_time(&writer);
-    writer_flush(&writer);
+    writer_rest(&writer);
     if (writer.error)
         error(EXIT_FAILURE, writer.error, "%s", writer.path);
-    writer_abandon(&writer);
+    writer_free(&writer);
 }
 
 int

@@ -12,9 +12,19 @@ sde_sources = files(
   'base/pages.c',
   'base/pool.c',
   'base/settings.c',
+  'base/signals.c',
   'base/status.c',
   'base/suffix.c',
   'base/table.c',
+
+  'layout/bins.c',
+  'layout/scan.c',
+
+  'arena/arena.c',
+  'arena/file.c',
+  'arena/identity.c',
+  'arena/places.c',
+  'arena/sharing.c',
 
   'thread/shards.c',
   'thread/thread.c',
@@ -27,9 +37,11 @@ sde_sources = files(
   'kinds/group.c',
   'kinds/group_freeze.c',
   'kinds/group_search.c',
+  'kinds/group_show.c',
   'kinds/histogram.c',
   'kinds/kind_table.c',
   'kinds/last_value.c',
+  'kinds/metric.c',
   'kinds/multiset.c',
   'kinds/quantile.c',
   'kinds/radix.c',
@@ -45,8 +57,10 @@ sde_sources = files(
   'registry/listener.c',
   'registry/loader.c',
   'registry/lock.c',
+  'registry/publish.c',
   'registry/remove.c',
   'registry/request.c',
+  'registry/selection.c',
   'registry/texts.c',
   'registry/unload.c',
 
@@ -91,6 +105,7 @@ sde_sources = files(
   'api/overflow.c',
   'api/reader.c',
   'api/register.c',
+  'api/root.c',
   'api/watch.c',
 )
 

@@ -1,6 +1,8 @@
 #include <argp.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "commands/commands.h"
 #include "config.h"
@@ -35,12 +37,23 @@ print_usage(FILE *output)
           output);
 }
 
+/* A file that we open must not become our stdout or stderr. Reading and writing these still fails,
+ * and the command finds them closed. */
+static void
+occupy_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 int
 main(int argc, char **argv)
 {
     static char name[32];
     const char *first = argc > 1 ? argv[1] : "";
 
+    occupy_closed_streams();
     text_init();
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
         if (!strcmp(first, commands[i].name)) {

@@ -20,11 +20,13 @@ agent = shared_module(
   'sde-agent',
   'agent/agent.c',
   'agent/exits.c',
-  'agent/output.c',
-  'agent/sampler.c',
+  'agent/marks.c',
+  'agent/setup.c',
+  'agent/signals.c',
   'agent/stacks.c',
-  'agent/tracker.c',
-  'protocol/writer.c',
+  'agent/worker.c',
+  include_directories: sde_internal_include,
+  link_args: '-Wl,-z,now', # lazy binding would run the loader in signal handlers
   kwargs: part_options,
 )
 shared_module('sde-lister', 'agent/lister.c', kwargs: part_options)
@@ -41,13 +43,20 @@ sdetool_core = static_library(
   'util/progress.c',
   'util/text.c',
 
-  'protocol/writer.c',
-
   'model/records.c',
   'model/replay.c',
   'model/run.c',
   'model/stream.c',
   'model/total.c',
+  'model/writer.c',
+
+  'observe/arena_file.c',
+  'observe/extras.c',
+  'observe/observer.c',
+  'observe/published.c',
+  'observe/sampler.c',
+  'observe/tracks.c',
+  'observe/variables.c',
 
   'input/by_rank.c',
   'input/gate.c',
@@ -56,12 +65,17 @@ sdetool_core = static_library(
 
   'launch/binary.c',
   'launch/child.c',
+  'launch/explain.c',
   'launch/folder.c',
   'launch/hardware.c',
+  'launch/instruct.c',
   'launch/parts.c',
   'launch/rank.c',
+  'launch/relay.c',
+  'launch/scratch.c',
   'launch/session.c',
   'launch/with_papi.c',
+  'launch/witness.c',
 
   'show/json.c',
   'show/listing.c',

@@ -6,6 +6,7 @@
 #include "kinds/recorder.h"
 #include "kinds/set.h"
 #include "registry/lock.h"
+#include "registry/selection.h"
 
 static struct sdei_status
 add_to_group(struct sdei_library *library, struct sdei_event *member, const char *group_name,
@@ -36,6 +37,8 @@ add_to_group(struct sdei_library *library, struct sdei_event *member, const char
     sdei_registry_unlock();
     if (is_new)
         sdei_define_announce(group);
+    if (can_add)
+        sdei_selection_add_member(group, member);
     return status;
 }
 

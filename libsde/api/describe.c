@@ -21,8 +21,7 @@ papi_sde_describe_counter(papi_handle_t library, const char *name, const char *d
     struct sdei_event *event;
     struct sdei_status status = find(library, name, &event);
 
-    return sdei_report(__func__, name,
-                       event ? sdei_text_set(&event->description, description) : status);
+    return sdei_report(__func__, name, event ? sdei_description_set(event, description) : status);
 }
 
 int
@@ -31,7 +30,7 @@ sde_set_unit(papi_handle_t library, const char *name, const char *unit)
     struct sdei_event *event;
     struct sdei_status status = find(library, name, &event);
 
-    return sdei_report(__func__, name, event ? sdei_text_set(&event->unit, unit) : status);
+    return sdei_report(__func__, name, event ? sdei_unit_set(event, unit) : status);
 }
 
 int

@@ -7,13 +7,13 @@
 /* The inline increment of sde.h reads these structs directly. It reaches the directory as
  * sde_inline_v1_table, which thread/thread.c exports. */
 _Static_assert(offsetof(struct sdei_event, counter_slot) == 0 &&
-                   offsetof(struct sdei_directory, shards) == sizeof(void *) &&
-                   offsetof(struct sdei_cell, value) ==
+                   offsetof(struct sdei_directory, parts) == sizeof(void *) &&
+                   offsetof(struct sdei_tally, value) ==
                        offsetof(struct sde_inline_v1_cell, value) &&
-                   offsetof(struct sdei_cell, limit) == offsetof(struct sde_inline_v1_cell, limit),
+                   offsetof(struct sdei_tally, limit) == offsetof(struct sde_inline_v1_cell, limit),
                "programs are compiled against this layout");
 #else
-/* In this build, sdei_cell_add() follows a protocol that the inline increment does not, so the two
+/* In this build, sdei_tally_add() follows a protocol that the inline increment does not, so the two
  * must not write the same cell. An empty table makes the inline one call papi_sde_inc_counter(). */
 static void *const empty_table[1];
 __thread void *const *sde_inline_v1_table = empty_table;
@@ -23,7 +23,7 @@ void
 sde_inline_v1_reached_limit(void *counter, int64_t amount, struct sde_inline_v1_cell *cell)
 {
     sdei_counter_reached_limit(counter, amount, __builtin_return_address(0),
-                               (struct sdei_cell *)cell);
+                               (const struct sdei_tally *)cell);
 }
 
 int

@@ -2,15 +2,17 @@
 #include <sde_lib.h>
 
 #include "api/register.h"
+#include "api/root.h"
 #include "kinds/counter.h"
 #include "kinds/external.h"
 #include "papi/linking.h"
 #include "registry/lock.h"
 #include "registry/remove.h"
 
-/* Nothing calls this constructor, so a static link could leave its file out. Naming it here brings
- * it in with papi_sde_init(), which every instrumented library calls. */
-__attribute__((used)) static void (*const linker_anchor)(void) = sdei_papi_start;
+/* Nothing else uses these, so a static link could leave their files out. Naming them here brings
+ * them in with papi_sde_init(), which every instrumented library calls. */
+__attribute__((used)) static void (*const constructor_anchor)(void) = sdei_papi_start;
+__attribute__((used)) static const void *const root_anchor = &sdei_root;
 
 int
 sdei_api_register(const char *function, papi_handle_t library, const char *name,
@@ -69,7 +71,8 @@ register_external(const char *function, papi_handle_t library, const char *name,
         return sdei_report(function, name, SDEI_INVALID("unknown type"));
 
     struct sdei_definition definition = {
-        kind, mode, details, false, {(uintptr_t)details->callback, (uintptr_t)details->address}};
+        kind, mode, details,
+        .addresses = {(uintptr_t)details->callback, (uintptr_t)details->address}};
 
     return sdei_api_register(function, library, name, &definition, NULL);
 }

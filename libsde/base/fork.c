@@ -67,11 +67,13 @@ before_fork(void)
     for (unsigned attempt = 0; attempt < SDEI_BRIEF_WAIT && atomic_load(&holding_off) > 0;
          attempt++)
         sdei_back_off(attempt);
+    sdei_hooks_run(SDEI_BEFORE_FORK);
 }
 
 static void
 after_fork_in_parent(void)
 {
+    sdei_hooks_run(SDEI_IN_FORK_PARENT);
     atomic_fetch_sub(&sdei_fork_state, 1);
 }
 

@@ -18,7 +18,8 @@ sdei_hooks_run(enum sdei_moment moment)
             hook->run();
 }
 
-__attribute__((destructor)) static void
+/* The priority puts it after the destructors of a statically linked program. */
+__attribute__((destructor(101))) static void
 run_at_exit(void)
 {
     sdei_hooks_run(SDEI_AT_EXIT);

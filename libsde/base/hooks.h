@@ -1,4 +1,4 @@
-/* The one list of functions that run after a fork, at a thread's exit and at the process's exit. */
+/* The one list of functions that run around a fork, and at a thread's or the process's exit. */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,9 +7,15 @@
 #include "base/compiler.h"
 
 enum sdei_moment {
+    SDEI_BEFORE_FORK,
+    SDEI_IN_FORK_PARENT,
     SDEI_IN_FORK_CHILD,  /* on the child's only thread, once the fork epoch has changed */
     SDEI_AT_THREAD_EXIT, /* on a thread that has used libsde, while it still has its shards */
     SDEI_AT_EXIT,
+    /* These three may run in a signal handler, or under a lock. See arena/sharing.h. */
+    SDEI_SAVING_FOR_CHILD,
+    SDEI_LEAVING_ARENA,
+    SDEI_ARENA_OPENED,
 };
 
 struct sdei_hook {

@@ -14,3 +14,14 @@ sdei_lock(struct sdei_lock *lock, enum sdei_lock_rank rank)
         sdei_back_off(attempt);
     }
 }
+
+bool
+sdei_lock_is_in_reach(const struct sdei_lock *lock)
+{
+    for (unsigned attempt = 0; attempt < SDEI_BRIEF_WAIT; attempt++) {
+        if (!sdei_is_busy() || SDEI_LOAD(&lock->held_in) != sdei_fork_epoch())
+            return true;
+        sdei_back_off(attempt);
+    }
+    return false;
+}

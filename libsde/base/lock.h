@@ -85,6 +85,10 @@ sdei_try_lock(struct sdei_lock *lock, enum sdei_lock_rank rank)
  * and a lost thread was holding it. The caller must then repair what that thread left half done. */
 bool sdei_lock(struct sdei_lock *lock, enum sdei_lock_rank rank);
 
+/* Whether sdei_lock() is sure to get the lock in the end. A signal handler may have interrupted the
+ * very code that holds it, and then this returns false, after about a tenth of a second. */
+bool sdei_lock_is_in_reach(const struct sdei_lock *lock);
+
 static inline void
 sdei_unlock(struct sdei_lock *lock, enum sdei_lock_rank rank)
 {

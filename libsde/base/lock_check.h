@@ -29,8 +29,8 @@ void sdei_check_call_out(const char *callee);
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #define SDEI_CALL_OUT(function, ...) (sdei_check_call_out(#function), (function)(__VA_ARGS__))
@@ -57,7 +57,7 @@ void sdei_check_call_out(const char *callee);
 #define secure_getenv(...) SDEI_CALL_OUT(secure_getenv, __VA_ARGS__)
 #define snprintf(...) SDEI_CALL_OUT(snprintf, __VA_ARGS__)
 #define stat(...) SDEI_CALL_OUT(stat, __VA_ARGS__)
-#define writev(...) SDEI_CALL_OUT(writev, __VA_ARGS__)
+#define strerror(...) SDEI_CALL_OUT(strerror, __VA_ARGS__)
 
 #else
 

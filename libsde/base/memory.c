@@ -116,6 +116,16 @@ sdei_alloc_lines(size_t size)
     return keep(&lines, size);
 }
 
+void *
+sdei_alloc_wiped(size_t size)
+{
+    void *memory = fault_injected() ? NULL : sdei_pages_map(size, SDEI_PAGES_WIPED);
+
+    if (memory)
+        atomic_fetch_add_explicit(&bytes_kept, (int64_t)size, memory_order_relaxed);
+    return memory;
+}
+
 const char *
 sdei_copy_text(const char *text)
 {

@@ -30,6 +30,9 @@ const char *sdei_copy_text(const char *text);
  * so it must not hold the only pointer to a block of the host's heap. */
 void *sdei_alloc_lines(size_t size);
 
+/* Like sdei_alloc_lines(), but on pages of its own, which a fork's child finds zeroed. */
+void *sdei_alloc_wiped(size_t size);
+
 /* The first gives all the bytes that are allocated and not freed. The second leaves out the memory
  * that is never freed, so that tests can find leaks. */
 int64_t sdei_bytes_held(void);

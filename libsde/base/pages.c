@@ -1,7 +1,7 @@
 #include "base/pages.h"
 
 #include <errno.h>
-#include <stdint.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,8 +10,10 @@
 
 #ifdef SYS_mmap2
 #define MAP_CALL SYS_mmap2
+#define OFFSET_UNIT 4096
 #else
 #define MAP_CALL SYS_mmap
+#define OFFSET_UNIT 1
 #endif
 
 /* ThreadSanitizer cannot see these raw system calls. Each unmapping releases this dummy object and
@@ -19,12 +21,19 @@
 static char address_space;
 
 static char *
+map_as(void *place, size_t size, long flags, long descriptor, uint64_t offset)
+{
+    long address = syscall(MAP_CALL, place, size, (long)(PROT_READ | PROT_WRITE), flags, descriptor,
+                           (long)(offset / OFFSET_UNIT));
+
+    sdei_sanitizer_acquire(&address_space);
+    return address == -1 ? NULL : (char *)address;
+}
+
+static char *
 map(size_t size)
 {
-    long address =
-        syscall(MAP_CALL, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
-
-    return address == -1 ? NULL : (char *)address;
+    return map_as(NULL, size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 /* Maps one huge page too many and trims both ends, so that the result is aligned to a huge page. */
@@ -58,7 +67,8 @@ sdei_pages_map(size_t size, unsigned flags)
 #endif
     if (memory && (flags & SDEI_PAGES_SCANNED) && __lsan_register_root_region)
         __lsan_register_root_region(memory, size);
-    sdei_sanitizer_acquire(&address_space);
+    if (memory && (flags & SDEI_PAGES_WIPED))
+        syscall(SYS_madvise, memory, size, MADV_WIPEONFORK);
     errno = saved_errno;
     return memory;
 }
@@ -70,4 +80,42 @@ sdei_pages_unmap(void *memory, size_t size, unsigned flags)
         __lsan_unregister_root_region(memory, size);
     sdei_sanitizer_release(&address_space);
     syscall(SYS_munmap, memory, size);
+}
+
+void *
+sdei_pages_map_file(int descriptor, uint64_t offset, size_t size)
+{
+    return map_as(NULL, size, MAP_SHARED, descriptor, offset);
+}
+
+bool
+sdei_pages_replace(void *memory, size_t size)
+{
+    return map_as(memory, size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+}
+
+/* Futex operations touch a word and change nothing, and every kernel and sandbox allows them. */
+static bool
+survives_futex(const void *address, long operation, long argument)
+{
+    int saved_errno = errno;
+    uintptr_t word = (uintptr_t)address & -sizeof(uint32_t);
+    bool survives =
+        syscall(SYS_futex, word, operation, 0L, 0L, word, argument) >= 0 || errno != EFAULT;
+
+    errno = saved_errno;
+    return survives;
+}
+
+bool
+sdei_page_is_readable(const void *address)
+{
+    return survives_futex(address, FUTEX_CMP_REQUEUE_PRIVATE, 0);
+}
+
+bool
+sdei_page_is_writable(void *address)
+{
+    return survives_futex(address, FUTEX_WAKE_OP_PRIVATE,
+                          FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0));
 }

@@ -13,7 +13,9 @@ struct sdei_status {
 #define SDEI_INVALID(cause) ((struct sdei_status){SDE_EINVAL, cause})
 #define SDEI_NO_MEMORY ((struct sdei_status){SDE_ENOMEM, "out of memory"})
 
-/* With PAPI_VERBOSE set, writes one line to stderr. `event` may be NULL. Signal-safe. */
+/* These write one line to stderr, the second only with PAPI_VERBOSE set. `event` may be NULL.
+ * Signal-safe. */
+void sdei_say(const char *function, const char *event, const char *cause);
 void sdei_log(const char *function, const char *event, const char *cause);
 
 /* Logs the status if it is a failure, and returns its code. */

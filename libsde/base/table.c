@@ -63,17 +63,38 @@ sdei_table_insert(struct sdei_table *table, uint32_t hash, void *record)
     place(atomic_load(&table->buckets), hash, record);
 }
 
-void
-sdei_table_free(struct sdei_table *table, size_t record_size)
+/* Takes the buckets out of the table, so that a fork's child finds none that are half freed. */
+static struct sdei_buckets *
+detach(struct sdei_table *table)
 {
     struct sdei_buckets *buckets = atomic_load(&table->buckets);
 
     if (buckets)
         atomic_store(&table->buckets, NULL);
-    for (size_t i = 0; buckets && i < buckets->capacity; i++)
-        sdei_free(sdei_bucket_record(&buckets->at[i]), record_size);
+    return buckets;
+}
+
+static void
+free_buckets(struct sdei_buckets *buckets)
+{
     for (struct sdei_buckets *older; buckets; buckets = older) {
         older = buckets->older;
         sdei_free(buckets, bytes_for(buckets->capacity));
     }
+}
+
+void
+sdei_table_forget(struct sdei_table *table)
+{
+    free_buckets(detach(table));
+}
+
+void
+sdei_table_free(struct sdei_table *table, size_t record_size)
+{
+    struct sdei_buckets *buckets = detach(table);
+
+    for (size_t i = 0; buckets && i < buckets->capacity; i++)
+        sdei_free(sdei_bucket_record(&buckets->at[i]), record_size);
+    free_buckets(buckets);
 }

@@ -68,5 +68,7 @@ sdei_table_find(const struct sdei_table *table, uint32_t hash,
 bool sdei_table_reserve(struct sdei_table *table);
 void sdei_table_insert(struct sdei_table *table, uint32_t hash, void *record);
 
-/* Empties the table, and frees its records. Each must have come from sdei_alloc(record_size). */
+/* Both empty the table. The second also frees its records, each of which must have come from
+ * sdei_alloc(record_size). */
+void sdei_table_forget(struct sdei_table *table);
 void sdei_table_free(struct sdei_table *table, size_t record_size);

@@ -1,5 +1,6 @@
-/* A cell is one thread's part of a counter. It has a value that only its holder writes, and a limit
- * at which the holder's increment takes the slow path. */
+/* A cell is one thread's shard of a counter. Its part in the arena is a tally, which has a value
+ * that only the holder adds to, and a limit at which the holder's increment takes the slow path.
+ * Only the holder raises the limit, and any thread may clear it to 0. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,8 +16,9 @@
 
 struct sdei_cell {
     struct sdei_shard shard;
-    _Atomic uint64_t value; /* the holder adds; anyone reads */
-    _Atomic uint64_t limit; /* only the holder raises it; any thread may clear it to 0 */
+    /* The value for a fork's child, until that has a tally of its own. Any thread stores it while a
+     * fork is in progress. */
+    _Atomic uint64_t saved;
 
     /* Earlier values of the cell, from which its holder's own increments are measured: the value
      * when the holder took the cell over, at the counter's last reset, and at the counter's last
@@ -34,43 +36,55 @@ struct sdei_cell {
     _Atomic uint32_t claims;
     _Atomic(struct sdei_thread_threshold *) thresholds;
     _Atomic(struct sdei_deadline_heap *) deadlines;
-
-#ifndef SDEI_HAS_SINGLE_ADD
-    _Atomic bool is_adding;  /* the holder is between its load and its store of `value` */
-    _Atomic uint64_t nested; /* what its signal handlers added while `is_adding` was set */
-#endif
 };
 
 /* Relaxed loads are enough. A count publishes no other data, and a reader that needs an exact count
  * has already synchronised with the holder in some other way. */
 static inline uint64_t
-sdei_cell_value(const struct sdei_cell *cell)
+sdei_tally_value(const struct sdei_tally *tally)
 {
 #ifdef SDEI_HAS_SINGLE_ADD
-    return SDEI_LOAD(&cell->value);
+    return SDEI_LOAD(&tally->value);
 #else
-    return SDEI_LOAD(&cell->value) + SDEI_LOAD(&cell->nested);
+    return SDEI_LOAD(&tally->value) + SDEI_LOAD(&tally->nested);
 #endif
 }
 
-/* Only the holder may call. Returns whether the limit is reached. */
+/* Only the holder may call. Returns whether the limit is reached. Without a single instruction to
+ * add with, a signal handler that finds the holder between its load and its store adds to
+ * `nested`. */
 static inline bool
-sdei_cell_add(struct sdei_cell *cell, uint64_t amount)
+sdei_tally_add(struct sdei_tally *tally, uint64_t amount)
 {
 #ifdef SDEI_HAS_SINGLE_ADD
-    sdei_own_add(&cell->value, amount);
+    sdei_own_add(&tally->value, amount);
 #else
-    if (SDEI_UNLIKELY(SDEI_LOAD(&cell->is_adding))) {
-        atomic_fetch_add_explicit(&cell->nested, amount, memory_order_relaxed);
+    if (SDEI_UNLIKELY(SDEI_LOAD(&tally->is_adding))) {
+        atomic_fetch_add_explicit(&tally->nested, amount, memory_order_relaxed);
     } else {
-        SDEI_STORE(&cell->is_adding, true);
+        SDEI_STORE(&tally->is_adding, true);
         atomic_signal_fence(memory_order_seq_cst);
-        SDEI_STORE(&cell->value, SDEI_LOAD(&cell->value) + amount);
+        SDEI_STORE(&tally->value, SDEI_LOAD(&tally->value) + amount);
         atomic_signal_fence(memory_order_seq_cst);
-        SDEI_STORE(&cell->is_adding, false);
+        SDEI_STORE(&tally->is_adding, false);
     }
 #endif
-    return sdei_cell_value(cell) >= SDEI_LOAD(&cell->limit);
+    return sdei_tally_value(tally) >= SDEI_LOAD(&tally->limit);
+}
+
+/* In a fork's child this may be zeroed memory, whose limit is cleared already. */
+static inline struct sdei_tally *
+sdei_cell_tally(const struct sdei_cell *cell)
+{
+    return (struct sdei_tally *)atomic_load(&cell->shard.part);
+}
+
+static inline uint64_t
+sdei_cell_value(const struct sdei_cell *cell)
+{
+    const struct sdei_tally *tally = (const struct sdei_tally *)sdei_part_of(&cell->shard);
+
+    return SDEI_LIKELY(tally) ? sdei_tally_value(tally) : SDEI_LOAD(&cell->saved);
 }
 
 /* Sends the holder's next increment to the slow path. Any thread may call. Change the state that
@@ -78,18 +92,21 @@ sdei_cell_add(struct sdei_cell *cell, uint64_t amount)
 static inline void
 sdei_cell_clear_limit(struct sdei_cell *cell)
 {
-    if (atomic_load(&cell->limit) != 0)
-        atomic_store(&cell->limit, 0);
+    struct sdei_tally *tally = sdei_cell_tally(cell);
+
+    if (atomic_load(&tally->limit) != 0)
+        atomic_store(&tally->limit, 0);
 }
 
 /* Clears the limit if it is above `end`, or if the holder is choosing a new one, which might be. */
 static inline void
 sdei_cell_clear_limit_above(struct sdei_cell *cell, uint64_t end)
 {
-    uint64_t limit = atomic_load(&cell->limit);
+    struct sdei_tally *tally = sdei_cell_tally(cell);
+    uint64_t limit = atomic_load(&tally->limit);
 
     if (limit > end || limit == SDEI_LIMIT_UPDATING)
-        atomic_store(&cell->limit, 0);
+        atomic_store(&tally->limit, 0);
 }
 
 /* The limit that lies `distance` above `value`, or SDEI_NO_LIMIT if the sum would wrap. */

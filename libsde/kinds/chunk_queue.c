@@ -8,15 +8,6 @@ enum {
     SMALLEST_CHUNK_BYTES = 64,
 };
 
-static struct sdei_shard *
-create_queue(uint32_t index)
-{
-    (void)index;
-    return sdei_alloc_lines(sizeof(struct sdei_chunk_queue));
-}
-
-const struct sdei_shard_maker sdei_chunk_queue_maker = {.create = create_queue};
-
 uint64_t
 sdei_chunk_queue_length(const struct sdei_chunk_queue *queue)
 {
@@ -74,8 +65,7 @@ sdei_chunk_queue_append(struct sdei_chunk_queue *queue, const void *element, siz
         chunk = SDEI_LOAD(&queue->tail);
     }
     memcpy(chunk->data + (number - chunk->first) * size, element, size);
-    /* Pairs with the consumers' loads of `appended`: they then see the element. */
-    atomic_store_explicit(&queue->appended, number + 1, memory_order_release);
+    sdei_chunk_queue_publish(queue, number + 1);
     return SDEI_OK;
 }
 

@@ -1,4 +1,4 @@
-/* A chunk queue is one thread's part of a recorder: a list of chunks of elements, which are
+/* A chunk queue is one thread's shard of a recorder: a list of chunks of elements, which are
  * numbered from 0 in the order of appending.
  *
  * The queue's holder appends with no lock, and publishes each element by incrementing `appended`. A
@@ -35,7 +35,15 @@ struct sdei_chunk_queue {
     uint64_t sorted;   /* the first element that is not in the recorder's sorted copy */
 };
 
-extern const struct sdei_shard_maker sdei_chunk_queue_maker;
+/* Makes a new element count. The queue's part in the arena is a tally that repeats `appended`. It
+ * goes first, so that other processes never see more elements discarded than appended. */
+static inline void
+sdei_chunk_queue_publish(struct sdei_chunk_queue *queue, uint64_t appended)
+{
+    SDEI_STORE(&((struct sdei_tally *)SDEI_LOAD(&queue->shard.part))->value, appended);
+    /* Pairs with the consumers' loads of `appended`: they then see the element. */
+    atomic_store_explicit(&queue->appended, appended, memory_order_release);
+}
 
 /* The holder's fast path, which appends an 8-byte element. Returns false, having done nothing,
  * unless the tail chunk is for such elements and has room. */
@@ -47,8 +55,7 @@ sdei_chunk_queue_append_word(struct sdei_chunk_queue *queue, const void *element
     if (SDEI_UNLIKELY(number >= queue->words_end))
         return false;
     memcpy((void *)(queue->words_origin + number * sizeof(uint64_t)), element, sizeof(uint64_t));
-    /* Pairs with the consumers' loads of `appended`: they then see the element. */
-    atomic_store_explicit(&queue->appended, number + 1, memory_order_release);
+    sdei_chunk_queue_publish(queue, number + 1);
     return true;
 }
 

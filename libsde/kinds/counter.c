@@ -12,6 +12,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "kinds/metric.h"
 
 static struct sdei_shard *
 create_cell(uint32_t index)
@@ -20,10 +21,18 @@ create_cell(uint32_t index)
 
     if (!cell)
         return NULL;
-    atomic_init(&cell->value, SDEI_CELL_BIAS);
+    atomic_init(&cell->saved, SDEI_CELL_BIAS);
     cell->collected = SDEI_CELL_BIAS;
     cell->index = index;
     return &cell->shard;
+}
+
+static struct sdei_part *
+create_tally(struct sdei_shard *shard)
+{
+    return sdei_metric_add_tally(
+        &SDEI_CONTAINER_OF(shard->list, struct sdei_counter, cells)->source, shard,
+        SDEI_LOAD(&((struct sdei_cell *)shard)->saved));
 }
 
 static void
@@ -42,7 +51,7 @@ adopt_cell(struct sdei_shard *shard)
 struct sdei_cell *
 sdei_counter_own_cell(struct sdei_counter *counter)
 {
-    static const struct sdei_shard_maker maker = {create_cell, adopt_cell};
+    static const struct sdei_shard_maker maker = {create_cell, create_tally, true, adopt_cell};
 
     return (struct sdei_cell *)sdei_shard_obtain(&counter->cells, &maker);
 }
@@ -69,14 +78,15 @@ update_limit(const struct sdei_counter *counter, struct sdei_cell *cell)
 {
     uint64_t marker = SDEI_LIMIT_UPDATING;
     uint64_t lowest = SDEI_NO_LIMIT;
+    struct sdei_tally *tally = sdei_cell_tally(cell);
 
-    atomic_store(&cell->limit, marker);
+    atomic_store(&tally->limit, marker);
     SDEI_FOR_EACH(struct sdei_observer, each, &counter->observers) {
         uint64_t limit = each->ops->limit(each, cell);
 
         lowest = limit < lowest ? limit : lowest;
     }
-    atomic_compare_exchange_strong(&cell->limit, &marker,
+    atomic_compare_exchange_strong(&tally->limit, &marker,
                                    lowest == SDEI_LIMIT_UPDATING ? 0 : lowest);
 }
 
@@ -111,18 +121,32 @@ notify_observers(const struct sdei_counter *counter, struct sdei_cell *cell, int
         return;
     /* A limit that is too low is safe, since it only causes a needless slow path. So skip the
      * update if the limit is not too high and the next increment must take the slow path anyway. */
-    if (lowest > sdei_cell_value(cell) + 1 || SDEI_LOAD(&cell->limit) > lowest)
+    if (lowest > sdei_cell_value(cell) + 1 || SDEI_LOAD(&sdei_cell_tally(cell)->limit) > lowest)
         update_limit(counter, cell);
 }
 
 int
 sdei_counter_reached_limit(struct sdei_event *event, int64_t amount, void *address,
-                           struct sdei_cell *cell)
+                           const struct sdei_tally *tally)
 {
     const struct sdei_source *source = sdei_event_find_source(event, &sdei_counter_kind);
+    struct sdei_cell *cell = (struct sdei_cell *)sdei_shard_of(&tally->part);
 
+    if (SDEI_UNLIKELY(!cell)) /* the increment went to memory that this child has left */
+        return sdei_counter_add_without_cell(event, amount, address);
     notify_observers((const struct sdei_counter *)source, cell, amount, address);
     return SDE_OK;
+}
+
+/* Adds to one of the counter's own words, and to its metric. */
+static void
+add_to_word(struct sdei_counter *counter, _Atomic uint64_t *word, uint64_t amount)
+{
+    struct sdei_metric *metric = sdei_metric_obtain(&counter->source);
+
+    atomic_fetch_add(word, amount);
+    if (metric)
+        atomic_fetch_add(&metric->value, amount);
 }
 
 int
@@ -138,12 +162,37 @@ sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void *ad
                            SDEI_INVALID("not a created counter"));
 
     struct sdei_cell *cell = sdei_counter_own_cell(counter);
+    bool is_at_limit = !cell || sdei_tally_add(sdei_cell_tally(cell), (uint64_t)amount);
 
     if (!cell)
-        atomic_fetch_add(&counter->without_cell, (uint64_t)amount);
-    if (!cell || sdei_cell_add(cell, (uint64_t)amount))
+        add_to_word(counter, &counter->without_cell, (uint64_t)amount);
+    if (!sdei_sharing_is_steady())
+        sdei_counter_save(counter);
+    if (is_at_limit)
         notify_observers(counter, cell, amount, address);
     return SDE_OK;
+}
+
+uint64_t
+sdei_counter_save(const struct sdei_counter *counter)
+{
+    uint64_t sum = SDEI_LOAD(&counter->without_cell);
+
+    sdei_sharing_notice_fork();
+    SDEI_FOR_EACH_CELL(cell, counter) {
+        uint64_t value = sdei_cell_value(cell);
+
+        if (SDEI_LOAD(&cell->saved) != value) /* after a fork, a needless store copies the page */
+            SDEI_STORE(&cell->saved, value);
+        sum += value - SDEI_CELL_BIAS;
+    }
+    return sum;
+}
+
+static void
+save_counter(struct sdei_source *source)
+{
+    sdei_counter_save((const struct sdei_counter *)source);
 }
 
 static uint64_t
@@ -206,14 +255,47 @@ note_value(_Atomic uint64_t *baseline, const struct sdei_cell *cell)
     atomic_compare_exchange_strong(baseline, &before, sdei_cell_value(cell));
 }
 
+/* A counter's metric has in its `floor` the total from which the DELTA value is measured. That is
+ * the total at the last reset or, in a child that has had none, at the fork. */
+static void
+show_origin(const struct sdei_counter *counter, struct sdei_metric *metric)
+{
+    atomic_store(&metric->origin,
+                 atomic_load(sdei_event_is_instant(counter->source.event) ? &counter->level_baseline
+                                                                          : &metric->floor));
+}
+
+static void
+show_counter(struct sdei_source *source, struct sdei_metric *metric, enum sdei_showing showing)
+{
+    const struct sdei_counter *counter = (const struct sdei_counter *)source;
+
+    if (showing != SDEI_SHOW_REVIVED) {
+        uint64_t total = total_of(counter);
+
+        SDEI_STORE(&metric->value, total);
+        SDEI_STORE(&metric->floor,
+                   showing == SDEI_SHOW_INHERITED ? total : SDEI_LOAD(&counter->total_at_reset));
+        SDEI_STORE(&metric->inherited, total - SDEI_LOAD(&counter->level_baseline));
+    }
+    if (!sdei_event_is_instant(source->event))
+        SDEI_STORE(&metric->inherited, 0);
+    show_origin(counter, metric);
+}
+
 static void
 restart_level(struct sdei_counter *counter, bool is_reset)
 {
+    struct sdei_metric *metric = sdei_metric_of(&counter->source);
     uint64_t total = total_of(counter);
 
     atomic_store(&counter->level_baseline, total);
     if (is_reset)
         atomic_store(&counter->total_at_reset, total);
+    if (metric && is_reset)
+        atomic_store(&metric->floor, total);
+    if (metric)
+        show_origin(counter, metric);
     SDEI_FOR_EACH_CELL(cell, counter) {
         note_value(&cell->level_baseline, cell);
         if (is_reset)
@@ -225,8 +307,10 @@ void
 sdei_counter_reset(void *subject)
 {
     struct sdei_event *event = subject;
+    struct sdei_source *source = sdei_event_find_source(event, &sdei_counter_kind);
 
-    restart_level((struct sdei_counter *)sdei_event_find_source(event, &sdei_counter_kind), true);
+    sdei_metric_obtain(source);
+    restart_level((struct sdei_counter *)source, true);
     atomic_fetch_add(&event->resets, 1);
 }
 
@@ -236,7 +320,7 @@ write_counter(struct sdei_source *source, uint64_t bits)
     struct sdei_counter *counter = (struct sdei_counter *)source;
     uint64_t level = total_of(counter) - atomic_load(&counter->level_baseline);
 
-    atomic_fetch_add(&counter->written, bits - level);
+    add_to_word(counter, &counter->written, bits - level);
     return SDEI_OK;
 }
 
@@ -268,10 +352,13 @@ const struct sdei_kind sdei_counter_kind = {
     .is_plain_number = true,
     .never_blocks = true,
     .sees_increments = true,
+    .form = SDEI_FORM_SUM,
     .init = init_counter,
     .open = open_counter,
     .enable = enable_counter,
     .sample = sample_counter,
     .sample_thread = sample_own_cell,
     .write = write_counter,
+    .show = show_counter,
+    .save = save_counter,
 };

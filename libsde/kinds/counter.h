@@ -63,6 +63,9 @@ sdei_as_counter(const struct sdei_event *event)
 /* This thread's cell, or NULL if memory is out. Signal-safe. */
 struct sdei_cell *sdei_counter_own_cell(struct sdei_counter *counter);
 
+/* The slow path of sdei_counter_sum(), for around a fork. */
+uint64_t sdei_counter_save(const struct sdei_counter *counter);
+
 /* The sum of all increments so far. Signal-safe. */
 static inline uint64_t
 sdei_counter_sum(const struct sdei_counter *counter)
@@ -71,7 +74,10 @@ sdei_counter_sum(const struct sdei_counter *counter)
 
     SDEI_FOR_EACH_CELL(cell, counter)
         sum += sdei_cell_value(cell) - SDEI_CELL_BIAS;
-    return sum;
+    /* A sum may become a baseline, and a child must not inherit that without the counts below it.
+     * So if a fork has begun by now, the counts are saved again. */
+    atomic_signal_fence(memory_order_seq_cst);
+    return sdei_sharing_is_steady() ? sum : sdei_counter_save(counter);
 }
 
 /* Fills in the sample, apart from `resets`, as if sdei_counter_sum() had returned `sum`. */
@@ -94,13 +100,14 @@ struct sdei_observer *sdei_counter_obtain_observer(struct sdei_event *event,
 static inline void
 sdei_counter_add_unobserved(struct sdei_counter *counter, uint64_t amount)
 {
-    struct sdei_cell *cell = (struct sdei_cell *)sdei_shard_find(counter->cells.slot);
+    struct sdei_tally *tally = (struct sdei_tally *)sdei_part_find(counter->cells.slot);
+    const struct sdei_cell *cell;
 
     /* A thread's first cell may allocate from the host, which must not happen under a lock. */
-    if (SDEI_UNLIKELY(!cell) && !sdei_is_busy())
-        cell = sdei_counter_own_cell(counter);
-    if (cell)
-        sdei_cell_add(cell, amount);
+    if (SDEI_UNLIKELY(!tally) && !sdei_is_busy() && (cell = sdei_counter_own_cell(counter)))
+        tally = sdei_cell_tally(cell);
+    if (tally)
+        sdei_tally_add(tally, amount);
     else
         atomic_fetch_add(&counter->without_cell, amount);
 }
@@ -108,18 +115,18 @@ sdei_counter_add_unobserved(struct sdei_counter *counter, uint64_t amount)
 /* The slow paths of sdei_counter_add(). */
 int sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void *address);
 int sdei_counter_reached_limit(struct sdei_event *event, int64_t amount, void *address,
-                               struct sdei_cell *cell);
+                               const struct sdei_tally *tally);
 
 /* This must be inlined into the public function, so that __builtin_return_address(0) gives the
  * place in the user's code that made the increment. */
 static SDEI_ALWAYS_INLINE int
 sdei_counter_add(struct sdei_event *event, int64_t amount)
 {
-    struct sdei_cell *cell = (struct sdei_cell *)sdei_shard_find(SDEI_LOAD(&event->counter_slot));
+    struct sdei_tally *tally = (struct sdei_tally *)sdei_part_find(SDEI_LOAD(&event->counter_slot));
 
-    if (SDEI_UNLIKELY(!cell))
+    if (SDEI_UNLIKELY(!tally))
         return sdei_counter_add_without_cell(event, amount, __builtin_return_address(0));
-    if (SDEI_UNLIKELY(sdei_cell_add(cell, (uint64_t)amount)))
-        return sdei_counter_reached_limit(event, amount, __builtin_return_address(0), cell);
+    if (SDEI_UNLIKELY(sdei_tally_add(tally, (uint64_t)amount)))
+        return sdei_counter_reached_limit(event, amount, __builtin_return_address(0), tally);
     return SDE_OK;
 }

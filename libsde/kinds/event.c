@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 _Atomic uint64_t sdei_clock;
+_Atomic(struct sdei_unseen *) sdei_unseen_sources;
 
 struct sdei_source *
 sdei_event_obtain_source(struct sdei_event *event, const struct sdei_kind *kind)
@@ -11,12 +12,19 @@ sdei_event_obtain_source(struct sdei_event *event, const struct sdei_kind *kind)
 
     if (source)
         return source;
-    source = sdei_alloc_forever(kind->size);
-    if (!source)
+
+    struct sdei_unseen *node = kind->changes_unseen ? sdei_alloc_forever(sizeof *node) : NULL;
+
+    if ((kind->changes_unseen && !node) || !(source = sdei_alloc_forever(kind->size)))
         return NULL;
     source->kind = kind;
+    source->event = event;
     if (kind->init)
         kind->init(source);
+    if (node) {
+        node->source = source;
+        SDEI_PUSH(&sdei_unseen_sources, node);
+    }
     SDEI_PUSH(&event->sources, source);
     return source;
 }

@@ -35,6 +35,7 @@ struct sdei_event {
     _Atomic bool was_polled;    /* a poll was opened on it; any thread sets this, with no lock */
     _Atomic bool has_views;
     _Atomic bool was_unloaded; /* it was removed because dlclose unloaded its code or data */
+    _Atomic uint8_t selection; /* any thread sets bits, with no lock: see registry/selection.c */
     uint32_t removed_by;       /* the low 32 bits of the serial of the thread that removed it */
 
     _Atomic(struct sdei_source *) source;  /* the present one; NULL for a placeholder */
@@ -67,11 +68,21 @@ struct sdei_definition {
     const void *details;    /* for the kind's `open`; the kind's header gives their type */
     bool has_only_count;    /* it gets only the first of the kind's modifiers */
     uintptr_t addresses[2]; /* of the user's variable or code that the event will use, or 0 */
+    bool is_unshown;        /* it gets no metric until one is needed, and so opens no arena */
 };
 
 /* Counts registrations, under the registry lock. A take loads it with no lock, so that the cursor
  * can later tell which members of a group were registered after that take. */
 extern _Atomic uint64_t sdei_clock;
+
+/* The sources whose kind has `changes_unseen`, so that a fork's child need not search every event
+ * for them. They are pushed under the registry lock, and any thread reads them. */
+struct sdei_unseen {
+    struct sdei_unseen *next;
+    struct sdei_source *source;
+};
+
+extern _Atomic(struct sdei_unseen *) sdei_unseen_sources;
 
 /* The event's source of this kind, whether or not it is the present one; or NULL. */
 static inline struct sdei_source *

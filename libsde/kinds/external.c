@@ -1,6 +1,8 @@
 #include "kinds/external.h"
 
+#include "base/pages.h"
 #include "kinds/last_value.h"
+#include "kinds/metric.h"
 
 struct external {
     struct sdei_source source;
@@ -22,6 +24,10 @@ struct external {
     _Atomic int type;
     _Atomic bool has_value;
     _Atomic bool may_have_restarted; /* a revived callback, until its first sample clears this */
+
+    /* What it stood at when this process was forked from one with a published arena; otherwise 0. A
+     * new child writes them, as does a registration that starts afresh. Any thread reads them. */
+    _Atomic uint64_t inherited_level, inherited_total;
 };
 
 /* Users write their variables with plain stores, so these loads race with them by design, and
@@ -86,6 +92,33 @@ fetch_sample(struct external *external, int type, struct sdei_sample *sample)
     sample->total = total_for(external, sample->level, type);
 }
 
+/* The value as a metric has it: the level, or else the change in this process. */
+static struct sdei_value
+shown_value(const struct external *external, const struct sdei_sample *sample, int type)
+{
+    if (sdei_event_is_instant(external->source.event))
+        return sample->level;
+
+    struct sdei_value change =
+        sdei_value_subtract(sample->total, load_value(&external->inherited_total, type));
+
+    return type == PAPI_SDE_int ? sdei_integer((int32_t)change.integer) : change;
+}
+
+/* Other processes cannot call a callback, but can see what it last returned to anybody. */
+static void
+show_result(const struct external *external, const struct sdei_sample *sample, int type)
+{
+    struct sdei_metric *metric = sdei_metric_of(&external->source);
+    uint32_t state = metric ? SDEI_LOAD(&metric->state) : 0;
+
+    if (!metric || (state & SDEI_METRIC_FINAL))
+        return;
+    SDEI_STORE(&metric->value, shown_value(external, sample, type).bits);
+    if (!(state & SDEI_METRIC_COPIED))
+        sdei_metric_change_state(metric, SDEI_METRIC_COPIED, 0);
+}
+
 static bool
 sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct sdei_sample *sample)
 {
@@ -102,6 +135,7 @@ sample_external(struct sdei_source *source, enum sdei_sampling sampling, struct 
 
         fetch_sample(external, type, sample);
         sdei_last_value_store(&external->last, ticket, sample);
+        show_result(external, sample, type);
         sdei_guard_leave(&pass);
     } else {
         fetch_sample(external, type, sample);
@@ -184,6 +218,11 @@ open_external(struct sdei_source *source, const void *new_details, bool is_reviv
     SDEI_STORE(&external->type, details->type);
     SDEI_STORE(&external->has_value, has_value);
     SDEI_STORE(&external->may_have_restarted, carries_on && details->callback);
+    if (!carries_on) {
+        SDEI_STORE(&external->inherited_level, 0);
+        SDEI_STORE(&external->inherited_total, 0);
+        sdei_metric_change_state(sdei_metric_of(source), 0, SDEI_METRIC_COPIED);
+    }
     if (has_value)
         sdei_guard_open(&external->guard);
     return carries_on;
@@ -241,16 +280,126 @@ external_is_32_bits(const struct sdei_source *source)
     return type_of(source) == PAPI_SDE_int;
 }
 
+/* Nobody has asked for this sample, and the program may have unmapped its variable without harm
+ * until now. So the address is tried first. Returns false if nothing could be read. */
+static bool
+sample_unasked(struct external *external, struct sdei_sample *sample)
+{
+    struct sdei_pass pass;
+
+    if (!sdei_guard_enter(&external->guard, &pass))
+        return false;
+
+    bool is_sampled = sdei_page_is_readable(external->address) &&
+                      sample_external(&external->source, SDEI_SKIP_CALLBACKS, sample);
+
+    sdei_guard_leave(&pass);
+    return is_sampled;
+}
+
+static void
+note_inheritance(struct sdei_source *source)
+{
+    struct external *external = (struct external *)source;
+    struct sdei_sample sample = {0};
+
+    if (source->kind == &sdei_callback_kind || !sample_unasked(external, &sample))
+        sdei_last_value_load(&external->last, external_is_real(source), &sample);
+    /* A needless store would make the child copy the page. */
+    if (SDEI_LOAD(&external->inherited_level) != sample.level.bits)
+        SDEI_STORE(&external->inherited_level, sample.level.bits);
+    if (SDEI_LOAD(&external->inherited_total) != sample.total.bits)
+        SDEI_STORE(&external->inherited_total, sample.total.bits);
+}
+
+static void
+show_external(struct sdei_source *source, struct sdei_metric *metric, enum sdei_showing showing)
+{
+    const struct external *external = (const struct external *)source;
+    bool is_instant = sdei_event_is_instant(source->event);
+    int type = type_of(source);
+    struct sdei_value origin = sdei_value_subtract(load_value(&external->inherited_total, type),
+                                                   load_value(&external->carry, type));
+
+    (void)showing;
+    SDEI_STORE(&metric->type, (uint8_t)sdei_number_type_of(type));
+    SDEI_STORE(&metric->inherited, is_instant ? SDEI_LOAD(&external->inherited_level) : 0);
+    if (source->kind == &sdei_variable_kind) {
+        SDEI_STORE(&metric->link, (uintptr_t)external->address);
+        SDEI_STORE(&metric->origin, is_instant ? 0 : origin.bits);
+    }
+}
+
+static void
+copy_to_metric(struct external *external, const struct sdei_sample *sample, bool is_final)
+{
+    struct sdei_metric *metric = sdei_metric_obtain(&external->source);
+
+    if (metric)
+        atomic_store(&metric->value,
+                     shown_value(external, sample, type_of(&external->source)).bits);
+    sdei_metric_change_state(metric, SDEI_METRIC_COPIED | (is_final ? SDEI_METRIC_FINAL : 0), 0);
+}
+
+/* A child that has changed nothing is not given an arena for this. */
+static void
+keep_variable(struct sdei_source *source, bool is_final)
+{
+    struct external *external = (struct external *)source;
+    struct sdei_sample sample = {0};
+
+    if (sample_unasked(external, &sample) &&
+        (sdei_arena_is_open() || sample.total.bits != SDEI_LOAD(&external->inherited_total)))
+        copy_to_metric(external, &sample, is_final);
+}
+
+/* daemon() ends the parent in a way that nobody sees coming. */
+static void
+save_variable(struct sdei_source *source)
+{
+    if (sdei_sharing_is_parent())
+        keep_variable(source, false);
+}
+
+static void
+refresh_callback(struct sdei_source *source, bool is_final)
+{
+    struct external *external = (struct external *)source;
+    struct sdei_sample sample = {0};
+    struct sdei_pass pass;
+
+    if (!sdei_guard_enter(&external->guard, &pass))
+        return;
+    sample_external(source, SDEI_CALL_CALLBACKS, &sample);
+    copy_to_metric(external, &sample, is_final);
+    sdei_guard_leave(&pass);
+}
+
 #define EXTERNAL_ROW                                                                               \
-    .size = sizeof(struct external), .is_plain_number = true, .open = open_external,               \
-    .close = close_external, .points_into = external_points_into, .guard = guard_of,               \
-    .is_same = is_same_external, .sample = sample_external, .is_real = external_is_real,           \
+    .size = sizeof(struct external), .is_plain_number = true, .changes_unseen = true,              \
+    .open = open_external, .close = close_external, .points_into = external_points_into,           \
+    .guard = guard_of, .is_same = is_same_external, .sample = sample_external,                     \
+    .show = show_external, .inherit = note_inheritance, .is_real = external_is_real,               \
     .is_32_bits = external_is_32_bits
 
 const struct sdei_kind sdei_variable_kind = {
-    EXTERNAL_ROW,         .name = "variable",        .number = SDE_KIND_VARIABLE,
-    .never_blocks = true, .freeze = freeze_variable, .write = write_variable,
+    EXTERNAL_ROW,
+    .name = "variable",
+    .number = SDE_KIND_VARIABLE,
+    .never_blocks = true,
+    .form = SDEI_FORM_VARIABLE,
+    .needs = SDEI_NEEDS_SAVING | SDEI_NEEDS_ARENA,
+    .freeze = freeze_variable,
+    .write = write_variable,
+    .save = save_variable,
+    .keep = keep_variable,
 };
 
-const struct sdei_kind sdei_callback_kind = {EXTERNAL_ROW, .name = "callback",
-                                             .number = SDE_KIND_CALLBACK};
+const struct sdei_kind sdei_callback_kind = {
+    EXTERNAL_ROW,
+    .name = "callback",
+    .number = SDE_KIND_CALLBACK,
+    .form = SDEI_FORM_COPY,
+    .needs = SDEI_NEEDS_SAVING | SDEI_NEEDS_CALLING | SDEI_NEEDS_SAMPLING | SDEI_NEEDS_ARENA,
+    .refresh = refresh_callback,
+};

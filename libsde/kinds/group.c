@@ -16,10 +16,17 @@ open_group(struct sdei_source *source, const void *details, bool is_revival)
 }
 
 static void
+set_active(struct sdei_membership *link, bool is_active)
+{
+    atomic_store(&link->is_active, is_active);
+    sdei_group_show_link(link);
+}
+
+static void
 close_group(struct sdei_source *source)
 {
     FOR_EACH_MEMBER(link, (struct sdei_group *)source)
-        atomic_store(&link->is_active, false);
+        set_active(link, false);
 }
 
 const struct sdei_kind sdei_group_kind = {
@@ -27,10 +34,15 @@ const struct sdei_kind sdei_group_kind = {
     .number = SDE_KIND_GROUP,
     .size = sizeof(struct sdei_group),
     .is_plain_number = true,
+    .form = SDEI_FORM_GROUP,
+    .changes_unseen = true,
     .open = open_group,
     .freeze = sdei_group_freeze,
     .close = close_group,
     .release = sdei_group_thaw,
+    .show = sdei_group_show,
+    .show_members = sdei_group_show_members,
+    .keep = sdei_group_keep,
     .is_real = sdei_group_is_real,
     .counts_by_thread = sdei_group_counts_by_thread,
 };
@@ -161,12 +173,12 @@ sdei_group_add_member(struct sdei_event *group, struct sdei_event *member)
     if (sdei_as_group(member) && member->memberships->next_of_member)
         atomic_store(&sdei_as_group(member)->is_shared, true);
     sdei_group_raise_above(group, member);
-    atomic_store(&link->is_active, true);
+    set_active(link, true);
 }
 
 void
 sdei_groups_forget_member(const struct sdei_event *member)
 {
     for (struct sdei_membership *link = member->memberships; link; link = link->next_of_member)
-        atomic_store(&link->is_active, false);
+        set_active(link, false);
 }

@@ -41,6 +41,7 @@ struct sdei_membership {
     _Atomic bool is_active; /* setting it publishes `at_joining` and `by_thread` */
     struct sdei_baseline at_joining;
     _Atomic(struct sdei_thread_baseline *) by_thread;
+    _Atomic(struct sdei_member_block *) shown; /* any thread sets it: see group_show.c */
 };
 
 /* Written under the registry lock. With no lock, a group read uses only the atomic fields,
@@ -165,11 +166,22 @@ sdei_group_visit_once(struct sdei_table *visits, const struct sdei_group *group,
     return result;
 }
 
-/* Operations in the kind's row, from group_freeze.c and group_search.c. */
+/* Operations in the kind's row, from group_freeze.c, group_search.c and group_show.c. */
 void sdei_group_freeze(struct sdei_event *event, struct sdei_source *source);
 void sdei_group_thaw(struct sdei_source *source);
 bool sdei_group_is_real(const struct sdei_source *source);
 bool sdei_group_counts_by_thread(const struct sdei_source *source);
+void sdei_group_show(struct sdei_source *source, struct sdei_metric *metric,
+                     enum sdei_showing showing);
+void sdei_group_show_members(struct sdei_source *source);
+void sdei_group_keep(struct sdei_source *source, bool is_final);
+
+/* Brings the arena up to date with whether the link is active. */
+void sdei_group_show_link(struct sdei_membership *link);
+
+/* Asks `is_wanted` about the leaves at every depth, until it is true of one. It takes no lock. */
+bool sdei_group_has_leaf(const struct sdei_source *group,
+                         bool (*is_wanted)(const struct sdei_event *leaf));
 
 /* These two help to add a member, under the registry lock. The first refuses a cycle, or nesting
  * deeper than SDEI_MAX_GROUP_DEPTH. The second raises the heights of the group and of the groups

@@ -129,8 +129,9 @@ search_members(void *walk, const struct sdei_group *group, unsigned depth)
     return (struct sdei_visit){0};
 }
 
-static bool
-has_leaf(const struct sdei_source *group, bool (*is_wanted)(const struct sdei_event *leaf))
+bool
+sdei_group_has_leaf(const struct sdei_source *group,
+                    bool (*is_wanted)(const struct sdei_event *leaf))
 {
     struct leaf_search search = {.is_wanted = is_wanted};
     bool is_found = search_members(&search, (const struct sdei_group *)group, 1).has_value;
@@ -142,7 +143,7 @@ has_leaf(const struct sdei_source *group, bool (*is_wanted)(const struct sdei_ev
 bool
 sdei_group_is_real(const struct sdei_source *source)
 {
-    return has_leaf(source, sdei_event_is_real);
+    return sdei_group_has_leaf(source, sdei_event_is_real);
 }
 
 static bool
@@ -154,5 +155,5 @@ is_process_wide(const struct sdei_event *leaf)
 bool
 sdei_group_counts_by_thread(const struct sdei_source *source)
 {
-    return !has_leaf(source, is_process_wide);
+    return !sdei_group_has_leaf(source, is_process_wide);
 }

@@ -1,69 +1,65 @@
-/* To find a value's bucket, convert value + 1 to a double, and take its exponent and the first six
- * bits of its fraction. That cuts each power of two into 64 buckets. A percentile is reported as
- * the middle of its bucket, so its relative error is at most 1/127. Values below 127 have a bucket
- * each, and so are exact. */
 #include "kinds/histogram.h"
 
 #include "base/memory.h"
 #include "kinds/figure.h"
+#include "kinds/metric.h"
+#include "layout/bins.h"
 #include "thread/shards.h"
 
-enum {
-    DROPPED_BITS = 52 - 6,
-    BUCKET_OF_ONE = 1023 << 6,
-    BUCKETS = (63 << 6) + 1,
-    HALF_BITS = 32,
-};
+_Static_assert(sizeof(struct sdei_bins) <= 32 * 1024, "the documented size");
 
-/* The `figure` of each modifier. These are negative because a percentile uses its rank in
- * thousandths, such as 990 for ":P99". */
-enum figure {
-    COUNT = -1,
-    SUM = -2,
-    MINIMUM = -3,
-    MAXIMUM = -4,
-    MEAN = -5,
-};
-
-/* One thread's shard. Its holder writes it, and a registration zeroes it. Any thread reads it with
- * no lock. Each field is exact, but a reader may find a value in some fields and not yet in
- * others. */
-struct bins {
+/* One thread's shard. Its holder writes the bins that are its part, and a registration zeroes them.
+ * Any thread reads them with no lock. */
+struct thread_bins {
     struct sdei_shard shard;
-    /* The sums of the values' low and high 32 bits. Kept apart, they still give the right mean when
-     * the whole sum has wrapped at 64 bits. */
-    _Atomic uint64_t low_sum, high_sum;
-    _Atomic uint64_t inverted_minimum, maximum;
-    _Atomic uint64_t buckets[BUCKETS];
+    /* A copy for a fork's child, which only reads it. Any thread writes it while a fork is in
+     * progress. It is NULL until then, and always if the arena is private. */
+    _Atomic(struct sdei_bins *) saved;
 };
-
-_Static_assert(sizeof(struct bins) <= 32 * 1024, "the documented size");
 
 struct histogram {
     struct sdei_source source;
-    struct sdei_shards bins;
+    struct sdei_shards shards;
 };
 
+#define FOR_EACH_THREAD(each, source)                                                              \
+    SDEI_FOR_EACH_SHARD(struct thread_bins, each, &((const struct histogram *)(source))->shards)
+
 static struct sdei_shard *
-create_bins(uint32_t index)
+create_shard(uint32_t index)
 {
     (void)index;
-    return sdei_alloc_lines(sizeof(struct bins));
+    return sdei_alloc_forever(sizeof(struct thread_bins));
 }
 
-static size_t
-bucket_of(uint64_t value)
+static struct sdei_part *
+create_bins(struct sdei_shard *shard)
 {
-    return (size_t)(sdei_real((double)(int64_t)value + 1).bits >> DROPPED_BITS) - BUCKET_OF_ONE;
+    return (struct sdei_part *)sdei_metric_add_bins(
+        &SDEI_CONTAINER_OF(shard->list, struct histogram, shards)->source, shard);
 }
 
-static uint64_t
-middle_of(size_t bucket)
+/* NULL if the shard is inherited, and there was nothing to save or no memory to save it in. */
+static struct sdei_bins *
+bins_of(const struct thread_bins *thread)
 {
-    uint64_t bits = (uint64_t)(bucket + BUCKET_OF_ONE) << DROPPED_BITS | UINT64_C(1)
-                                                                             << (DROPPED_BITS - 1);
+    struct sdei_bins *bins = (struct sdei_bins *)sdei_part_of(&thread->shard);
 
-    return (uint64_t)sdei_value_from_bits(bits, true).real - 1;
+    return bins ? bins : atomic_load(&thread->saved);
+}
+
+static void
+save_histogram(struct sdei_source *source)
+{
+    FOR_EACH_THREAD(each, source) {
+        const struct sdei_bins *bins = (const struct sdei_bins *)sdei_part_of(&each->shard);
+
+        if (bins && !atomic_load(&each->saved))
+            atomic_compare_exchange_strong(&each->saved, &(struct sdei_bins *){NULL},
+                                           sdei_alloc_lines(sizeof *bins));
+        if (bins && atomic_load(&each->saved))
+            sdei_bins_copy(atomic_load(&each->saved), bins);
+    }
 }
 
 static void
@@ -75,168 +71,137 @@ raise_to(_Atomic uint64_t *highest, uint64_t value)
         continue;
 }
 
-/* A reader may see some of these updates before the others. summarise() and percentile() allow for
- * that. */
+/* A reader may see some of these updates before the others, and layout/bins.c allows for that. */
 static inline int
-add_value(struct bins *bins, uint64_t value)
+add_value(struct sdei_bins *bins, uint64_t value)
 {
     raise_to(&bins->maximum, value);
     raise_to(&bins->inverted_minimum, ~value);
-    sdei_own_add(&bins->buckets[bucket_of(value)], 1);
+    sdei_own_add(&bins->buckets[sdei_bucket_of(value)], 1);
     sdei_own_add(&bins->low_sum, value & UINT32_MAX);
-    if (SDEI_UNLIKELY(value >> HALF_BITS))
-        sdei_own_add(&bins->high_sum, value >> HALF_BITS);
+    if (SDEI_UNLIKELY(value >> SDEI_HALF_BITS))
+        sdei_own_add(&bins->high_sum, value >> SDEI_HALF_BITS);
     return SDE_OK;
+}
+
+static struct sdei_status
+add_to_new_shard(struct histogram *histogram, uint64_t value)
+{
+    static const struct sdei_shard_maker maker = {create_shard, create_bins, false, NULL};
+    const struct sdei_shard *shard = sdei_shard_obtain(&histogram->shards, &maker);
+
+    if (!shard)
+        return SDEI_NO_MEMORY;
+    add_value((struct sdei_bins *)atomic_load(&shard->part), value);
+    if (!sdei_sharing_is_steady())
+        save_histogram(&histogram->source);
+    return SDEI_OK;
 }
 
 SDEI_NOINLINE static int
 record_slowly(struct sdei_event *event, int64_t value)
 {
-    static const struct sdei_shard_maker maker = {.create = create_bins};
     struct histogram *histogram = (void *)sdei_event_source_if(event, &sdei_histogram_kind);
-    struct sdei_status status = SDEI_NO_MEMORY;
-    struct sdei_shard *bins;
+    struct sdei_status status = SDEI_OK;
 
     if (value < 0)
         status = SDEI_INVALID("the value is negative");
-    else if (!atomic_load(&event->is_enabled))
-        status = SDEI_OK;
-    else if (!histogram)
-        status = SDEI_INVALID("not a histogram");
-    else if ((bins = sdei_shard_obtain(&histogram->bins, &maker)))
-        return add_value((struct bins *)bins, (uint64_t)value);
+    else if (atomic_load(&event->is_enabled))
+        status = histogram ? add_to_new_shard(histogram, (uint64_t)value)
+                           : SDEI_INVALID("not a histogram");
     return sdei_report("sde_histogram_record", event->name, status);
 }
 
 __attribute__((aligned(SDEI_CACHE_LINE))) int
 sdei_histogram_record(struct sdei_event *event, int64_t value)
 {
-    struct sdei_shard *bins = sdei_shard_find(~atomic_load(&event->word_slot));
+    struct sdei_part *bins = sdei_part_find(~atomic_load(&event->word_slot));
 
     if (SDEI_UNLIKELY(!bins || value < 0))
         return record_slowly(event, value);
-    return add_value((struct bins *)bins, (uint64_t)value);
+    return add_value((struct sdei_bins *)bins, (uint64_t)value);
 }
 
-struct summary {
-    uint64_t count, low_sum, high_sum, minimum, maximum;
-};
-
 static uint64_t
-count_in(const struct histogram *histogram, size_t bucket)
+count_in(const void *histogram, size_t bucket)
 {
     uint64_t count = 0;
 
-    SDEI_FOR_EACH_SHARD(struct bins, bins, &histogram->bins)
-        count += SDEI_LOAD(&bins->buckets[bucket]);
+    FOR_EACH_THREAD(each, histogram) {
+        const struct sdei_bins *bins = bins_of(each);
+
+        count += bins ? SDEI_LOAD(&bins->buckets[bucket]) : 0;
+    }
     return count;
-}
-
-static struct summary
-summarise(const struct histogram *histogram)
-{
-    struct summary all = {.minimum = UINT64_MAX};
-
-    SDEI_FOR_EACH_SHARD(struct bins, bins, &histogram->bins) {
-        uint64_t minimum = ~SDEI_LOAD(&bins->inverted_minimum), maximum = SDEI_LOAD(&bins->maximum);
-
-        all.low_sum += SDEI_LOAD(&bins->low_sum);
-        all.high_sum += SDEI_LOAD(&bins->high_sum);
-        all.minimum = minimum < all.minimum ? minimum : all.minimum;
-        all.maximum = maximum > all.maximum ? maximum : all.maximum;
-    }
-    if (all.minimum > all.maximum)
-        all.minimum = all.maximum;
-    for (size_t bucket = bucket_of(all.minimum); bucket <= bucket_of(all.maximum); bucket++)
-        all.count += count_in(histogram, bucket);
-    return all;
-}
-
-static uint64_t
-percentile(const struct histogram *histogram, const struct summary *all, uint64_t thousandths)
-{
-    uint64_t rank = all->count / 1000 * thousandths + all->count % 1000 * thousandths / 1000;
-    uint64_t seen = 0;
-
-    for (size_t bucket = bucket_of(all->minimum); bucket <= bucket_of(all->maximum); bucket++) {
-        seen += count_in(histogram, bucket);
-        if (seen > rank) {
-            uint64_t middle = middle_of(bucket);
-
-            return middle < all->minimum   ? all->minimum
-                   : middle > all->maximum ? all->maximum
-                                           : middle;
-        }
-    }
-    return all->maximum;
-}
-
-static struct sdei_value
-figure_of(const struct histogram *histogram, int figure)
-{
-    struct summary all = summarise(histogram);
-
-    switch (figure) {
-    case COUNT:
-        return sdei_value_from_bits(all.count, false);
-    case SUM:
-        return sdei_value_from_bits((all.high_sum << HALF_BITS) + all.low_sum, false);
-    case MINIMUM:
-        return sdei_value_from_bits(all.minimum, false);
-    case MAXIMUM:
-        return sdei_value_from_bits(all.maximum, false);
-    case MEAN:
-        return sdei_real(((double)all.high_sum * 0x1p32 + (double)all.low_sum) /
-                         (double)(all.count ? all.count : 1));
-    default:
-        return sdei_value_from_bits(percentile(histogram, &all, (uint64_t)figure), false);
-    }
 }
 
 static bool
 sample_figure(struct sdei_source *source, enum sdei_sampling sampling, struct sdei_sample *sample)
 {
+    struct sdei_distribution all = {.count_in = count_in, .histogram = sdei_figure_parent(source)};
+
     (void)sampling;
-    sample->level = figure_of(sdei_figure_parent(source), sdei_figure_number(source));
+    sdei_sharing_notice_fork();
+    FOR_EACH_THREAD(each, all.histogram)
+        if (bins_of(each))
+            sdei_distribution_include(&all, bins_of(each));
+    sample->level = sdei_distribution_figure(&all, sdei_figure_number(source));
     return true;
 }
 
 static bool
 figure_is_real(const struct sdei_source *source)
 {
-    return sdei_figure_number(source) == MEAN;
+    return sdei_figure_number(source) == SDEI_BINS_MEAN;
+}
+
+static void
+show_figure(struct sdei_source *source, struct sdei_metric *metric, enum sdei_showing showing)
+{
+    (void)showing;
+    SDEI_STORE(&metric->value, (uint64_t)(int64_t)sdei_figure_number(source));
+    SDEI_STORE(&metric->type, figure_is_real(source) ? SDEI_DOUBLE : SDEI_INT64);
 }
 
 static const struct sdei_kind figure_kind = {
-    SDEI_FIGURE_ROW,         .is_plain_number = true,   .is_rounded = true,
-    .sample = sample_figure, .is_real = figure_is_real,
+    SDEI_FIGURE_ROW,           .is_plain_number = true, .is_rounded = true,
+    .form = SDEI_FORM_FIGURE,  .sample = sample_figure, .show = show_figure,
+    .is_real = figure_is_real,
 };
 
 static void
 init_histogram(struct sdei_source *source)
 {
-    sdei_shards_init(&((struct histogram *)source)->bins);
+    sdei_shards_init(&((struct histogram *)source)->shards);
 }
 
+/* The histogram starts empty again, but its metric goes on. So the values move to bins that belong
+ * to no thread, whose address the metric has in its `floor`. */
 static void
-clear_word(_Atomic uint64_t *word)
+keep_past_values(struct sdei_source *source, const struct sdei_bins *bins)
 {
-    if (SDEI_LOAD(word)) /* a needless store would dirty a page that was never touched */
-        SDEI_STORE(word, 0);
+    struct sdei_metric *metric = sdei_metric_of(source);
+
+    if (metric && !atomic_load(&metric->floor))
+        atomic_store(&metric->floor, (uintptr_t)sdei_metric_add_bins(source, NULL));
+    if (metric && atomic_load(&metric->floor))
+        sdei_bins_add((struct sdei_bins *)(uintptr_t)atomic_load(&metric->floor), bins);
 }
 
 static bool
 open_histogram(struct sdei_source *source, const void *details, bool is_revival)
 {
     (void)details;
-    SDEI_FOR_EACH_SHARD(struct bins, bins, &((struct histogram *)source)->bins) {
-        _Atomic uint64_t *totals[] = {&bins->low_sum, &bins->high_sum, &bins->inverted_minimum,
-                                      &bins->maximum};
+    sdei_sharing_notice_fork();
+    FOR_EACH_THREAD(each, source) {
+        struct sdei_bins *bins = (struct sdei_bins *)sdei_part_of(&each->shard);
 
-        for (size_t i = 0; i < SDEI_COUNT_OF(totals); i++)
-            clear_word(totals[i]);
-        for (size_t i = 0; i < SDEI_COUNT_OF(bins->buckets); i++)
-            clear_word(&bins->buckets[i]);
+        if (bins) {
+            keep_past_values(source, bins);
+            sdei_bins_clear(bins);
+        }
+        if (atomic_load(&each->saved))
+            sdei_bins_clear(atomic_load(&each->saved));
     }
     return is_revival;
 }
@@ -244,15 +209,15 @@ open_histogram(struct sdei_source *source, const void *details, bool is_revival)
 static void
 enable_histogram(struct sdei_event *event, struct sdei_source *source, bool is_enabled)
 {
-    atomic_store(&event->word_slot, is_enabled ? ~((struct histogram *)source)->bins.slot : 0);
+    atomic_store(&event->word_slot, is_enabled ? ~((struct histogram *)source)->shards.slot : 0);
 }
 
 static const struct sdei_modifier modifiers[] = {
-    {":CNT", "Number of recorded values.", &figure_kind, COUNT, SDEI_MERGE_SUM},
-    {":SUM", "Sum of the recorded values.", &figure_kind, SUM, SDEI_MERGE_SUM},
-    {":MIN", "Smallest recorded value.", &figure_kind, MINIMUM, SDEI_MERGE_MINIMUM},
-    {":MAX", "Largest recorded value.", &figure_kind, MAXIMUM, SDEI_MERGE_MAXIMUM},
-    {":MEAN", "Mean of the recorded values.", &figure_kind, MEAN, SDEI_MERGE_MEAN},
+    {":CNT", "Number of recorded values.", &figure_kind, SDEI_BINS_COUNT, SDEI_MERGE_SUM},
+    {":SUM", "Sum of the recorded values.", &figure_kind, SDEI_BINS_SUM, SDEI_MERGE_SUM},
+    {":MIN", "Smallest recorded value.", &figure_kind, SDEI_BINS_MINIMUM, SDEI_MERGE_MINIMUM},
+    {":MAX", "Largest recorded value.", &figure_kind, SDEI_BINS_MAXIMUM, SDEI_MERGE_MAXIMUM},
+    {":MEAN", "Mean of the recorded values.", &figure_kind, SDEI_BINS_MEAN, SDEI_MERGE_MEAN},
     {":P50", "Median, within 1%.", &figure_kind, 500, SDEI_MERGE_MEAN},
     {":P90", "90th percentile, within 1%.", &figure_kind, 900, SDEI_MERGE_MEAN},
     {":P99", "99th percentile, within 1%.", &figure_kind, 990, SDEI_MERGE_MEAN},
@@ -267,7 +232,9 @@ const struct sdei_kind sdei_histogram_kind = {
     .modifiers = modifiers,
     .modifier_count = SDEI_COUNT_OF(modifiers),
     .is_always_instant = true,
+    .form = SDEI_FORM_BINS,
     .init = init_histogram,
     .open = open_histogram,
     .enable = enable_histogram,
+    .save = save_histogram,
 };

@@ -8,6 +8,7 @@
 #include "base/guard.h"
 #include "base/status.h"
 #include "base/value.h"
+#include "layout/services.h"
 #include "thread/thread.h"
 
 struct sdei_event;
@@ -16,6 +17,15 @@ struct sdei_event;
 struct sdei_source {
     const struct sdei_kind *kind;
     struct sdei_source *next;
+    struct sdei_event *event;
+    _Atomic(struct sdei_metric *) metric; /* any thread sets it: see metric.h */
+};
+
+/* Why a metric is being filled in. */
+enum sdei_showing {
+    SDEI_SHOW_NEW,
+    SDEI_SHOW_INHERITED, /* it is new in a fork's child, and the source is as it was at the fork */
+    SDEI_SHOW_REVIVED,   /* it has the source's earlier lives */
 };
 
 /* What a numeric source reports. A reader gets a DELTA value by subtracting its baseline from
@@ -80,6 +90,10 @@ struct sdei_kind {
     bool is_array_length;   /* it is the length of the array that its parent's `copy_out` gives */
     bool is_rounded;        /* PAPI gives a real value as the nearest integer, not as bits */
 
+    enum sdei_form form; /* of its metric */
+    unsigned needs;      /* what sdetool needs from inside to see it: see enum sdei_need */
+    bool changes_unseen; /* its value can change with no call of libsde's that names it */
+
     /* The operations from here to `is_same` run under the registry lock, and cannot fail. A fork's
      * child may run `enable`, `freeze`, `close` and `release` again, after a lost thread had begun
      * them. `init` runs once, on a new source that is zeroed. */
@@ -118,6 +132,19 @@ struct sdei_kind {
     void *(*copy_out)(struct sdei_source *source, bool is_take, uint64_t *length);
     /* Empties the source. Only kinds that PAPI_start and PAPI_reset should empty have this. */
     void (*clear)(struct sdei_source *source);
+
+    /* These serve the arena. They run on any thread, perhaps under the registry lock or in a signal
+     * handler. The first fills in a metric's numbers, and the second follows the first. */
+    void (*show)(struct sdei_source *source, struct sdei_metric *metric, enum sdei_showing showing);
+    void (*show_members)(struct sdei_source *source);
+    /* Before a fork, `save` copies what a child will need out of a published arena. In the child,
+     * `inherit` notes what the source stood at. */
+    void (*save)(struct sdei_source *source);
+    void (*inherit)(struct sdei_source *source);
+    /* Both copy the value to a published arena. `keep` runs at each removal, and calls nothing of
+     * the user's. `refresh` runs only when sdetool asks, with no lock held. */
+    void (*keep)(struct sdei_source *source, bool is_final);
+    void (*refresh)(struct sdei_source *source, bool is_final);
 
     /* These answer questions on which the events of one kind may differ. */
     bool (*is_real)(const struct sdei_source *source);

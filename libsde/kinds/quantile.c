@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "kinds/external.h"
 #include "kinds/figure.h"
+#include "kinds/metric.h"
 #include "kinds/recorder.h"
 
 /* The user's comparator must not run under the recorder's lock. So a reader borrows the sorted
@@ -202,10 +203,87 @@ sample_quantile(struct sdei_source *source, enum sdei_sampling sampling, struct 
     return has_value;
 }
 
+/* A quantile's metric covers all the recorder's lives. If the earlier ones left a value, that is in
+ * its `origin`, and its `floor` is 1. */
+static void
+show_quantile(struct sdei_source *source, struct sdei_metric *metric, enum sdei_showing showing)
+{
+    enum sdei_number_type type = sdei_number_type_of(type_of(source));
+    bool has_past = showing == SDEI_SHOW_REVIVED && type == SDEI_LOAD(&metric->type) &&
+                    (SDEI_LOAD(&metric->state) & SDEI_METRIC_COPIED);
+
+    SDEI_STORE(&metric->origin, SDEI_LOAD(&metric->value));
+    SDEI_STORE(&metric->floor, has_past);
+    SDEI_STORE(&metric->type, (uint8_t)type);
+    if (!has_past)
+        sdei_metric_change_state(metric, 0, SDEI_METRIC_COPIED | SDEI_METRIC_ESTIMATE);
+}
+
+/* Lives are combined as sdetool combines processes. `share` is the present life's, by count. */
+static struct sdei_value
+combine_lives(int percent, struct sdei_value past, struct sdei_value present, double share)
+{
+    if (percent == 0 || percent == 100)
+        return sdei_value_is_less(past, present) == (percent == 0) ? past : present;
+
+    struct sdei_value mean =
+        sdei_real(sdei_value_as_real(past) * (1 - share) + sdei_value_as_real(present) * share);
+
+    return present.is_real ? mean : sdei_integer(sdei_value_round(mean));
+}
+
+/* The caller holds the recorder's lock. */
+static void
+copy_to_metric(const struct sdei_source *source, struct sdei_metric *metric,
+               const struct sdei_metric *parent, bool is_final)
+{
+    uint64_t length = sdei_recorder_own_length(sdei_figure_parent(source), parent);
+    uint64_t past_length = atomic_load(&parent->floor) - atomic_load(&parent->inherited);
+    int percent = sdei_figure_number(source);
+    bool has_past = atomic_load(&metric->floor);
+    union sdei_typed element = {0};
+
+    if (length && select_quantile(source, &element) == FAILED)
+        return;
+
+    struct sdei_value value = sdei_load_typed(&element, type_of(source));
+    struct sdei_value past = sdei_value_from_bits(atomic_load(&metric->origin), value.is_real);
+
+    if (has_past)
+        value = length ? combine_lives(percent, past, value,
+                                       (double)length / (double)(length + past_length))
+                       : past;
+    atomic_store(&metric->value, value.bits);
+    sdei_metric_change_state(metric,
+                             (length || has_past ? SDEI_METRIC_COPIED : 0) |
+                                 (length && has_past && percent % 100 ? SDEI_METRIC_ESTIMATE : 0) |
+                                 (is_final ? SDEI_METRIC_FINAL : 0),
+                             SDEI_METRIC_COPIED);
+}
+
+static void
+refresh_quantile(struct sdei_source *source, bool is_final)
+{
+    struct sdei_recorder *recorder = sdei_figure_parent(source);
+    struct sdei_metric *metric = sdei_metric_of(source),
+                       *parent = sdei_metric_of(&recorder->source);
+
+    if (!metric || !parent || !sdei_lock_is_in_reach(&recorder->lock))
+        return;
+    sdei_recorder_lock(recorder);
+    if (!recorder->is_removed && recorder->sorted.type != SDEI_NOT_BUILT_IN)
+        copy_to_metric(source, metric, parent, is_final);
+    sdei_recorder_unlock(recorder);
+}
+
 const struct sdei_kind sdei_quantile_kind = {
     SDEI_FIGURE_ROW,
+    .form = SDEI_FORM_COPY,
+    .needs = SDEI_NEEDS_SAVING | SDEI_NEEDS_SAMPLING,
     .sample = sample_quantile,
     .copy_out = copy_quantile,
+    .show = show_quantile,
+    .refresh = refresh_quantile,
     .is_real = quantile_is_real,
     .is_numeric = quantile_is_numeric,
 };

@@ -4,10 +4,28 @@
 
 #include "base/memory.h"
 #include "kinds/figure.h"
+#include "kinds/metric.h"
+
+static struct sdei_shard *
+create_queue(uint32_t index)
+{
+    (void)index;
+    return sdei_alloc_lines(sizeof(struct sdei_chunk_queue));
+}
+
+static struct sdei_part *
+create_tally(struct sdei_shard *shard)
+{
+    return sdei_metric_add_tally(
+        &SDEI_CONTAINER_OF(shard->list, struct sdei_recorder, queues)->source, shard,
+        atomic_load(&((struct sdei_chunk_queue *)shard)->appended));
+}
 
 struct sdei_status
 sdei_recorder_append(struct sdei_event *event, size_t size, const void *element)
 {
+    static const struct sdei_shard_maker maker = {create_queue, create_tally, true, NULL};
+
     if (!atomic_load(&event->is_enabled))
         return SDEI_OK;
 
@@ -20,8 +38,7 @@ sdei_recorder_append(struct sdei_event *event, size_t size, const void *element)
     if (!element)
         return SDEI_INVALID("the element is NULL");
 
-    struct sdei_chunk_queue *queue =
-        (void *)sdei_shard_obtain(&recorder->queues, &sdei_chunk_queue_maker);
+    struct sdei_chunk_queue *queue = (void *)sdei_shard_obtain(&recorder->queues, &maker);
 
     sdei_busy_begin();
 
@@ -91,8 +108,8 @@ sdei_recorder_measure(const struct sdei_recorder *recorder)
 static void
 trim_idle_queues(struct sdei_recorder *recorder)
 {
-    struct sdei_chunk_queue *own =
-        (struct sdei_chunk_queue *)sdei_shard_find(recorder->queues.slot);
+    const struct sdei_part *part = sdei_part_find(recorder->queues.slot);
+    struct sdei_chunk_queue *own = part ? (struct sdei_chunk_queue *)sdei_shard_of(part) : NULL;
     struct sdei_pool trimmed = {0};
     struct sdei_link *link;
 
@@ -117,13 +134,70 @@ discard_all(struct sdei_recorder *recorder)
     sdei_recorder_forget_sorted(recorder);
 }
 
-void
-sdei_recorder_reset(struct sdei_source *source)
+static void
+release_recorder(struct sdei_source *source)
 {
     struct sdei_recorder *recorder = (struct sdei_recorder *)source;
 
     sdei_recorder_lock(recorder);
     discard_all(recorder);
+    sdei_recorder_unlock(recorder);
+}
+
+static uint64_t
+count_appended(const struct sdei_recorder *recorder)
+{
+    uint64_t count = 0;
+
+    SDEI_FOR_EACH_QUEUE(queue, recorder)
+        count += atomic_load(&queue->appended);
+    return count;
+}
+
+static uint64_t
+count_discarded(const struct sdei_recorder *recorder)
+{
+    uint64_t count = 0;
+
+    SDEI_FOR_EACH_QUEUE(queue, recorder)
+        count += atomic_load(&queue->discarded);
+    return count;
+}
+
+/* A recorder's metric is all that was ever appended, less its origin. Its `floor` is what a reset
+ * takes it back to: the elements of earlier lives, and those that were there at the fork. */
+static void
+show_recorder(struct sdei_source *source, struct sdei_metric *metric, enum sdei_showing showing)
+{
+    const struct sdei_recorder *recorder = (const struct sdei_recorder *)source;
+    uint64_t discarded = count_discarded(recorder);
+
+    if (showing == SDEI_SHOW_REVIVED) {
+        SDEI_STORE(&metric->floor, discarded - SDEI_LOAD(&metric->origin));
+        return;
+    }
+    SDEI_STORE(&metric->value, count_appended(recorder));
+    SDEI_STORE(&metric->origin, discarded);
+    SDEI_STORE(&metric->inherited, SDEI_LOAD(&metric->value) - discarded);
+    SDEI_STORE(&metric->floor, SDEI_LOAD(&metric->inherited));
+}
+
+uint64_t
+sdei_recorder_own_length(const struct sdei_recorder *recorder, const struct sdei_metric *metric)
+{
+    return count_appended(recorder) - atomic_load(&metric->origin) - atomic_load(&metric->floor);
+}
+
+void
+sdei_recorder_reset(struct sdei_source *source)
+{
+    struct sdei_recorder *recorder = (struct sdei_recorder *)source;
+    struct sdei_metric *metric = sdei_metric_obtain(source);
+
+    sdei_recorder_lock(recorder);
+    discard_all(recorder);
+    if (metric)
+        atomic_store(&metric->origin, count_discarded(recorder) - atomic_load(&metric->floor));
     sdei_recorder_unlock(recorder);
 }
 
@@ -259,10 +333,8 @@ sample_count(struct sdei_source *source, enum sdei_sampling sampling, struct sde
 }
 
 static const struct sdei_kind count_kind = {
-    SDEI_FIGURE_ROW,
-    .is_plain_number = true,
-    .is_array_length = true,
-    .sample = sample_count,
+    SDEI_FIGURE_ROW,          .is_plain_number = true, .is_array_length = true,
+    .form = SDEI_FORM_PARENT, .sample = sample_count,
 };
 
 static const struct sdei_modifier modifiers[] = {
@@ -283,13 +355,15 @@ const struct sdei_kind sdei_recorder_kind = {
     .modifier_count = SDEI_COUNT_OF(modifiers),
     .example_details = &(const struct sdei_recorder_details){sizeof(int), papi_sde_compare_int},
     .is_always_instant = true,
+    .form = SDEI_FORM_SUM,
     .init = init_recorder,
     .open = open_recorder,
     .enable = enable_recorder,
     .close = close_recorder,
-    .release = sdei_recorder_reset,
+    .release = release_recorder,
     .points_into = recorder_points_into,
     .guard = guard_of,
     .finish = sdei_quantiles_finish,
     .copy_out = copy_elements,
+    .show = show_recorder,
 };

@@ -40,8 +40,8 @@ struct sdei_status sdei_recorder_append(struct sdei_event *event, size_t size, c
 static inline bool
 sdei_recorder_append_word(const struct sdei_event *event, const void *element)
 {
-    struct sdei_chunk_queue *queue =
-        (struct sdei_chunk_queue *)sdei_shard_find(SDEI_LOAD(&event->word_slot));
+    const struct sdei_part *part = sdei_part_find(SDEI_LOAD(&event->word_slot));
+    struct sdei_chunk_queue *queue = part ? (struct sdei_chunk_queue *)sdei_shard_of(part) : NULL;
 
     if (SDEI_UNLIKELY(!queue))
         return false;
@@ -62,6 +62,9 @@ void sdei_recorder_reset(struct sdei_source *source);
     SDEI_FOR_EACH_SHARD(struct sdei_chunk_queue, queue, &(recorder)->queues)
 
 uint64_t sdei_recorder_length(const struct sdei_recorder *recorder);
+/* How many elements this process has added since the recorder was last registered or reset. */
+uint64_t sdei_recorder_own_length(const struct sdei_recorder *recorder,
+                                  const struct sdei_metric *metric);
 void sdei_recorder_lock(struct sdei_recorder *recorder);
 void sdei_recorder_unlock(struct sdei_recorder *recorder);
 void sdei_quantiles_finish(struct sdei_event *event, struct sdei_source *source);

@@ -38,10 +38,12 @@ sdei_set_insert(struct sdei_event *event, size_t size, size_t key_size, const vo
         return status;
 
     struct sdei_key key = sdei_key_of(element, (uint32_t)key_size, type_id);
+    struct sdei_metric *metric = sdei_metric_obtain(&set->source);
     struct sdei_multiset *contents = sdei_set_lock(set);
 
     if (!sdei_multiset_count_again(contents, &key))
         status = sdei_multiset_add(contents, &key, (uint32_t)size, 1);
+    sdei_set_show_change(metric, status.code == SDE_OK);
     sdei_set_unlock(set);
     return status;
 }
@@ -59,16 +61,30 @@ sdei_set_remove(struct sdei_event *event, size_t key_size, const void *element, 
         return status;
 
     struct sdei_key key = sdei_key_of(element, (uint32_t)key_size, type_id);
+    struct sdei_metric *metric = sdei_metric_obtain(&set->source);
+    struct sdei_multiset *contents = sdei_set_lock(set);
+    uint64_t before = contents->total;
 
-    sdei_multiset_remove(sdei_set_lock(set), &key);
+    sdei_multiset_remove(contents, &key);
+    sdei_set_show_change(metric, contents->total - before);
     sdei_set_unlock(set);
     return SDEI_OK;
 }
 
 static void
-empty_set(struct sdei_source *source)
+release_set(struct sdei_source *source)
 {
     sdei_multiset_clear(sdei_set_lock((struct sdei_set *)source));
+    sdei_set_unlock((struct sdei_set *)source);
+}
+
+static void
+clear_set(struct sdei_source *source)
+{
+    struct sdei_metric *metric = sdei_metric_obtain(source);
+
+    sdei_multiset_clear(sdei_set_lock((struct sdei_set *)source));
+    sdei_set_show_emptied(metric);
     sdei_set_unlock((struct sdei_set *)source);
 }
 
@@ -76,8 +92,61 @@ static bool
 open_set(struct sdei_source *source, const void *details, bool is_revival)
 {
     (void)details;
-    empty_set(source);
+    release_set(source);
     return is_revival;
+}
+
+static void
+close_set(struct sdei_source *source)
+{
+    struct sdei_set *set = (struct sdei_set *)source;
+    struct sdei_metric *metric = sdei_metric_of(source);
+    uint64_t total = sdei_set_lock(set)->total;
+
+    if (metric) {
+        SDEI_STORE(&metric->floor, SDEI_LOAD(&metric->value));
+        set->largest_life = total > set->largest_life ? total : set->largest_life;
+    }
+    sdei_set_unlock(set);
+}
+
+/* It cannot take the set's lock, and need not: nothing changes a set that has no metric. */
+static void
+show_set(struct sdei_source *source, struct sdei_metric *metric, enum sdei_showing showing)
+{
+    struct sdei_set *set = (struct sdei_set *)source;
+
+    if (showing != SDEI_SHOW_INHERITED)
+        return;
+    set->largest_life = 0;
+    SDEI_STORE(&metric->value, set->contents.total);
+    SDEI_STORE(&metric->inherited, set->contents.total);
+    SDEI_STORE(&metric->floor, set->contents.total);
+}
+
+/* It scans the whole set, so it is left for the end. Of several lives, the largest is shown. */
+static void
+refresh_top_counts(struct sdei_source *source, bool is_final)
+{
+    struct sdei_set *set = (struct sdei_set *)source;
+    struct sdei_metric *metric = sdei_metric_of(source);
+
+    if (!is_final || !metric || !sdei_lock_is_in_reach(&set->lock))
+        return;
+
+    const struct sdei_multiset *contents = sdei_set_lock(set);
+    struct sdei_top_counts *top = contents->total > set->largest_life
+                                      ? sdei_arena_alloc(SDEI_BLOCK_TOP_COUNTS, sizeof *top)
+                                      : NULL;
+
+    if (top) {
+        top->distinct = contents->distinct;
+        sdei_multiset_highest_counts(contents, top->counts, SDEI_TOP_COUNTS);
+        sdei_arena_push(&metric->attributes, &top->block);
+    }
+    if (contents->total && set->largest_life)
+        sdei_metric_change_state(metric, SDEI_METRIC_ESTIMATE, 0);
+    sdei_set_unlock(set);
 }
 
 const struct sdei_kind sdei_set_kind = {
@@ -87,8 +156,13 @@ const struct sdei_kind sdei_set_kind = {
     .items = "elements",
     .has_top_counts = true,
     .is_always_instant = true,
+    .form = SDEI_FORM_SUM,
+    .needs = SDEI_NEEDS_SAVING,
     .open = open_set,
-    .release = empty_set,
+    .close = close_set,
+    .release = release_set,
     .copy_out = sdei_set_copy_out,
-    .clear = empty_set,
+    .clear = clear_set,
+    .show = show_set,
+    .refresh = refresh_top_counts,
 };

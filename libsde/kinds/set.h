@@ -2,13 +2,14 @@
  * details. */
 #pragma once
 
-#include "kinds/event.h"
+#include "kinds/metric.h"
 #include "kinds/multiset.h"
 
 struct sdei_set {
     struct sdei_source source;
     struct sdei_lock lock;
     struct sdei_multiset contents; /* any thread reads and writes it, under `lock` */
+    uint64_t largest_life;         /* the highest total that it had at a removal; under `lock` */
 };
 
 extern const struct sdei_kind sdei_set_kind;
@@ -29,6 +30,23 @@ sdei_set_unlock(struct sdei_set *set)
     sdei_unlock(&set->lock, SDEI_RANK_COLLECTION);
 }
 
+/* These keep the set's metric, which may be NULL, in step with its contents. The caller holds the
+ * set's lock. The metric is the total over all the set's lives. Its `floor` is what emptying takes
+ * it back to: the elements of earlier lives, and those that were there at the fork. */
+static inline void
+sdei_set_show_change(struct sdei_metric *metric, uint64_t change)
+{
+    if (metric)
+        SDEI_STORE(&metric->value, SDEI_LOAD(&metric->value) + change);
+}
+
+static inline void
+sdei_set_show_emptied(struct sdei_metric *metric)
+{
+    if (metric)
+        SDEI_STORE(&metric->value, SDEI_LOAD(&metric->floor));
+}
+
 /* The fast path of an insertion, for an 8-byte key that is in the set already. Returns false,
  * having done nothing, in any other case or if the lock is not free. The caller must then use
  * sdei_set_insert(). */
@@ -36,14 +54,16 @@ static SDEI_ALWAYS_INLINE bool
 sdei_set_count_word(const struct sdei_event *event, const void *element, uint32_t type_id)
 {
     struct sdei_set *set = sdei_as_set(event);
+    struct sdei_metric *metric = set ? sdei_metric_of(&set->source) : NULL;
     struct sdei_key key = sdei_key_of(element, sizeof(uint64_t), type_id);
 
-    if (SDEI_UNLIKELY(!set || !SDEI_LOAD(&event->is_enabled) ||
+    if (SDEI_UNLIKELY(!metric || !SDEI_LOAD(&event->is_enabled) ||
                       !sdei_try_lock(&set->lock, SDEI_RANK_COLLECTION)))
         return false;
 
     bool is_counted = sdei_multiset_count_again(&set->contents, &key);
 
+    sdei_set_show_change(metric, is_counted);
     sdei_set_unlock(set);
     return is_counted;
 }

@@ -109,9 +109,11 @@ insert_again(struct sdei_multiset *contents, const struct sdei_element *element)
 static cset_list_object_t *
 list_and_empty(struct sdei_set *set)
 {
+    struct sdei_metric *metric = sdei_metric_obtain(&set->source);
     struct sdei_multiset taken =
         sdei_multiset_exchange(sdei_set_lock(set), (struct sdei_multiset){0});
 
+    sdei_set_show_emptied(metric);
     sdei_set_unlock(set);
 
     cset_list_object_t *list = make_list(taken.places, taken.capacity);
@@ -121,6 +123,7 @@ list_and_empty(struct sdei_set *set)
     if (!list && taken.distinct) {
         struct sdei_multiset *contents = sdei_set_lock(set);
 
+        sdei_set_show_change(metric, taken.total);
         taken = sdei_multiset_exchange(contents, taken);
         for (size_t i = 0; i < taken.capacity; i++)
             if (taken.places[i].count)

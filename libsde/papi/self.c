@@ -55,8 +55,10 @@ sdei_self_register(void)
     for (size_t i = 0; i < SDEI_COUNT_OF(self_counters); i++) {
         struct sdei_external_details details = {PAPI_SDE_long_long, self_counters[i].read,
                                                 (void *)(uintptr_t)self_counters[i].account};
-        struct sdei_definition definition = {
-            .kind = &sdei_callback_kind, .mode = self_counters[i].mode, .details = &details};
+        struct sdei_definition definition = {.kind = &sdei_callback_kind,
+                                             .mode = self_counters[i].mode,
+                                             .details = &details,
+                                             .is_unshown = true};
         struct sdei_event *event;
 
         if (sdei_define(library, self_counters[i].name, &definition, &event).code == SDE_OK) {

@@ -1,6 +1,7 @@
 #include "registry/define.h"
 
 #include "kinds/figure.h"
+#include "kinds/metric.h"
 #include "registry/listener.h"
 #include "registry/lock.h"
 #include "registry/remove.h"
@@ -114,6 +115,7 @@ bring_to_life(struct sdei_library *library, struct sdei_event *event,
 {
     struct sdei_source *before = atomic_load(&event->source);
     struct sdei_source *source = sdei_event_find_source(event, definition->kind);
+    struct sdei_metric *earlier = sdei_metric_begin_life(source);
     uint64_t now = SDEI_LOAD(&sdei_clock) + 1;
 
     sdei_library_add_event(library, event);
@@ -124,6 +126,10 @@ bring_to_life(struct sdei_library *library, struct sdei_event *event,
 
     bool carries_on = source->kind->open(source, definition->details, source == before);
 
+    if (before && before != source)
+        sdei_metric_change_state(sdei_metric_of(before), SDEI_METRIC_SUPERSEDED, 0);
+    if (earlier || !definition->is_unshown)
+        sdei_metric_show_life(source, earlier);
     /* These pair with readers' loads of the same fields, which then see the opened source. */
     atomic_store_explicit(&event->source, source, memory_order_release);
     if (before && !carries_on)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "arena/arena.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "registry/lock.h"
@@ -46,6 +47,7 @@ sdei_library_open(const char *name, struct sdei_library **library)
     *library = NULL;
     if (status.code != SDE_OK)
         return status;
+    sdei_arena_configure();
     sdei_registry_lock();
     *library = obtain_library(name);
     if (*library)

@@ -1,6 +1,7 @@
 #include "registry/remove.h"
 
 #include "kinds/group.h"
+#include "kinds/metric.h"
 #include "registry/listener.h"
 #include "registry/lock.h"
 
@@ -23,12 +24,15 @@ release_if_unread(struct sdei_event *event)
         source->kind->release(source);
 }
 
-/* Keeps the last value of an event that is about to be removed, if anybody is reading it. */
+/* Keeps the last value of an event that is about to be removed, for whoever is reading it, in this
+ * process or from outside. */
 static void
 freeze(struct sdei_event *event)
 {
     struct sdei_source *source = atomic_load(&event->source);
 
+    if (sdei_event_is_live(event) && source->kind->keep && sdei_sharing_has_begun())
+        source->kind->keep(source, true);
     if (sdei_event_is_live(event) && source->kind->freeze && is_being_read(event))
         source->kind->freeze(event, source);
 }
@@ -46,6 +50,7 @@ retire(struct sdei_event *event)
     if (sdei_event_is_live(event))
         event->removed_by = (uint32_t)sdei_thread_serial();
     atomic_store(&event->state, SDEI_REMOVED);
+    sdei_metric_change_state(sdei_metric_of(source), 0, SDEI_METRIC_LIVE | SDEI_METRIC_CHANGING);
     sdei_library_refresh_enabling(event);
     sdei_groups_forget_member(event);
     if (source->kind->close)

@@ -4,10 +4,13 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
+#include "kinds/metric.h"
 #include "registry/lock.h"
 
-struct sdei_status
-sdei_text_set(_Atomic(const char *) *field, const char *text)
+/* `type` and `number` are those of the text's block in the event's metric. */
+static struct sdei_status
+set_text(const struct sdei_event *event, _Atomic(const char *) *field, const char *text,
+         enum sdei_block_type type, int64_t number)
 {
     if (!text)
         return SDEI_INVALID("the text is NULL");
@@ -24,7 +27,20 @@ sdei_text_set(_Atomic(const char *) *field, const char *text)
     if (!copy)
         return SDEI_NO_MEMORY;
     atomic_store(field, copy);
+    sdei_metric_add_text(sdei_metric_obtain(atomic_load(&event->source)), type, copy, number);
     return SDEI_OK;
+}
+
+struct sdei_status
+sdei_description_set(struct sdei_event *event, const char *text)
+{
+    return set_text(event, &event->description, text, SDEI_BLOCK_DESCRIPTION, 0);
+}
+
+struct sdei_status
+sdei_unit_set(struct sdei_event *event, const char *text)
+{
+    return set_text(event, &event->unit, text, SDEI_BLOCK_UNIT, 0);
 }
 
 static struct sdei_status
@@ -43,7 +59,8 @@ append_label(struct sdei_event *event, int64_t value, const char *text)
         return SDEI_INVALID("the event has 16384 labels already");
 
     struct sdei_label *label = sdei_alloc_forever(sizeof *label);
-    struct sdei_status status = label ? sdei_text_set(&label->text, text) : SDEI_NO_MEMORY;
+    struct sdei_status status =
+        label ? set_text(event, &label->text, text, SDEI_BLOCK_LABEL, value) : SDEI_NO_MEMORY;
 
     if (label && status.code == SDE_OK) {
         label->value = value;

@@ -4,8 +4,9 @@
 
 #include "kinds/event.h"
 
-/* Sets a description or a unit to a copy of `text`. It needs no lock. */
-struct sdei_status sdei_text_set(_Atomic(const char *) *field, const char *text);
+/* These keep a copy of `text`. They need no lock. */
+struct sdei_status sdei_description_set(struct sdei_event *event, const char *text);
+struct sdei_status sdei_unit_set(struct sdei_event *event, const char *text);
 
 /* Appends a label to the event's list. Of two labels for one value, the later stands. */
 struct sdei_status sdei_label_set(struct sdei_event *event, int64_t value, const char *text);

@@ -16,6 +16,23 @@ sdei_shards_init(struct sdei_shards *shards)
     shards->slot = atomic_fetch_add(&last_slot, 1) + 1;
 }
 
+struct sdei_shard *
+sdei_shard_held_by(const struct sdei_thread *thread, const struct sdei_shards *shards)
+{
+    sdei_sharing_notice_fork();
+
+    const struct sdei_directory *directory = atomic_load(&thread->directory);
+    const struct sdei_part *part =
+        shards->slot < directory->size ? atomic_load(&directory->parts[shards->slot]) : NULL;
+
+    if (part || !atomic_load(&thread->holds_inherited))
+        return part ? sdei_shard_of(part) : NULL;
+    SDEI_FOR_EACH(struct sdei_shard, shard, &shards->first)
+        if (atomic_load(&shard->holder) == thread)
+            return shard;
+    return NULL;
+}
+
 /* Grows this thread's directory until it has the slot. The old directory is never freed, because
  * this may be running in a signal handler, and the interrupted code may be using it. */
 static bool
@@ -23,55 +40,101 @@ make_room(struct sdei_thread *thread, uint32_t slot)
 {
     size_t bytes = SMALLEST_DIRECTORY_BYTES;
 
-    if (slot < sdei_directory->size)
+    if (slot < atomic_load(&thread->directory)->size)
         return true;
     while (bytes < sizeof(struct sdei_directory) + ((size_t)slot + 1) * sizeof(void *))
         bytes *= 2;
 
-    struct sdei_directory *directory = sdei_alloc_lines(bytes);
+    struct sdei_directory *directory =
+        sdei_sharing_has_begun() ? sdei_alloc_wiped(bytes) : sdei_alloc_lines(bytes);
 
     if (!directory)
         return false;
     directory->size = (bytes - sizeof *directory) / sizeof(void *);
     for (struct sdei_shard *shard = atomic_load(&thread->held); shard;
          shard = (struct sdei_shard *)shard->link.next)
-        SDEI_STORE(&directory->shards[shard->list->slot], shard);
+        if (shard->list->slot < directory->size && sdei_part_of(shard))
+            SDEI_STORE(&directory->parts[shard->list->slot], sdei_part_of(shard));
     atomic_store(&thread->directory, directory);
-    sdei_directory = directory;
+    sdei_thread_use_directory(thread);
     return true;
+}
+
+static bool
+give_part(struct sdei_shard *shard, const struct sdei_shard_maker *maker)
+{
+    struct sdei_part *part = maker->create_part(shard);
+
+    if (part)
+        atomic_store(&shard->part, part);
+    return part;
+}
+
+static bool
+can_be_written(const struct sdei_shard *shard, const struct sdei_shard_maker *maker)
+{
+    return maker->is_renewable || sdei_part_of(shard);
 }
 
 static struct sdei_shard *
 take_shard(struct sdei_shards *shards, const struct sdei_shard_maker *maker)
 {
-    struct sdei_shard *shard = (struct sdei_shard *)sdei_pool_take(&shards->unheld);
+    struct sdei_shard *shard;
 
-    if (!shard && (shard = maker->create(atomic_fetch_add(&shards->count, 1)))) {
-        shard->list = shards;
-        SDEI_PUSH(&shards->first, shard);
-    }
+    while ((shard = (struct sdei_shard *)sdei_pool_take(&shards->unheld)))
+        if (can_be_written(shard, maker))
+            return shard;
+    if (!(shard = maker->create(atomic_fetch_add(&shards->count, 1))))
+        return NULL;
+    shard->list = shards;
+    if (!give_part(shard, maker))
+        return NULL;
+    SDEI_PUSH(&shards->first, shard);
     return shard;
 }
 
 static struct sdei_shard *
-attach(struct sdei_thread *thread, struct sdei_shards *shards, const struct sdei_shard_maker *maker)
+hold_new_shard(struct sdei_thread *thread, struct sdei_shards *shards,
+               const struct sdei_shard_maker *maker)
 {
-    struct sdei_shard *shard = make_room(thread, shards->slot) ? take_shard(shards, maker) : NULL;
+    struct sdei_shard *shard = take_shard(shards, maker);
 
     if (!shard)
         return NULL;
+    if (!sdei_part_of(shard) && !give_part(shard, maker)) {
+        sdei_pool_put(&shards->unheld, &shard->link);
+        return NULL;
+    }
     if (maker->adopt)
         maker->adopt(shard);
     shard->link.next = (struct sdei_link *)atomic_load(&thread->held);
     atomic_store(&thread->held, shard);
-    atomic_store(&sdei_directory->shards[shards->slot], shard);
+    atomic_store(&shard->holder, thread);
+    return shard;
+}
+
+/* The thread may hold a shard already: a signal handler may have got there first, or it may have
+ * held one before a fork. */
+static struct sdei_shard *
+attach(struct sdei_thread *thread, struct sdei_shards *shards, const struct sdei_shard_maker *maker)
+{
+    struct sdei_shard *shard = sdei_shard_held_by(thread, shards);
+
+    if (!make_room(thread, shards->slot))
+        return NULL;
+    if (!shard || !can_be_written(shard, maker))
+        shard = hold_new_shard(thread, shards, maker);
+    if (!shard || (!sdei_part_of(shard) && !give_part(shard, maker)))
+        return NULL;
+    atomic_store(&atomic_load(&thread->directory)->parts[shards->slot], sdei_part_of(shard));
     return shard;
 }
 
 struct sdei_shard *
 sdei_shard_obtain(struct sdei_shards *shards, const struct sdei_shard_maker *maker)
 {
-    struct sdei_shard *shard = sdei_shard_find(shards->slot);
+    const struct sdei_part *part = sdei_part_find(shards->slot);
+    struct sdei_shard *shard = part ? sdei_shard_of(part) : NULL;
     struct sdei_thread *thread = shard ? NULL : sdei_thread_self();
 
     if (!thread)
@@ -79,9 +142,7 @@ sdei_shard_obtain(struct sdei_shards *shards, const struct sdei_shard_maker *mak
 
     sigset_t mask = sdei_block_signals();
 
-    shard = sdei_shard_find(shards->slot); /* a signal handler may have got there first */
-    if (!shard)
-        shard = attach(thread, shards, maker);
+    shard = attach(thread, shards, maker);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return shard;
 }

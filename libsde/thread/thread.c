@@ -8,7 +8,7 @@
 #include "base/hooks.h"
 #include "base/memory.h"
 
-static struct sdei_directory empty_directory;
+static struct sdei_directory empty_directory, forking_directory;
 static _Atomic(struct sdei_thread *) records; /* any thread pushes and reads */
 static struct sdei_pool unused_records;
 /* How many records exist, and how many threads have asked for one since end_unseen_exits() last
@@ -43,14 +43,11 @@ sdei_thread_take_serial(void)
     return SDEI_LOAD(&sdei_own_serial);
 }
 
-sigset_t
-sdei_block_signals(void)
+void
+sdei_thread_use_directory(const struct sdei_thread *self)
 {
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    return before;
+    if (sdei_directory != &forking_directory)
+        sdei_directory = atomic_load(&self->directory);
 }
 
 /* The last release gives up the thread's shards and its record. Each shard leaves the thread's list
@@ -64,10 +61,15 @@ sdei_thread_release(struct sdei_thread *thread)
     if (atomic_fetch_sub(&thread->references, 1) != 1)
         return;
     while ((shard = atomic_load(&thread->held))) {
-        SDEI_STORE(&atomic_load(&thread->directory)->shards[shard->list->slot], NULL);
+        struct sdei_directory *directory = atomic_load(&thread->directory);
+
+        if (shard->list->slot < directory->size)
+            SDEI_STORE(&directory->parts[shard->list->slot], NULL);
+        SDEI_STORE(&shard->holder, NULL);
         atomic_store(&thread->held, (struct sdei_shard *)shard->link.next);
         sdei_pool_put(&shard->list->unheld, &shard->link);
     }
+    atomic_store(&thread->holds_inherited, false);
     if (thread->last_error)
         thread->last_error[0] = '\0';
     sdei_pool_put(&unused_records, &thread->link);
@@ -167,7 +169,7 @@ sdei_thread_self(void)
     if (is_new && (own_record = take_record())) {
         atomic_store(&own_record->running_in, sdei_fork_epoch());
         atomic_store(&own_record->kernel_ids, (uint64_t)getpid() << 32 | (uint32_t)gettid());
-        sdei_directory = atomic_load(&own_record->directory);
+        sdei_thread_use_directory(own_record);
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     /* This comes last, because glibc allocates here for keys past its 32nd, and the host's
@@ -237,7 +239,40 @@ release_lost_threads(void)
     }
 }
 
+/* Later fork handlers, and signal handlers, may still count on this thread. With no directory they
+ * take the slow path, which saves the count for the child again. */
+static void
+hide_directory(void)
+{
+    sdei_directory = &forking_directory;
+}
+
+static void
+restore_directory(void)
+{
+    if (sdei_directory != &forking_directory)
+        return;
+
+    sigset_t mask = sdei_block_signals();
+
+    sdei_directory = has_record() ? atomic_load(&own_record->directory) : &empty_directory;
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+static void
+forget_directories(void)
+{
+    sdei_directory = &empty_directory;
+    SDEI_FOR_EACH(struct sdei_thread, thread, &records) {
+        atomic_store(&thread->holds_inherited, atomic_load(&thread->held) != NULL);
+        atomic_store(&thread->directory, &empty_directory);
+    }
+}
+
 SDEI_HOOK(SDEI_START_THREADS, SDEI_IN_FORK_CHILD, release_lost_threads)
+SDEI_HOOK(SDEI_START_BASE, SDEI_SAVING_FOR_CHILD, hide_directory)
+SDEI_HOOK(SDEI_START_THREADS, SDEI_IN_FORK_PARENT, restore_directory)
+SDEI_HOOK(SDEI_START_BASE, SDEI_LEAVING_ARENA, forget_directories)
 
 SDEI_START_THREADS static void
 create_exit_key(void)

@@ -1,7 +1,6 @@
 /* What libsde keeps for each thread, from its first use of the library until it exits. */
 #pragma once
 
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -9,12 +8,17 @@
 
 #include "base/compiler.h"
 #include "base/pool.h"
+#include "base/signals.h"
+#include "layout/format.h"
 
 /* The first member of each kind's per-thread struct: see shards.h. */
 struct sdei_shard {
     struct sdei_link link;   /* in its holder's `held` list, or else in `list->unheld` */
     struct sdei_shard *next; /* this and `list` are constant once the shard is in the list */
     struct sdei_shards *list;
+    /* Its holder writes these two, and any thread reads them. */
+    _Atomic(struct sdei_part *) part; /* its half in the arena, or in a parent's arena */
+    _Atomic(const struct sdei_thread *) holder;
 };
 
 /* All the shards of one source. */
@@ -25,15 +29,16 @@ struct sdei_shards {
     _Atomic uint32_t count;             /* of shards; any thread adds, before it creates one */
 };
 
-/* A thread's shards, by slot. The thread writes it with signals blocked, and the last
+/* The parts of a thread's shards, by slot. The thread writes it with signals blocked, and the last
  * sdei_thread_release() empties it. Whoever retains the thread may read it. Slot 0 is always empty,
  * so an event turns its fast path off by publishing 0 as its slot. */
 struct sdei_directory {
     size_t size;
-    _Atomic(struct sdei_shard *) shards[];
+    _Atomic(struct sdei_part *) parts[];
 };
 
-/* This thread's directory. It is an empty one, never NULL, while the thread has no record. */
+/* This thread's directory. It is an empty one, never NULL, while the thread has no record, and
+ * while it is forking with a published arena. */
 extern SDEI_TLS struct sdei_directory *sdei_directory;
 
 /* A thread's record. It is recycled but never freed, so any thread may read its atomic fields with
@@ -48,6 +53,7 @@ struct sdei_thread {
     _Atomic uint64_t kernel_ids; /* pid << 32 | tid, or 0; see end_unseen_exits() */
     _Atomic(struct sdei_directory *) directory;
     _Atomic(struct sdei_shard *) held;
+    _Atomic bool holds_inherited; /* its directory may lack shards that it held before a fork */
     char *last_error; /* the buffer of sde_last_error(), or NULL; reused with the record */
 };
 
@@ -86,5 +92,5 @@ sdei_thread_serial(void)
     return SDEI_UNLIKELY(!serial) ? sdei_thread_take_serial() : serial;
 }
 
-/* Blocks every signal on this thread, and returns the mask to restore. */
-sigset_t sdei_block_signals(void);
+/* Points sdei_directory at the directory of this thread's record. */
+void sdei_thread_use_directory(const struct sdei_thread *self);

@@ -1,45 +1,74 @@
-/* The library that sdetool preloads. It uses only sde.h, and does nothing in a process until that
- * registers an event. */
+/* The library that sdetool preloads. sdetool reads most events from outside, and the agent does
+ * only what must run inside the process, once an event that needs it has been selected. */
+#include <errno.h>
 #include <pthread.h>
-#include <stdatomic.h>
+#include <sde.h>
 #include <stdlib.h>
 
 #include "agent/exits.h"
-#include "agent/output.h"
-#include "agent/sampler.h"
+#include "agent/marks.h"
+#include "agent/setup.h"
+#include "agent/signals.h"
 #include "agent/stacks.h"
-#include "agent/tracker.h"
+#include "agent/worker.h"
+#include "protocol/settings.h"
 
-static _Atomic bool is_awake;
-static bool callbacks_were_fresh; /* at the last fork; guarded by the lock */
+AGENT_EXPORT const char *__asan_default_options(void);
 
-/* Watches last as long as the process. They are kept here, or the program's leak checker would
- * report them. */
-static struct sde_watch **volatile watches;
-
-static void
-hear(const struct sde_event *event, enum sde_notice notice, void *unused)
+/* sdetool also puts the option in ASAN_OPTIONS. A script may overwrite that, and a program may have
+ * this function itself. */
+const char *
+__asan_default_options(void)
 {
-    (void)unused;
-    if (output_is_locked_here())
-        return;
-    if (notice != SDE_NOTICE_ADDED) {
-        tracker_remove(event, notice == SDE_NOTICE_SHUTTING_DOWN);
-        return;
-    }
-    if (tracker_add(event) && !atomic_exchange(&is_awake, true)) {
-        sampler_start();
-        exits_follow_signals();
-    }
-    if (sde_event_kind(event) == SDE_KIND_CALLBACK && settings.calls_callbacks)
-        exits_follow_callback();
+    return ASAN_OPTION;
+}
+
+static bool
+is_selected(const char *name, const char *parent_name)
+{
+    for (char *const *pattern = settings.patterns; *pattern; pattern++)
+        if (pattern_matches(*pattern, name) ||
+            (parent_name && pattern_matches(*pattern, parent_name)))
+            return true;
+    return false;
+}
+
+static bool
+needs_thread(unsigned needs)
+{
+    return (needs & SDEI_NEEDS_SAMPLING) && settings.interval;
 }
 
 static void
-on_mark(struct sde_watch *watch, uint64_t vector, uint64_t crossings, void *address, void *every)
+meet_needs(unsigned needs)
 {
-    (void)vector, (void)address, (void)every;
-    tracker_mark(sde_watch_name(watch, 0), crossings);
+    if (needs & ~atomic_fetch_or(&selected_needs, needs) & SDEI_NEEDS_SAVING)
+        signals_follow();
+    if (needs_thread(needs) || (needs & SDEI_NEEDS_CALLING))
+        worker_start();
+    if (needs & SDEI_NEEDS_CALLING)
+        exits_follow_callback();
+}
+
+/* A child that is killed must not seem to have changed no variable, so it gets an arena at once. */
+static void
+start_child(void)
+{
+    unsigned needs = atomic_load(&selected_needs);
+
+    worker_forget_parent();
+    stacks_forget_parent();
+    if (needs & SDEI_NEEDS_ARENA)
+        services->open_arena();
+    if (needs_thread(needs))
+        worker_start();
+}
+
+static void
+on_mark(struct sde_watch *watch, uint64_t vector, uint64_t crossings, void *address, void *marker)
+{
+    (void)vector, (void)address;
+    marks_add(marker, sde_watch_name(watch, 0), crossings);
 }
 
 static void
@@ -50,66 +79,54 @@ on_profile(struct sde_watch *watch, uint64_t vector, uint64_t crossings, void *a
         stacks_sample(address, crossings * (uintptr_t)every);
 }
 
-/* `setting` is N=EVENT. If it cannot be set, the tool sees
- * why from the event's kind. */
-static void
-open_watch(struct sde_watch **watch, const char *setting, unsigned flags,
-           sde_watch_handler *handler)
+/* `setting` is N=EVENT. */
+static struct sde_threshold
+threshold_of(const char *setting)
 {
     char *equals;
     int64_t every = strtoll(setting, &equals, 10);
-    struct sde_threshold threshold = {equals + (*equals == '='), every};
 
-    if (sde_watch_open(watch, &threshold, 1, flags | SDE_WAIT, handler, (void *)(uintptr_t)every) ==
-        SDE_ENOMEM)
-        output_report_error(threshold.name, "out of memory");
+    return (struct sde_threshold){equals + (*equals == '='), every};
 }
 
-/* A child must know what the callbacks stood at, and cannot safely ask them itself. */
-static void
-before_fork(void)
+/* A watch lasts as long as the process. If the event is of a kind that cannot have one, the tool
+ * says so. Returns false if memory is out. */
+static bool
+open_watch(struct sde_threshold threshold, unsigned flags, sde_watch_handler *handler, void *user)
 {
-    bool is_fresh = !sampler_may_call_callbacks() || sampler_ask(TASK_CALL_CALLBACKS);
+    struct sde_watch *watch;
 
-    sampler_save(); /* daemon() ends the parent in a way that we cannot see */
-    output_lock();
-    callbacks_were_fresh = is_fresh;
+    return user &&
+           sde_watch_open(&watch, &threshold, 1, flags | SDE_WAIT, handler, user) != SDE_ENOMEM;
 }
 
-static void
-after_fork_in_child(void)
+static bool
+open_watches(void)
 {
-    writer_abandon(&output);
-    tracker_disown_inheritance(callbacks_were_fresh);
-    stacks_disown_inheritance();
-    output_unlock();
-    sampler_init();
-    if (atomic_load(&is_awake))
-        sampler_start();
+    for (char *const *mark = settings.marks; *mark; mark++)
+        if (!open_watch(threshold_of(*mark), 0, on_mark, marks_new_marker()))
+            return false;
+    if (!settings.profile)
+        return true;
+
+    struct sde_threshold threshold = threshold_of(settings.profile);
+
+    return stacks_start() &&
+           open_watch(threshold, SDE_PER_THREAD, on_profile, (void *)(uintptr_t)threshold.every);
 }
 
 __attribute__((constructor)) static void
 start_agent(void)
 {
-    if (!output_start())
+    static struct sdei_selection selection = {is_selected, meet_needs, false};
+
+    if (!setup_agent())
         return;
-    sampler_init();
+    selection.calls_callbacks = settings.calls_callbacks;
+    worker_init();
     exits_init();
-    pthread_atfork(before_fork, output_unlock, after_fork_in_child);
-
-    size_t marks = 0;
-
-    while (settings.marks[marks])
-        marks++;
-    watches = calloc(marks + 1, sizeof(void *));
-    if (!watches || sde_listen(hear, NULL) != SDE_OK || (settings.profile && !stacks_start())) {
-        output_report_error("cannot start the agent", "out of memory");
-        return;
-    }
-    for (const struct sde_event *event = NULL; (event = sde_event_next(event, NULL));)
-        hear(event, SDE_NOTICE_ADDED, NULL);
-    for (size_t i = 0; i < marks; i++)
-        open_watch(&watches[i + 1], settings.marks[i], 0, on_mark);
-    if (settings.profile)
-        open_watch(&watches[0], settings.profile, SDE_PER_THREAD, on_profile);
+    pthread_atfork(worker_before_fork, worker_after_fork, start_child);
+    services->select(&selection);
+    if (!open_watches())
+        services->fail(ENOMEM);
 }

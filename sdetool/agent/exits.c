@@ -10,9 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "agent/sampler.h"
-
-#define INTERPOSE __attribute__((visibility("default")))
+#include "agent/setup.h"
+#include "agent/worker.h"
 
 enum {
     MOST_EXIT_FUNCTIONS = 100000,
@@ -33,40 +32,39 @@ find_next_functions(void)
     next.fexecve = dlsym(RTLD_NEXT, "fexecve");
 }
 
-/* Counts are saved first, in case a callback never returns. */
+static bool
+is_measured(void)
+{
+    return services && services->is_own_process();
+}
+
+/* Sorting takes more stack than a signal handler's own may have. */
 static void
-finish_abruptly(void)
+finish(void)
+{
+    stack_t stack;
+
+    if ((atomic_load(&selected_needs) & SDEI_NEEDS_SAVING) &&
+        !(sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_ONSTACK)))
+        services->summarise(true);
+    services->set_finished(true);
+}
+
+/* The rest is saved before the callbacks are called too, in case one of them crashes. */
+void
+exits_finish_abruptly(void)
 {
     int saved_errno = errno;
 
     if (!next.execve) /* another library's constructor runs before ours */
         find_next_functions();
-    if (!sampler_ask(TASK_FINISH))
-        sampler_finish();
-    else if (sampler_may_call_callbacks() && sampler_ask(TASK_CALL_CALLBACKS_FINALLY))
-        sampler_ask(TASK_FINISH);
+    if (is_measured() && (atomic_load(&selected_needs) & SDEI_NEEDS_CALLING)) {
+        finish();
+        worker_call_finally();
+    }
+    if (is_measured())
+        finish();
     errno = saved_errno;
-}
-
-static void
-finish_and_die(int number)
-{
-    finish_abruptly();
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-/* Not at load: some run times handle a signal only if they find its default action. */
-void
-exits_follow_signals(void)
-{
-    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction ours = {.sa_handler = finish_and_die}, present;
-
-    sigfillset(&ours.sa_mask);
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
-        if (sigaction(fatal[i], NULL, &present) == 0 && present.sa_handler == SIG_DFL)
-            sigaction(fatal[i], &ours, NULL);
 }
 
 /* Python has finalised by the time of exit, and a callback that is written in it would crash. */
@@ -82,13 +80,14 @@ has_interpreter_gone(void)
 __attribute__((destructor)) static void
 call_callbacks_for_the_last_time(void)
 {
-    if (sampler_may_call_callbacks() && !has_interpreter_gone()) {
-        sampler_save(); /* in case one crashes */
-        if (!sampler_ask(TASK_CALL_CALLBACKS_FINALLY))
-            dprintf(STDERR_FILENO,
-                    "sdetool: a callback has not returned in 2 seconds: try --no-callbacks\n");
-    }
-    sampler_retire_callbacks();
+    static _Atomic bool has_run;
+
+    if (!(atomic_load(&selected_needs) & SDEI_NEEDS_CALLING) || atomic_exchange(&has_run, true))
+        return;
+    if (!has_interpreter_gone() && !worker_call_finally())
+        dprintf(STDERR_FILENO,
+                "sdetool: a callback has not returned in 2 seconds: try --no-callbacks\n");
+    worker_retire_callbacks();
 }
 
 /* Registered this late, it runs before the static objects that exist by now are destroyed. */
@@ -106,7 +105,8 @@ go_on_after_exec(int result)
 {
     int saved_errno = errno;
 
-    sampler_ask(TASK_UNFINISH);
+    if (services)
+        services->set_finished(false);
     errno = saved_errno;
     return result;
 }
@@ -115,8 +115,8 @@ static void
 finish_at_exit(int status, void *unused)
 {
     (void)status, (void)unused;
-    if (sampler_is_running())
-        sampler_finish();
+    if (is_measured())
+        finish();
 }
 
 /* Unlike atexit, on_exit is not tied to our destructors, so it runs after every library's. */
@@ -124,52 +124,52 @@ void
 exits_init(void)
 {
     on_exit(finish_at_exit, NULL);
-    at_quick_exit(finish_abruptly);
+    at_quick_exit(exits_finish_abruptly);
 }
 
-INTERPOSE void
+AGENT_EXPORT void
 _exit(int status)
 {
-    finish_abruptly();
+    exits_finish_abruptly();
     for (;;)
         syscall(SYS_exit_group, status);
 }
 
-INTERPOSE void
+AGENT_EXPORT void
 _Exit(int status)
 {
     _exit(status);
 }
 
-INTERPOSE int
+AGENT_EXPORT int
 execve(const char *path, char *const argv[], char *const envp[])
 {
-    finish_abruptly();
+    exits_finish_abruptly();
     return go_on_after_exec(next.execve(path, argv, envp));
 }
 
-INTERPOSE int
+AGENT_EXPORT int
 execvpe(const char *file, char *const argv[], char *const envp[])
 {
-    finish_abruptly();
+    exits_finish_abruptly();
     return go_on_after_exec(next.execvpe(file, argv, envp));
 }
 
-INTERPOSE int
+AGENT_EXPORT int
 fexecve(int fd, char *const argv[], char *const envp[])
 {
-    finish_abruptly();
+    exits_finish_abruptly();
     return go_on_after_exec(next.fexecve(fd, argv, envp));
 }
 
 /* libc's own versions of the rest would not come through the three above. */
-INTERPOSE int
+AGENT_EXPORT int
 execv(const char *path, char *const argv[])
 {
     return execve(path, argv, environ);
 }
 
-INTERPOSE int
+AGENT_EXPORT int
 execvp(const char *file, char *const argv[])
 {
     return execvpe(file, argv, environ);
@@ -199,7 +199,7 @@ exec_list(int (*exec)(const char *, char *const[], char *const[]), const char *f
 /* NOLINTEND(clang-analyzer-valist.Uninitialized) */
 
 #define DEFINE_EXEC_LIST(name, exec, has_environment)                                              \
-    INTERPOSE int name(const char *file, const char *arg, ...)                                     \
+    AGENT_EXPORT int name(const char *file, const char *arg, ...)                                  \
     {                                                                                              \
         va_list rest;                                                                              \
                                                                                                    \

@@ -1,9 +1,11 @@
-/* Writing the final values however the process ends, short of a crash or SIGKILL. */
+/* Leaving final values in the arena at an exit or an exec, for the events that need that. */
 #pragma once
 
 /* Call at load. */
 void exits_init(void);
 
-/* Call when the first event arrives, and when each callback does. */
-void exits_follow_signals(void);
+/* Call each time that a callback is selected. */
 void exits_follow_callback(void);
+
+/* For an end that runs no exit handlers. Signal-safe. */
+void exits_finish_abruptly(void);

@@ -2,47 +2,28 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <limits.h>
 #include <link.h>
-#include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-#include "agent/output.h"
+#include "agent/setup.h"
+#include "base/hash.h"
+#include "protocol/format.h"
 
 enum {
-    MAX_STACKS = 1 << 17, /* the tool shows what does not fit as unsampled */
+    MAX_STACKS = 1 << 17,
     MAX_PROBES = 64,
     OWN_FRAMES = 16,
 };
 
-/* Whoever sets the hash fills in the frames, and then publishes them by listing the stack. */
-struct stack {
-    _Atomic uint64_t hash;
-    _Atomic uint64_t unwritten_weight;
-    struct stack *next;
-    size_t depth;
-    uintptr_t addresses[MAX_STACK_DEPTH]; /* as the module's file has them */
-    uint16_t modules[MAX_STACK_DEPTH];    /* 0 if unknown */
-};
-
-/* Likewise. A path is copied when first met, since its library may be unloaded later. */
-struct module {
-    _Atomic uint64_t hash;
-    _Atomic bool is_ready;
-    bool is_written; /* guarded by the lock */
-    char path[PATH_MAX];
-};
-
-/* Mapped, so that only the pages in use cost memory. */
+/* They are mapped, so that only the pages in use cost memory, and a child finds them empty. Any
+ * thread fills an empty place, with a compare-and-swap. */
 static struct tables {
-    _Atomic(struct stack *) listed;
-    struct module modules[MAX_MODULES];
-    struct stack stacks[MAX_STACKS];
+    _Atomic uint64_t modules[MAX_MODULES]; /* the hash of each module's name, by its number */
+    _Atomic(struct sdei_stack *) stacks[MAX_STACKS];
+    _Atomic(struct sdei_stack *) lost; /* it stands for those that found no place */
 } * tables;
 
 bool
@@ -52,46 +33,122 @@ stacks_start(void)
     void *memory = mmap(NULL, sizeof *tables, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
+    if (memory == MAP_FAILED)
+        return false;
+    madvise(memory, sizeof *tables, MADV_WIPEONFORK);
     backtrace(&frame, 1); /* its first call loads the unwinder, which a handler should not */
-    tables = memory == MAP_FAILED ? NULL : memory;
-    return tables;
+    tables = memory;
+    return true;
 }
 
-static uint16_t
+/* Kernels before 4.14 wipe nothing. */
+void
+stacks_forget_parent(void)
+{
+    if (tables)
+        madvise(tables, sizeof *tables, MADV_DONTNEED);
+}
+
+/* The path is copied when it is first met, since its library may be unloaded later. */
+static void
+add_module(size_t number, const char *name)
+{
+    char path[PATH_MAX] = "";
+    size_t length = 0;
+
+    if (!*name && readlink("/proc/thread-self/exe", path, sizeof path - 1) < 0)
+        return;
+    if (*name && *name != '/' && getcwd(path, sizeof path - 1)) {
+        length = strlen(path);
+        path[length++] = '/';
+    }
+    if (*name && length + strlen(name) < sizeof path)
+        memcpy(path + length, name, strlen(name) + 1);
+
+    const char *copy = services->copy_text(path);
+    struct sdei_text_block *module =
+        copy ? services->allocate(SDEI_BLOCK_MODULE, sizeof *module) : NULL;
+
+    if (!module)
+        return;
+    module->text = (uintptr_t)copy;
+    module->number = (int64_t)number;
+    services->add_extra(&module->block);
+}
+
+static uint64_t
 module_number(const char *name)
 {
     uint64_t hash = XXH3_64bits(name, strlen(name)) | 1;
 
     for (size_t number = 1; number < MAX_MODULES; number++) {
-        struct module *module = &tables->modules[number];
         uint64_t found = 0;
 
-        if (atomic_compare_exchange_strong(&module->hash, &found, hash)) {
-            if (!realpath(name[0] ? name : "/proc/self/exe", module->path))
-                snprintf(module->path, sizeof module->path, "%s", name);
-            atomic_store(&module->is_ready, true);
-        }
+        if (atomic_compare_exchange_strong(&tables->modules[number], &found, hash))
+            add_module(number, name);
         if (!found || found == hash)
-            return (uint16_t)number;
+            return number;
     }
     return 0;
 }
 
-static void
-fill_in(struct stack *stack, void *const *frames, size_t depth)
+/* Before glibc 2.35 there is no way to ask that avoids the loader's lock. */
+static const struct link_map *
+object_at(const char *address)
 {
-    for (size_t i = 0; i < depth; i++) {
-        struct link_map *object = NULL;
-        Dl_info unused;
+#ifdef DLFO_EH_SEGMENT_TYPE
+    struct dl_find_object found;
 
-        dladdr1((const char *)frames[i] - 1, &unused, (void **)&object, RTLD_DL_LINKMAP);
-        stack->addresses[i] = (uintptr_t)frames[i] - (object ? object->l_addr : 0);
-        stack->modules[i] = object ? module_number(object->l_name) : 0;
-    }
+    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+#else
+    struct link_map *object = NULL;
+    Dl_info unused;
+
+    dladdr1(address, &unused, (void **)&object, RTLD_DL_LINKMAP);
+    return object;
+#endif
+}
+
+/* Returns the stack that is in the place afterwards. If another thread fills the place first, ours
+ * stays in the arena with no weight. */
+static struct sdei_stack *
+fill_place(_Atomic(struct sdei_stack *) *place, void *const *frames, size_t depth, uint64_t hash)
+{
+    struct sdei_stack *others = NULL;
+    struct sdei_stack *stack =
+        services->allocate(SDEI_BLOCK_STACK, sizeof *stack + depth * sizeof *stack->frames);
+
+    if (!stack)
+        return NULL;
+    stack->hash = hash;
     stack->depth = depth;
-    stack->next = atomic_load(&tables->listed);
-    while (!atomic_compare_exchange_weak(&tables->listed, &stack->next, stack))
-        continue;
+    for (size_t i = 0; i < depth; i++) {
+        const struct link_map *object = object_at((const char *)frames[i] - 1);
+
+        stack->frames[i] =
+            (struct sdei_frame){object ? module_number(object->l_name) : 0,
+                                (uintptr_t)frames[i] - (object ? object->l_addr : 0)};
+    }
+    services->add_extra(&stack->block);
+    return atomic_compare_exchange_strong(place, &others, stack) ? stack : others;
+}
+
+static struct sdei_stack *
+obtain_stack(void *const *frames, size_t depth)
+{
+    uint64_t hash = XXH3_64bits(frames, depth * sizeof *frames);
+    struct sdei_stack *stack;
+
+    for (size_t probe = 0; probe < MAX_PROBES; probe++) {
+        _Atomic(struct sdei_stack *) *place = &tables->stacks[(hash + probe) % MAX_STACKS];
+
+        if (!(stack = atomic_load(place)))
+            stack = fill_place(place, frames, depth, hash);
+        if (!stack || stack->hash == hash)
+            return stack;
+    }
+    stack = atomic_load(&tables->lost);
+    return stack ? stack : fill_place(&tables->lost, frames, 0, 0);
 }
 
 void
@@ -107,60 +164,9 @@ stacks_sample(const void *address, uint64_t weight)
         count = 1;
     }
 
-    size_t depth = count - first < MAX_STACK_DEPTH ? count - first : MAX_STACK_DEPTH;
-    uint64_t hash = XXH3_64bits(frames + first, depth * sizeof *frames) | 1;
+    struct sdei_stack *stack = obtain_stack(
+        frames + first, count - first < MAX_STACK_DEPTH ? count - first : MAX_STACK_DEPTH);
 
-    for (size_t probe = 0; probe < MAX_PROBES; probe++) {
-        struct stack *stack = &tables->stacks[((hash >> 1) + probe) % MAX_STACKS];
-        uint64_t found = 0;
-
-        if (atomic_compare_exchange_strong(&stack->hash, &found, hash))
-            fill_in(stack, frames + first, depth);
-        if (!found || found == hash) {
-            atomic_fetch_add(&stack->unwritten_weight, weight);
-            return;
-        }
-    }
-}
-
-/* Returns false if another thread is still copying one of the paths. */
-static bool
-write_modules_of(const struct stack *stack)
-{
-    for (size_t i = 0; i < stack->depth; i++) {
-        struct module *module = &tables->modules[stack->modules[i]];
-
-        if (!stack->modules[i] || module->is_written)
-            continue;
-        if (!atomic_load(&module->is_ready))
-            return false;
-        module->is_written = true;
-        writer_begin(&output, RECORD_MODULE);
-        writer_put(&output, stack->modules[i]);
-        writer_put_text(&output, module->path);
-    }
-    return true;
-}
-
-void
-stacks_write(void)
-{
-    for (struct stack *stack = tables ? atomic_load(&tables->listed) : NULL; stack;
-         stack = stack->next) {
-        if (!atomic_load(&stack->unwritten_weight) || !write_modules_of(stack))
-            continue;
-        writer_begin(&output, RECORD_STACK);
-        writer_put(&output, atomic_exchange(&stack->unwritten_weight, 0));
-        for (size_t i = 0; i < stack->depth; i++) {
-            writer_put(&output, stack->modules[i]);
-            writer_put(&output, stack->addresses[i]);
-        }
-    }
-}
-
-void
-stacks_disown_inheritance(void)
-{
-    if (tables)
-        madvise(tables, sizeof *tables, MADV_DONTNEED);
+    if (stack)
+        atomic_fetch_add(&stack->weight, weight);
 }

@@ -1,4 +1,5 @@
-/* The call stacks that `sdetool profile` samples, with how many events each stands for. */
+/* The call stacks that `sdetool profile` samples. Each is a block in the arena, where the events
+ * that it stands for are summed. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,9 +7,8 @@
 
 bool stacks_start(void);
 
-/* Charges the stack from `address` upward. It takes no lock of ours, and never allocates. */
+/* Charges the stack from `address` upward. It takes no lock of ours, and never calls malloc. */
 void stacks_sample(const void *address, uint64_t weight);
 
-/* The caller of these two holds the lock. */
-void stacks_write(void);
-void stacks_disown_inheritance(void);
+/* For a fork's child. */
+void stacks_forget_parent(void);

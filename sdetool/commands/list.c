@@ -8,6 +8,7 @@
 #include "commands/commands.h"
 #include "input/options.h"
 #include "launch/binary.h"
+#include "launch/explain.h"
 #include "launch/parts.h"
 #include "launch/session.h"
 #include "launch/with_papi.h"
@@ -127,11 +128,11 @@ run_lister(struct session *session, const char *file)
     free(command[0]);
     if (!has_started)
         return false;
-    session->interval = LISTING_PATIENCE;
+    session->request.interval = LISTING_PATIENCE;
     if (!session_wait(session)) {
         warning("'%s' hangs while it loads: stopped after 30 seconds", file);
         kill(session->child.pid, SIGKILL);
-        session->interval = 0;
+        session->request.interval = 0;
         session_wait(session);
     }
 
@@ -187,16 +188,15 @@ int
 command_list(int argc, char **argv)
 {
     struct options options = {0};
-    struct session session = {.defines_all = true, .skips_callbacks = true};
+    struct session session = {.defines_all = true, .request.skips_callbacks = true};
     bool is_successful = false;
 
     options_parse(&parser, argc, argv, &options);
     session.command = options.command;
     if (options.file ? run_lister(&session, options.file) : run_command(&session)) {
-        session_read(&session, NULL, true);
         is_successful = print_list(&options, &session.run);
         if (!options.file)
-            session_explain_absences(&session, 0);
+            explain_absences(&session, 0);
         else if (!session.run.events.count)
             warning("hint: '%s' registers nothing from a constructor or papi_sde_hook_list_events. "
                     "Try `sdetool list -- COMMAND` with a program that uses it.",

@@ -5,6 +5,7 @@
 
 #include "commands/commands.h"
 #include "input/options.h"
+#include "launch/explain.h"
 #include "launch/session.h"
 #include "model/total.h"
 #include "util/fail.h"
@@ -95,27 +96,26 @@ print_summary(const struct options *options, const struct profile *profile, FILE
 int
 command_profile(int argc, char **argv)
 {
-    struct options options = {.session = {.defines_all = true, .skips_callbacks = true},
+    struct options options = {.session = {.defines_all = true, .request.skips_callbacks = true},
                               .every = DEFAULT_EVERY};
     struct session *session = &options.session;
     struct profile profile = {0};
     bool is_successful = false;
 
     options_parse(&parser, argc, argv, &options);
-    options_add_event(&session->events, options.event);
+    options_add_event(&session->request.events, options.event);
 
     struct output folded = output_open(options.folded_path, stderr);
     struct output table = output_open(options.path, stderr);
     char *setting = new_text("%" PRId64 "=%s", options.every, options.event);
 
-    session->profile = setting;
+    session->request.profile = setting;
+    session->visitor = &(struct visitor){.stack = profile_add_stack, .user = &profile};
     if (session_start(session)) {
         output_begin(&folded);
         output_begin(&table);
         session_wait(session);
-        session_read(session, &(struct visitor){.stack = profile_add_stack, .user = &profile},
-                     true);
-        session_explain_absences(session, 1);
+        explain_absences(session, 1);
         is_successful = print_summary(&options, &profile, table.stream);
         if (options.folded_path)
             profile_print_folded(&profile, folded.stream);

@@ -8,6 +8,7 @@
 #include "input/by_rank.h"
 #include "input/options.h"
 #include "launch/binary.h"
+#include "launch/explain.h"
 #include "launch/folder.h"
 #include "launch/session.h"
 #include "protocol/clock.h"
@@ -39,7 +40,7 @@ add_mark(struct options *options, const char *argument)
 
     char *event = must(strndup(name, (size_t)(equals - name)));
 
-    list_add(&options->session.marks,
+    list_add(&options->session.request.marks,
              new_text("%" PRId64 "=%s", options_count(equals + 1, "--mark"), event));
     list_add(&options->marked, event);
 }
@@ -52,11 +53,11 @@ parse_option(int key, char *argument, struct argp_state *state)
 
     options->has_choice |= key == 'e' || key == OPTION_BY_RANK;
     if (key == 'e')
-        options_add_event(&session->events, argument);
+        options_add_event(&session->request.events, argument);
     else if (key == OPTION_BY_RANK)
-        by_rank_choose(argument, session->rank.number, &session->events);
+        by_rank_choose(argument, session->rank.number, &session->request.events);
     else if (key == 'I')
-        session->interval = options_interval(argument);
+        session->request.interval = options_interval(argument);
     else if (key == 'o')
         session->folder = argument;
     else if (key == OPTION_MARK)
@@ -64,7 +65,7 @@ parse_option(int key, char *argument, struct argp_state *state)
     else if (key == OPTION_FORCE)
         options->is_forced = true;
     else if (key == OPTION_NO_CALLBACKS)
-        session->skips_callbacks = true;
+        session->request.skips_callbacks = true;
     else if (key == ARGP_KEY_END && !session->folder)
         argp_error(state, "give a folder for the recording, with -o");
     else
@@ -109,15 +110,15 @@ int
 command_record(int argc, char **argv)
 {
     struct options options = {
-        .session = {.interval = 100 * NANOSECONDS_PER_MILLISECOND, .rank = rank_detect()}};
+        .session = {.request.interval = 100 * NANOSECONDS_PER_MILLISECOND, .rank = rank_detect()}};
     struct session *session = &options.session;
 
     options_parse(&parser, argc, argv, &options);
     if (!options.has_choice)
-        options_add_event(&session->events, "*");
+        options_add_event(&session->request.events, "*");
     session->defines_all = !options.has_choice;
     FOR_EACH(const char, name, &options.marked)
-        options_add_event(&session->events, name);
+        options_add_event(&session->request.events, name);
 
     char *program = binary_locate(session->command[0]);
 
@@ -131,8 +132,7 @@ command_record(int argc, char **argv)
     if (session_start(session)) {
         while (!session_wait(session))
             continue;
-        session_read(session, NULL, false);
-        session_explain_absences(session, session->events.count);
+        explain_absences(session, session->request.events.count);
         warn_of_unmarkable_events(&options);
     }
     list_clear(&options.marked, free);

@@ -2,42 +2,33 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "protocol/clock.h"
 #include "util/fail.h"
+#include "util/memory.h"
 
-/* A signal for the whole process group has reached the command already, and should not come
- * twice. So one is passed on only if the command is still there this much later. */
-#define FORWARDING_DELAY (500 * NANOSECONDS_PER_MILLISECOND)
-
-static sigset_t
-awaited_signals(void)
+void
+child_hold_signals(struct child *child)
 {
-    static const int numbers[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
-    sigset_t set;
+    sigset_t all;
 
-    sigemptyset(&set);
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        sigaddset(&set, numbers[i]);
-    return set;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &child->first_mask);
+    child->first_on_sigchld = signal(SIGCHLD, SIG_DFL);
 }
 
 void
 child_create(struct child *child, char *const *command)
 {
-    sigset_t blocked = awaited_signals(), before;
     int go[2], failure[2];
     char byte;
-
-    sigaddset(&blocked, SIGPIPE); /* a failed write is then an error to report */
-    sigaddset(&blocked, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &blocked, &before);
-
-    void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
     pid_t pid = pipe2(go, O_CLOEXEC) == 0 && pipe2(failure, O_CLOEXEC) == 0 ? fork() : -1;
 
     if (pid < 0)
@@ -46,8 +37,8 @@ child_create(struct child *child, char *const *command)
         close(go[1]);
         if (read(go[0], &byte, 1) != 1)
             _exit(EXIT_CANNOT_RUN);
-        signal(SIGCHLD, on_child);
-        sigprocmask(SIG_SETMASK, &before, NULL);
+        signal(SIGCHLD, child->first_on_sigchld);
+        sigprocmask(SIG_SETMASK, &child->first_mask, NULL);
         execvp(command[0], command);
 
         int cause = errno;
@@ -56,7 +47,11 @@ child_create(struct child *child, char *const *command)
     }
     close(go[0]);
     close(failure[1]);
-    *child = (struct child){.pid = pid, .go = go[1], .failure = failure[0]};
+    child->pid = pid;
+    child->go = go[1];
+    child->failure = failure[0];
+    witness_introduce(&child->relay.witness, pid);
+    relay_disregard_witness(&child->relay, pid);
 }
 
 int
@@ -73,46 +68,68 @@ child_release(struct child *child)
     return cause;
 }
 
-static void
-note_signal(struct child *child, const siginfo_t *details)
-{
-    if (details->si_signo == SIGUSR1 || details->si_signo == SIGUSR2) {
-        kill(child->pid, details->si_signo);
-    } else if (details->si_signo != SIGCHLD && details->si_code != SI_KERNEL &&
-               !child->owed_signal) {
-        child->owed_signal = details->si_signo; /* SI_KERNEL is the terminal, which tells both */
-        child->owed_since = monotonic_now();
-    }
-}
-
 bool
 child_wait(struct child *child, int64_t deadline)
 {
-    const sigset_t awaited = awaited_signals();
-    siginfo_t details;
     int status;
 
-    while (waitpid(child->pid, &status, WNOHANG) != child->pid) {
-        int64_t now = monotonic_now();
-        int64_t forwarding =
-            child->owed_signal ? child->owed_since + FORWARDING_DELAY : NO_DEADLINE;
-
-        if (now >= deadline)
-            return false;
-        if (now >= forwarding) {
-            kill(child->pid, child->owed_signal);
-            child->owed_signal = 0;
-            continue;
+    do {
+        relay_follow_stop(&child->relay, child->pid);
+        relay_wait(&child->relay, child->pid, deadline);
+        if (waitpid(child->pid, &status, WNOHANG) == child->pid) {
+            child->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+            child->status =
+                child->fatal_signal ? EXIT_SIGNAL_BASE + child->fatal_signal : WEXITSTATUS(status);
+            return true;
         }
+    } while (monotonic_now() < deadline);
+    return false;
+}
 
-        struct timespec timeout =
-            as_timespec((deadline < forwarding ? deadline : forwarding) - now);
+/* A process whose main thread has left is a zombie too, but has other threads. */
+static bool
+has_gone(pid_t pid)
+{
+    char *path = new_text("/proc/%d/status", (int)pid), line[256];
+    FILE *status = fopen(path, "re");
+    bool is_zombie = false, is_alone = false;
 
-        if (sigtimedwait(&awaited, &details, &timeout) > 0)
-            note_signal(child, &details);
+    while (status && fgets(line, sizeof line, status)) {
+        is_zombie |= !strncmp(line, "State:\tZ", strlen("State:\tZ"));
+        is_alone |= !strcmp(line, "Threads:\t1\n");
     }
-    child->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    child->status =
-        child->fatal_signal ? EXIT_SIGNAL_BASE + child->fatal_signal : WEXITSTATUS(status);
-    return true;
+    if (status)
+        fclose(status);
+    free(path);
+    return status ? is_zombie && is_alone : kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+/* The descriptor only ends the wait early. Without one, as before Linux 5.3, poll just sleeps. */
+bool
+child_wait_for_orphan(pid_t pid, int64_t deadline)
+{
+    struct pollfd process = {(int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0};
+    int64_t now = monotonic_now();
+    struct timespec timeout = as_timespec(deadline > now ? deadline - now : 0);
+    bool has_ended = has_gone(pid) || ppoll(&process, 1, &timeout, NULL) > 0;
+
+    if (process.fd >= 0)
+        close(process.fd);
+    return has_ended;
+}
+
+void
+child_finish(struct child *child)
+{
+    sigset_t only;
+
+    relay_free(&child->relay);
+    if (child->fatal_signal != SIGINT || !child->relay.has_seen_ctrl_c)
+        return;
+    fflush(NULL);
+    signal(SIGINT, SIG_DFL);
+    raise(SIGINT);
+    sigemptyset(&only);
+    sigaddset(&only, SIGINT);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
 }

@@ -1,10 +1,7 @@
-/* Running the measured command, with the terminal's signals left to it. */
+/* Running the measured command, with its signals as they would be without sdetool. */
 #pragma once
 
-#include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "launch/relay.h"
 
 #define NO_DEADLINE INT64_MAX
 
@@ -13,11 +10,16 @@ struct child {
     int go, failure;  /* pipes: to start it, and to hear why it could not be run */
     int status;       /* as a shell would give it, once it has ended */
     int fatal_signal; /* or 0 */
-    int owed_signal;  /* sent to us, and perhaps not to the command */
-    int64_t owed_since;
+    struct relay relay;
+    sigset_t first_mask; /* these two are sdetool's own, for the command to inherit */
+    sighandler_t first_on_sigchld;
 };
 
-/* Forks a child that waits before it runs the command, so that it can be prepared for. */
+/* Call first. From here on no catchable signal ends sdetool, and a failed write is an error. */
+void child_hold_signals(struct child *child);
+
+/* Forks a child that waits before it runs the command, so that it can be prepared for. The relay's
+ * witness has been started. */
 void child_create(struct child *child, char *const *command);
 
 /* Returns 0 once the command is running, or the errno of why it cannot. */
@@ -25,3 +27,10 @@ int child_release(struct child *child);
 
 /* Returns true once the command has ended, or false at the deadline, on the monotonic clock. */
 bool child_wait(struct child *child, int64_t deadline);
+
+/* The same for a command that is not our child. It never reaps it. */
+bool child_wait_for_orphan(pid_t pid, int64_t deadline);
+
+/* Call last. If Ctrl-C has killed the command, it ends sdetool in the same way, since only that
+ * makes a shell stop its loop or script. */
+void child_finish(struct child *child);

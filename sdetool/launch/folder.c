@@ -10,9 +10,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "layout/format.h"
 #include "protocol/format.h"
 #include "util/fail.h"
 #include "util/memory.h"
+#include "util/text.h"
 
 static void
 create_with_parents(const char *folder)
@@ -34,10 +36,10 @@ create_with_parents(const char *folder)
 static bool
 is_from_another_run(const char *name, const struct rank *rank)
 {
-    const char *extension = strrchr(name, '.');
     char *end;
 
-    if (!extension || strcmp(extension, FORMAT_EXTENSION) != 0 || strncmp(name, "rank", 4) != 0)
+    if (!(text_ends_with(name, FORMAT_EXTENSION) || text_ends_with(name, SDEI_ARENA_EXTENSION)) ||
+        strncmp(name, "rank", 4) != 0)
         return false;
 
     uint64_t number = strtoull(name + 4, &end, 10);

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "protocol/writer.h"
+#include "model/writer.h"
 #include "util/list.h"
 
 /* Whether the name is one of PAPI's, and not a software-defined event or a glob. */

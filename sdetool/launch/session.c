@@ -1,149 +1,213 @@
 #include "launch/session.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "launch/binary.h"
 #include "launch/hardware.h"
-#include "launch/parts.h"
 #include "protocol/clock.h"
-#include "protocol/settings.h"
 #include "util/fail.h"
 #include "util/memory.h"
-#include "util/text.h"
+
+/* How often to ask which processes have ended and to read variables, to empty the rings of marks,
+ * and to search for arenas that the board has not announced. */
+#define CHECK_PERIOD (100 * NANOSECONDS_PER_MILLISECOND)
+#define MARK_PERIOD (5 * NANOSECONDS_PER_MILLISECOND)
+#define SEARCH_PERIOD NANOSECONDS_PER_SECOND
+/* Processes that were killed together with the command may take this much longer to go. */
+#define STRAGGLER_PATIENCE (200 * NANOSECONDS_PER_MILLISECOND)
 
 enum {
-    LONGEST_SETTING = 120 * 1024, /* the kernel takes no variable over 128 KiB */
+    LEAST_REST = 20, /* between two checks, in units of the time that the first took */
 };
 
-static char *temporary_folder;
-
-static int
-remove_entry(const char *path, const struct stat *file, int type, struct FTW *position)
+static int64_t
+earlier(int64_t left, int64_t right)
 {
-    (void)file, (void)type, (void)position;
-    remove(path);
-    return 0;
+    return left < right ? left : right;
 }
 
 static void
-remove_temporary_folder(void)
+sample_hardware(struct session *session)
 {
-    nftw(temporary_folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
-}
-
-/* Its name cannot be guessed, and only this user can enter it. */
-static const char *
-make_temporary_folder(void)
-{
-    const char *parent = getenv("TMPDIR");
-
-    parent = parent && *parent ? parent : "/tmp";
-    temporary_folder = new_text("%s/sdetool-XXXXXX", parent);
-    if (!mkdtemp(temporary_folder))
-        fail(EXIT_USAGE, "cannot make a folder in '%s': %s. Set TMPDIR.", parent, strerror(errno));
-    atexit(remove_temporary_folder);
-    at_quick_exit(remove_temporary_folder);
-    return temporary_folder;
+    session->writer.time = monotonic_now() - session->epoch;
+    hardware_sample(&session->hardware, &session->writer);
+    writer_flush(&session->writer);
 }
 
 static void
-set_text(const char *name, char *text)
+look(struct session *session, bool is_tick)
 {
-    setenv(name, text, 1);
-    free(text);
+    struct observer *observer = &session->observer;
+    uint32_t announced = atomic_load(&session->scratch.board->arenas);
+    int64_t now = monotonic_now();
+    bool is_check = now >= session->next_check;
+
+    if (announced != session->arenas_announced || now >= session->next_search) {
+        session->arenas_announced = announced;
+        session->next_search = now + SEARCH_PERIOD;
+        observer_find(observer, session->scratch.arenas);
+    }
+    if (is_check)
+        observer_check_lives(observer);
+    observer_sample(observer, is_tick ? SAMPLE_VALUES : is_check ? SAMPLE_VARIABLES : SAMPLE_MARKS);
+    if (is_tick)
+        sample_hardware(session);
+    if (is_check) {
+        int64_t rest = LEAST_REST * (monotonic_now() - now);
+
+        session->next_check = now + (rest > CHECK_PERIOD && !is_tick ? rest : CHECK_PERIOD);
+    }
 }
 
 static void
-set_number(const char *name, int64_t number)
+note_errors(struct session *session)
 {
-    set_text(name, new_text("%" PRId64, number));
+    const struct sdei_board *board = session->scratch.board;
+    struct observer *observer = &session->observer;
+    int error = (int)atomic_load(&board->error);
+
+    if (error) {
+        free(observer->trouble); /* the board knows which process it was */
+        observer->trouble = new_text("process %u could not share its counts in '%s'%s%s: %s",
+                                     atomic_load(&board->pid), session->scratch.folder,
+                                     session->fallback ? " or as " : "",
+                                     session->fallback ? session->fallback : "", strerror(error));
+    }
+    if (observer->trouble)
+        writer_mark_incomplete(&session->writer, observer->trouble);
 }
 
-static char *
-join(const struct list *texts)
+/* A rank with no events still leaves a file, or it would seem to be missing. */
+static void
+end_own_file(struct session *session)
 {
-    char *joined;
-    size_t size;
-    FILE *stream = must(open_memstream(&joined, &size));
+    if (session->writer.has_header || !session->observer.has_written)
+        writer_begin(&session->writer, RECORD_END);
+    writer_rest(&session->writer);
+    if (session->writer.error)
+        observer_note_trouble(&session->observer, new_text("%s: %s", session->writer.path,
+                                                           strerror(session->writer.error)));
+}
 
-    FOR_EACH(const char, text, texts)
-        for (const char *byte = text_bare_name(text);; byte++) {
-            /* In a glob, ? stands in for a separator within the text. */
-            fputc(!*byte ? *LIST_SEPARATOR : *byte == *LIST_SEPARATOR ? '?' : *byte, stream);
-            if (!*byte)
-                break;
+static void
+say_what_was_lost(const struct session *session)
+{
+    const struct observer *observer = &session->observer;
+
+    if (observer->trouble)
+        warning("error: the measurements are incomplete: %s", observer->trouble);
+    if (observer->merged_marks)
+        warning("warning: %" PRIu64 " marks came faster than they could be kept, and were added to "
+                "later ones: raise the N of --mark",
+                observer->merged_marks);
+    if (observer->lost_events)
+        warning("warning: there were too many different stacks, and %" PRIu64
+                " events are unsampled",
+                observer->lost_events);
+    if (observer->refusal && (observer->refusal_matters || session->request.interval))
+        variables_explain_refusal(observer->refusal);
+}
+
+/* Another host's arena is opened only now, since a network file system would show stale pages. */
+static void
+take_last_samples(struct session *session)
+{
+    struct observer *observer = &session->observer;
+
+    sample_hardware(session);
+    observer_find(observer, session->scratch.arenas);
+    for (int64_t deadline = monotonic_now() + STRAGGLER_PATIENCE;
+         observer_check_lives(observer) && monotonic_now() < deadline;)
+        nanosleep(&(struct timespec){.tv_nsec = NANOSECONDS_PER_MILLISECOND}, NULL);
+    observer_find(observer, session->scratch.arenas);
+    if (session->fallback)
+        observer_find(observer, session->fallback);
+    observer_sample(observer, SAMPLE_LAST);
+    note_errors(session);
+    end_own_file(session);
+    if (observer->trouble)
+        run_mark_incomplete(&session->run, observer->trouble);
+    say_what_was_lost(session);
+}
+
+/* `orphan` is the command if it is not our child, and otherwise 0. */
+static bool
+wait_for_tick(struct session *session, pid_t orphan)
+{
+    int64_t interval = session->request.interval;
+
+    session->next_tick = interval ? next_tick(session->epoch, interval) : NO_DEADLINE;
+    for (bool is_tick = false; !is_tick;) {
+        /* A check that is nearly due waits for the tick, and saves a wake-up. */
+        int64_t deadline = session->next_check + CHECK_PERIOD > session->next_tick
+                               ? session->next_tick
+                               : session->next_check;
+
+        if (session->request.marks.count)
+            deadline = earlier(deadline, monotonic_now() + MARK_PERIOD);
+        if (orphan ? child_wait_for_orphan(orphan, deadline)
+                   : child_wait(&session->child, deadline)) {
+            take_last_samples(session);
+            return true;
         }
-    fclose(stream);
-    if (size > LONGEST_SETTING)
-        fail(EXIT_USAGE, "the events' names come to more than 120 KiB: use globs");
-    return must(joined);
+        is_tick = monotonic_now() >= session->next_tick;
+        look(session, is_tick);
+    }
+    return false;
 }
 
-/* Memory that only this user can reach, through /proc, and that no disk can leave without room. */
-static int
-create_error_file(void)
+/* Runs in the witness, if sdetool has been killed. Nobody will see the run, but a recording goes
+ * on, and the scratch folder must not be left behind. */
+static void
+take_over(void *user, pid_t command)
 {
-    int descriptor = memfd_create("sdetool-errors", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    struct session *session = user;
+    static const struct list no_patterns;
 
-    if (descriptor < 0 || ftruncate(descriptor, ERROR_FILE_SIZE) != 0 ||
-        fcntl(descriptor, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK) != 0)
-        fail(EXIT_FAILURE, "cannot make a file in memory: %s", strerror(errno));
-    return descriptor;
+    session->observer.destination.run = NULL;
+    if (!session->stem)
+        session->observer.choice = (struct choice){.patterns = &no_patterns};
+    while (command && !wait_for_tick(session, command))
+        continue;
+    scratch_remove(&session->scratch);
 }
 
 static void
-instruct_agent(struct session *session)
+prepare_output(struct session *session)
 {
-    const char *sanitizer = getenv("ASAN_OPTIONS");
+    char *folder = session->folder ? realpath(session->folder, NULL) : NULL;
 
-    setenv(AGENT_FILE_STEM, session->stem, 1);
-    set_text(AGENT_ERROR_FILE, new_text("/proc/%d/fd/%d", (int)getpid(), session->error_file));
-    set_number(AGENT_RANK, (int64_t)session->rank.number);
-    set_number(AGENT_SIZE, (int64_t)session->rank.size);
-    set_number(AGENT_EPOCH, session->epoch);
-    set_number(AGENT_INTERVAL, session->interval);
-    set_number(AGENT_DEFINE_ALL, session->defines_all);
-    set_number(AGENT_NO_CALLBACKS, session->skips_callbacks);
-    set_text(AGENT_PATTERNS, join(&session->events));
-    set_text(AGENT_MARKS, join(&session->marks));
-    if (session->profile)
-        setenv(AGENT_PROFILE, session->profile, 1);
-    else
-        unsetenv(AGENT_PROFILE);
-    /* A program built with AddressSanitizer would refuse to start with anything preloaded. */
-    set_text("ASAN_OPTIONS", new_text("verify_asan_link_order=0:%s", sanitizer ? sanitizer : ""));
-    part_preload(PART_LIBSDE);
-    part_preload(PART_AGENT);
+    if (session->folder && !folder)
+        fail(EXIT_USAGE, "cannot use '%s': %s", session->folder, strerror(errno));
+    session->stem = folder ? new_text("%s/%s", folder, session->prefix) : NULL;
+    session->fallback = folder ? new_text("%s-", session->stem) : NULL;
+    free(folder);
+    gethostname(session->host, sizeof session->host - 1);
+    session->observer =
+        (struct observer){.choice = {&session->request.events, session->defines_all},
+                          .destination = {&session->run, session->visitor, session->stem,
+                                          session->rank.number, session->rank.size}};
+    session->writer = (struct writer){.to = &session->observer.destination,
+                                      .pid = (uint64_t)getpid(),
+                                      .host = session->host,
+                                      .start = nanoseconds_on(CLOCK_REALTIME)};
 }
 
 bool
 session_start(struct session *session)
 {
-    if (!session->folder) {
-        session->folder = make_temporary_folder();
-        session->prefix = "process";
-    }
-
-    char *folder = realpath(session->folder, NULL); /* the command may change its own */
-
-    if (!folder)
-        fail(EXIT_USAGE, "cannot use '%s': %s", session->folder, strerror(errno));
-    session->stem = new_text("%s/%s", folder, session->prefix);
-    free(folder);
-    session->error_file = create_error_file();
+    prepare_output(session);
     session->epoch = monotonic_now();
-    session->writer = new_zeroed(1, sizeof *session->writer);
-    writer_init(session->writer, session->stem, session->rank.number, session->rank.size);
-    instruct_agent(session);
+    session->next_check = session->epoch + CHECK_PERIOD;
+    instruct_agent(&session->request, session->epoch);
+    child_hold_signals(&session->child);
+    scratch_create(&session->scratch);
+    instruct_library(&session->scratch, session->fallback);
+    witness_start(&session->child.relay.witness, take_over, session);
     child_create(&session->child, session->command);
-    FOR_EACH(const char, name, &session->events)
+    FOR_EACH(const char, name, &session->request.events)
         if (hardware_knows(name))
             hardware_add(&session->hardware, name, name_index + 1, session->child.pid);
 
@@ -154,125 +218,28 @@ session_start(struct session *session)
     return !cause;
 }
 
-static void
-check_for_errors(struct session *session)
-{
-    char message[ERROR_FILE_SIZE + 1] = "";
-
-    if (session->writer->error)
-        snprintf(message, sizeof message, "%.400s: %s", session->writer->path,
-                 strerror(session->writer->error));
-    else if (pread(session->error_file, message, ERROR_FILE_SIZE, 0) < 0)
-        return;
-    if (*message && !session->is_incomplete)
-        warning("error: the measurements are incomplete: %s", message);
-    session->is_incomplete |= *message;
-}
-
-/* A rank with no events still leaves a file, or it would seem to be missing. */
-static void
-end_own_file(struct session *session)
-{
-    replay_find_files(&session->run, session->folder, session->prefix);
-    if (!session->writer->has_header && session->run.processes.count)
-        return;
-    writer_begin(session->writer, RECORD_END);
-    writer_put_time(session->writer);
-}
-
 bool
 session_wait(struct session *session)
 {
-    session->next_tick =
-        session->interval ? next_tick(session->epoch, session->interval) : NO_DEADLINE;
-
-    bool has_ended = child_wait(&session->child, session->next_tick);
-
-    hardware_sample(&session->hardware, session->writer);
-    if (has_ended)
-        end_own_file(session);
-    writer_flush(session->writer);
-    check_for_errors(session);
-    return has_ended;
-}
-
-void
-session_read(struct session *session, const struct visitor *visitor, bool is_over)
-{
-    replay_find_files(&session->run, session->folder, session->prefix);
-    replay_catch_up(&session->run, visitor, is_over && !session->is_incomplete);
-}
-
-static void
-explain_silence(const char *command)
-{
-    char *path = binary_locate(command);
-    enum binary_kind kind = binary_inspect(path).kind;
-
-    warning(
-        "hint: '%s' registered no events. %s", command,
-        kind == BINARY_STATIC ? "It is statically linked, so nothing can be preloaded: link it "
-                                "with -lsde dynamically."
-        : kind == BINARY_PRIVILEGED
-            ? "It is set-uid or set-gid, so nothing can be preloaded."
-            : "It may not use libsde, or link libsde.a, or clear LD_PRELOAD, or have ended before "
-              "it reached papi_sde_init.");
-    free(path);
-}
-
-static bool
-matches_any(const struct run *run, const char *pattern)
-{
-    FOR_EACH(const struct event, event, &run->events)
-        if (pattern_matches(pattern, event->name))
-            return true;
-    return false;
-}
-
-void
-session_explain_absences(const struct session *session, size_t count)
-{
-    const struct run *run = &session->run;
-    bool has_software_events = run->events.count > session->hardware.count, wants_them = !count;
-    int fatal_signal = session->child.fatal_signal;
-
-    for (size_t i = 0; i < count && !session->is_incomplete; i++) {
-        const char *pattern = text_bare_name(session->events.items[i]);
-
-        if (matches_any(run, pattern) || hardware_knows(session->events.items[i]))
-            continue;
-        wants_them = true;
-        if (strcmp(pattern, "*") != 0) {
-            const char *nearest = run_nearest_name(run, pattern);
-
-            warning("warning: no event matches '%s', which is skipped%s%s%s", pattern,
-                    nearest ? "; did you mean " : "", nearest ? nearest : "", nearest ? "?" : "");
-            if (strchr(pattern, ','))
-                warning("hint: a name may hold a comma, so give each event an -e of its own");
-        }
-    }
-    if (fatal_signal == SIGSEGV || fatal_signal == SIGBUS || fatal_signal == SIGABRT)
-        warning("'%s' crashed (%s), so values are from its last sample, if any. If it runs without "
-                "sdetool, it may free a variable or a callback's data before unregistering it: try "
-                "--no-callbacks, or -e.",
-                session->command[0], strsignal(fatal_signal));
-    else if (fatal_signal && !has_software_events)
-        warning("'%s' was killed (%s) before any event was sampled", session->command[0],
-                strsignal(fatal_signal));
-    else if (wants_them && !has_software_events && session->defines_all && !session->is_incomplete)
-        explain_silence(session->command[0]);
+    return wait_for_tick(session, 0);
 }
 
 int
 session_close(struct session *session, bool is_successful)
 {
+    is_successful &= !session->run.incomplete;
+    if (session->scratch.folder)
+        scratch_remove(&session->scratch);
+    writer_free(&session->writer);
+    observer_free(&session->observer);
     run_free(&session->run);
-    list_clear(&session->events, free);
-    list_clear(&session->marks, free);
+    list_clear(&session->request.events, free);
+    list_clear(&session->request.marks, free);
     list_clear(&session->hardware, hardware_free);
-    free(session->writer);
+    free(session->fallback);
     free(session->stem);
+    child_finish(&session->child);
     if (session->child.status)
         return session->child.status;
-    return is_successful && !session->is_incomplete ? EXIT_SUCCESS : EXIT_FAILURE;
+    return is_successful ? EXIT_SUCCESS : EXIT_FAILURE;
 }

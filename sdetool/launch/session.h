@@ -1,43 +1,41 @@
-/* One measured run of a command: the agent's settings, the child, and the files that result. */
+/* One measured run of a command, from its start to its totals. */
 #pragma once
 
+#include <limits.h>
+
 #include "launch/child.h"
+#include "launch/instruct.h"
 #include "launch/rank.h"
-#include "model/replay.h"
-#include "protocol/writer.h"
+#include "observe/observer.h"
 
 struct session {
-    /* What to do. The lists hold texts, which session_close() frees. */
+    /* What to do. session_close() frees the request's lists. */
     char *const *command;
-    struct list events; /* globs, and PAPI's names */
-    struct list marks;  /* N=EVENT */
-    const char *profile;
-    int64_t interval; /* 0 for totals only */
-    bool defines_all, skips_callbacks;
+    struct request request;
+    bool defines_all;
     struct rank rank;
-    const char *folder, *prefix; /* of the files; with no folder, a temporary one is made */
+    const char *folder, *prefix;   /* of a recording's files; NULL if none is wanted */
+    const struct visitor *visitor; /* or NULL */
 
     struct run run;
     struct child child;
+    struct scratch scratch;
+    struct observer observer;
     struct list hardware;
-    struct writer *writer; /* for the hardware events */
-    char *stem;
-    int64_t epoch, next_tick;
-    int error_file;
-    bool is_incomplete; /* something could not be written */
+    struct writer writer; /* sdetool's own: for the hardware events, and for what went wrong */
+    char host[HOST_NAME_MAX + 1];
+    char *stem, *fallback; /* the starts of paths in the recording */
+    /* Times on the monotonic clock. */
+    int64_t epoch, next_tick, next_check, next_search;
+    uint32_t arenas_announced; /* at the last search */
 };
 
 /* Returns false, having said why, if the command cannot be run. */
 bool session_start(struct session *session);
 
-/* Returns true once the command has ended, or false at the end of each interval. */
+/* Returns true once the command has ended, or false at the end of each interval. The run then has
+ * the values of that moment. */
 bool session_wait(struct session *session);
-
-/* Reads into the run what has been written so far. */
-void session_read(struct session *session, const struct visitor *visitor, bool is_over);
-
-/* After the end: says why there were no events, or which of the first `count` matched none. */
-void session_explain_absences(const struct session *session, size_t count);
 
 /* Frees everything. Returns the command's status if that is not 0, or else 1 unless all is well. */
 int session_close(struct session *session, bool is_successful);

@@ -7,8 +7,6 @@
 #include "base/value.h"
 #include "util/memory.h"
 
-#define LATEST_TIME (INT64_C(1) << 62) /* so that the sum of two cannot wrap */
-
 static void
 identify(struct run *run, struct process *process, struct record *record)
 {
@@ -146,6 +144,8 @@ read_about_process_event(struct run *run, struct process *process, struct record
         event_set_label(process_event->rank_event->event, unzigzag(number), text);
     } else if (record->type == RECORD_FINALITY) {
         process_event->is_stale = !number;
+    } else if (record->type == RECORD_ESTIMATE) {
+        process_event->is_estimate = number;
     } else if (record->type == RECORD_SET) {
         process_event->distinct = number;
         for (size_t i = 0; i < SET_TOP_COUNTS; i++)
@@ -193,7 +193,7 @@ read_stack(const struct process *process, struct record *record, const struct vi
 bool
 record_take_time(struct run *run, struct process *process, struct record *record)
 {
-    if (record->type != RECORD_SAMPLE && record->type != RECORD_MARK && record->type != RECORD_END)
+    if (!record_has_time(record->type))
         return false;
 
     uint64_t elapsed = record_number(record);
@@ -229,6 +229,7 @@ record_apply(struct run *run, struct process *process, struct record *record,
     case RECORD_LABEL:
     case RECORD_SET:
     case RECORD_FINALITY:
+    case RECORD_ESTIMATE:
     case RECORD_MARK:
         read_about_process_event(run, process, record, visitor);
         break;
@@ -240,6 +241,9 @@ record_apply(struct run *run, struct process *process, struct record *record,
         break;
     case RECORD_STACK:
         read_stack(process, record, visitor);
+        break;
+    case RECORD_INCOMPLETE:
+        run_mark_incomplete(run, record_text(record));
         break;
     default: /* a later release may add types that can be skipped */
         break;

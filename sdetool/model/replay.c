@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,49 +11,41 @@
 #include "util/fail.h"
 #include "util/memory.h"
 #include "util/progress.h"
+#include "util/text.h"
 
 enum {
     MOST_NAMED_IN_WARNINGS = 10,
 };
 
 static int
-compare_paths(const void *left, const void *right)
+is_visible(const struct dirent *entry)
 {
-    return strcmp(*(char *const *)left, *(char *const *)right);
+    return entry->d_name[0] != '.';
 }
 
-static int
-is_recording(const struct dirent *entry)
-{
-    const char *extension = strrchr(entry->d_name, '.');
-
-    return extension && !strcmp(extension, FORMAT_EXTENSION) && entry->d_name[0] != '.';
-}
-
-void
-replay_find_files(struct run *run, const char *folder, const char *prefix)
+/* An arena is left there by a process on another host that outlived its sdetool. */
+static void
+find_files(struct run *run, const char *folder)
 {
     struct dirent **entries;
-    int count = scandir(folder, &entries, is_recording, versionsort);
+    int count = scandir(folder, &entries, is_visible, versionsort), arenas = 0;
 
     if (count < 0)
         fail(EXIT_USAGE, "cannot read the folder '%s': %s", folder, strerror(errno));
     for (int i = 0; i < count; i++) {
-        char *path = new_text("%s/%s", folder, entries[i]->d_name);
+        const char *name = entries[i]->d_name;
 
-        if (strncmp(entries[i]->d_name, prefix, strlen(prefix)) != 0 ||
-            tfind(&path, &run->processes_by_path, compare_paths)) {
-            free(path);
-        } else {
-            struct process *process = new_zeroed(1, sizeof *process);
-
-            process->stream = (struct stream){.path = path, .limit = UINT64_MAX};
-            must(tsearch(process, &run->processes_by_path, compare_paths));
-            list_add(&run->processes, process);
-        }
+        if (text_ends_with(name, FORMAT_EXTENSION))
+            run_add_process(run)->stream =
+                (struct stream){.path = new_text("%s/%s", folder, name), .limit = UINT64_MAX};
+        arenas += text_ends_with(name, SDEI_ARENA_EXTENSION);
         free(entries[i]);
     }
     free(entries);
+    if (arenas)
+        warning("warning: %d processes are not in the recording, but have left their counts beside "
+                "it: see `sdetool stat --published` on '%s'",
+                arenas, folder);
 }
 
 static void
@@ -82,7 +73,7 @@ complain(struct process *process, enum stream_result result, unsigned version)
 
 /* Applies records up to the next one with a time, which it leaves pending. False at the end. */
 static bool
-advance(struct run *run, struct process *process, const struct visitor *visitor, bool is_over)
+advance(struct run *run, struct process *process, const struct visitor *visitor)
 {
     struct record *record = &process->pending;
     enum stream_result result = record->is_damaged ? STREAM_DAMAGED : STREAM_RECORD;
@@ -94,7 +85,7 @@ advance(struct run *run, struct process *process, const struct visitor *visitor,
         record_apply(run, process, record, visitor);
         result = record->is_damaged ? STREAM_DAMAGED : STREAM_RECORD;
     }
-    if (result != STREAM_END && (is_over || result != STREAM_TORN))
+    if (result != STREAM_END)
         complain(process, result, record->type);
     stream_rest(&process->stream);
     return false;
@@ -111,15 +102,16 @@ total_bytes(const struct run *run)
     return total;
 }
 
-void
-replay_catch_up(struct run *run, const struct visitor *visitor, bool is_over)
+/* Reads one file after another. */
+static void
+read_all(struct run *run, const struct visitor *visitor)
 {
     static const struct visitor nobody;
-    uint64_t total = is_over ? total_bytes(run) : 0, done = 0;
+    uint64_t total = total_bytes(run), done = 0;
 
     visitor = visitor ? visitor : &nobody;
     FOR_EACH(struct process, process, &run->processes) {
-        while (advance(run, process, visitor, is_over)) {
+        while (advance(run, process, visitor)) {
             record_apply(run, process, &process->pending, visitor);
             progress_show("Reading", done + process->stream.offset, total);
         }
@@ -149,11 +141,13 @@ warn_of_missing_ranks(const struct run *run, const char *folder)
 void
 replay_open_recording(struct run *run, const char *folder)
 {
-    replay_find_files(run, folder, "");
-    replay_catch_up(run, NULL, true);
+    find_files(run, folder);
+    read_all(run, NULL);
     if (!run->size)
         fail(EXIT_USAGE, "'%s' holds no recording: make one with `sdetool record -o`", folder);
     warn_of_missing_ranks(run, folder);
+    if (run->incomplete)
+        warning("warning: the recording is incomplete: %s", run->incomplete);
 }
 
 /* A file may have grown since, but each pass must see the same. */
@@ -177,7 +171,7 @@ void
 replay_again(struct run *run, const struct visitor *visitor)
 {
     rewind_run(run);
-    replay_catch_up(run, visitor, true);
+    read_all(run, visitor);
 }
 
 /* Restores a heap of processes, with the earliest pending record on top, from `place` down. */
@@ -205,7 +199,7 @@ replay_merged(struct run *run, const struct visitor *visitor)
 
     rewind_run(run);
     FOR_EACH(struct process, process, &run->processes)
-        if (advance(run, process, visitor, true))
+        if (advance(run, process, visitor))
             list_add(&heap, process);
     for (size_t place = heap.count / 2; place-- > 0;)
         sift_down(&heap, place);
@@ -214,7 +208,7 @@ replay_merged(struct run *run, const struct visitor *visitor)
         uint64_t before = earliest->stream.offset;
 
         record_apply(run, earliest, &earliest->pending, visitor);
-        if (!advance(run, earliest, visitor, true))
+        if (!advance(run, earliest, visitor))
             heap.items[0] = heap.items[--heap.count];
         sift_down(&heap, 0);
         done += earliest->stream.offset - before;

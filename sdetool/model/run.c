@@ -21,6 +21,23 @@ compare_ranks(const void *left, const void *right)
     return ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
+struct process *
+run_add_process(struct run *run)
+{
+    struct process *process = new_zeroed(1, sizeof *process);
+
+    process->run = run;
+    list_add(&run->processes, process);
+    return process;
+}
+
+void
+run_mark_incomplete(struct run *run, const char *reason)
+{
+    if (!run->incomplete)
+        run->incomplete = must(strdup(reason));
+}
+
 struct event *
 run_find_event(const struct run *run, const char *name)
 {
@@ -204,7 +221,7 @@ void
 run_free(struct run *run)
 {
     tdestroy(run->events_by_name, keep);
-    tdestroy(run->processes_by_path, keep);
+    free(run->incomplete);
     list_clear(&run->events, free_event);
     list_clear(&run->processes, free_process);
     *run = (struct run){0};

@@ -1,4 +1,4 @@
-/* What the files of one run say: its events, and their latest values in each process.
+/* What the records of one run say: its events, and their latest values in each process.
  * Memory follows processes and events, never samples. */
 #pragma once
 
@@ -48,12 +48,13 @@ struct process_event {
     const struct process *process;
     const struct process_event *parent;
     struct sde_value value;
-    bool is_stale;
+    bool is_stale, is_estimate;
     uint64_t distinct, top_counts[SET_TOP_COUNTS]; /* of a set */
 };
 
 struct process {
-    struct stream stream; /* its path is first, as a search key */
+    struct stream stream; /* its path is NULL if it has no file */
+    const struct run *run;
     uint32_t rank;
     uint64_t pid;
     int64_t start; /* wall-clock time, in nanoseconds */
@@ -69,10 +70,16 @@ struct process {
 
 struct run {
     struct list events, processes;
-    void *events_by_name, *processes_by_path;
+    void *events_by_name;
     uint64_t size;      /* the number of ranks, by the launcher or by the highest seen */
     int64_t start, end; /* wall-clock times */
+    char *incomplete;   /* why some counts are missing from all the totals, or NULL */
 };
+
+struct process *run_add_process(struct run *run);
+
+/* The first reason stands. */
+void run_mark_incomplete(struct run *run, const char *reason);
 
 struct event *run_find_event(const struct run *run, const char *name);
 struct event *run_obtain_event(struct run *run, const char *name);

@@ -41,7 +41,10 @@ add_process_event(struct sum *sum, const struct process_event *process_event, en
     struct total *total = &sum->total;
     double weight = process_event->parent ? process_event->parent->value.real : 1;
 
-    total->is_final &= process_event->process->has_ended && !process_event->is_stale;
+    total->is_incomplete = process_event->process->run->incomplete;
+    total->is_final &=
+        process_event->process->has_ended && !process_event->is_stale && !total->is_incomplete;
+    total->is_estimate |= process_event->is_estimate;
     if (process_event->value.type == SDE_TYPE_NONE || (merge != SDEI_MERGE_SUM && weight <= 0))
         return;
     sum->weight += weight;
@@ -72,8 +75,8 @@ add_rank_event(struct sum *sum, const struct rank_event *rank_event)
 
     FOR_EACH(const struct process_event, process_event, &rank_event->process_events)
         add_process_event(sum, process_event, event->merge);
-    sum->total.is_estimate = sum->contributors > 1 &&
-                             (event->merge == SDEI_MERGE_MEAN || event_kind(event)->has_top_counts);
+    sum->total.is_estimate |= sum->contributors > 1 && (event->merge == SDEI_MERGE_MEAN ||
+                                                        event_kind(event)->has_top_counts);
 }
 
 struct total

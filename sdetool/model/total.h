@@ -6,7 +6,8 @@
 struct total {
     struct sde_value value; /* SDE_TYPE_NONE if no process has one */
     bool is_final;
-    bool is_estimate; /* a quantile, or a set's summary, over several processes */
+    bool is_incomplete; /* some process could not share its counts, so it is not final either */
+    bool is_estimate;   /* a quantile, or a set's summary, over several processes or lives */
     const struct process_event *largest; /* the one with the highest value */
 };
 

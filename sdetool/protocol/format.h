@@ -1,10 +1,13 @@
-/* The file that each measured process writes. docs/recording-format.md is its specification. */
+/* The file that a recording has for each measured process. docs/recording-format.md is its
+ * specification. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define FORMAT_MAGIC "SDETRACE"
 #define FORMAT_EXTENSION ".sde"
+#define LATEST_TIME (INT64_C(1) << 62) /* so that the sum of two cannot wrap */
 
 enum {
     FORMAT_VERSION = 1,
@@ -29,12 +32,20 @@ enum record_type {
     RECORD_END,
     RECORD_MODULE,
     RECORD_STACK,
+    RECORD_INCOMPLETE,
+    RECORD_ESTIMATE,
 };
 
 /* Kinds are those of enum sde_kind, and this one. */
 enum {
     KIND_HARDWARE = 64,
 };
+
+static inline bool
+record_has_time(unsigned type)
+{
+    return type == RECORD_SAMPLE || type == RECORD_MARK || type == RECORD_END;
+}
 
 static inline uint64_t
 zigzag(int64_t number)

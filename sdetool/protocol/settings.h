@@ -1,5 +1,6 @@
 /* How sdetool instructs its agent: environment variables, which the command's children inherit.
- * They are private, and may change in any release. */
+ * They are private, and may change in any release. Those for libsde itself are in
+ * layout/services.h. */
 #pragma once
 
 #include <fnmatch.h>
@@ -7,14 +8,9 @@
 #include <string.h>
 
 #define AGENT_PREFIX "SDETOOL_AGENT_"
-#define AGENT_FILE_STEM AGENT_PREFIX "FILE_STEM" /* a process adds its pid and the extension */
-#define AGENT_ERROR_FILE AGENT_PREFIX "ERROR_FILE"
-#define AGENT_RANK AGENT_PREFIX "RANK"
-#define AGENT_SIZE AGENT_PREFIX "SIZE"
 #define AGENT_EPOCH AGENT_PREFIX "EPOCH"       /* CLOCK_MONOTONIC, in ns; ticks count from it */
 #define AGENT_INTERVAL AGENT_PREFIX "INTERVAL" /* in ns; 0 if only totals are wanted */
 #define AGENT_PATTERNS AGENT_PREFIX "PATTERNS" /* a list */
-#define AGENT_DEFINE_ALL AGENT_PREFIX "DEFINE_ALL"
 #define AGENT_NO_CALLBACKS AGENT_PREFIX "NO_CALLBACKS"
 #define AGENT_MARKS AGENT_PREFIX "MARKS"     /* a list of N=EVENT */
 #define AGENT_PROFILE AGENT_PREFIX "PROFILE" /* N=EVENT */
@@ -26,8 +22,10 @@
 #define LIST_SEPARATOR "\x1f"
 #define SELF_PREFIX "libsde::"
 
+/* A program built with AddressSanitizer would otherwise refuse to start with anything preloaded. */
+#define ASAN_OPTION "verify_asan_link_order=0"
+
 enum {
-    ERROR_FILE_SIZE = 512,
     LISTER_SECONDS = 5,      /* for each hook, and for the constructors */
     LISTER_CANNOT_LOAD = 90, /* its exit statuses; it has said why */
     LISTER_INCOMPLETE = 91,
@@ -41,5 +39,5 @@ pattern_matches(const char *pattern, const char *name)
 
     if (!strncmp(name, SELF_PREFIX, length) && strncmp(pattern, SELF_PREFIX, length) != 0)
         return false;
-    return !strcmp(pattern, name) || fnmatch(pattern, name, 0) == 0;
+    return !strcmp(pattern, "*") || !strcmp(pattern, name) || fnmatch(pattern, name, 0) == 0;
 }

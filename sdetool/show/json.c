@@ -23,13 +23,17 @@ json_add_total(json_t *object, const struct event *event, struct total total)
     json_object_set_new(
         object, "final",
         json_boolean(total.is_final && (total.value.type != SDE_TYPE_NONE || event->parent)));
+    if (total.is_incomplete)
+        json_object_set_new(object, "incomplete", json_true());
     if (total.is_estimate)
         json_object_set_new(object, "estimate", json_true());
     if (label)
         json_object_set_new(object, "label", text_json(label));
     if (event->marks)
         json_object_set_new(object, "marks", json_integer((json_int_t)event->marks));
-    if (event_kind(event)->has_top_counts && total.largest) {
+    if (event_kind(event)->has_top_counts && total.largest &&
+        (total.largest->distinct ||
+         !total.largest->value.integer)) { /* or else they are not known */
         json_t *counts = json_array();
 
         for (size_t i = 0; i < SET_TOP_COUNTS && total.largest->top_counts[i]; i++)

@@ -40,7 +40,9 @@ totals_notes(const struct event *event, struct total total)
         fputs(kind->has_top_counts ? " (in the largest process)" : "  (estimate)", stream);
     if (event->marks)
         fprintf(stream, "  %" PRIu64 " marks", event->marks);
-    if (total.value.type == SDE_TYPE_NONE ? !event->parent : !total.is_final)
+    if (total.is_incomplete)
+        fputs("  (incomplete)", stream);
+    else if (total.value.type == SDE_TYPE_NONE ? !event->parent : !total.is_final)
         fputs(total.value.type == SDE_TYPE_NONE ? "  (not sampled, not final)" : "  (not final)",
               stream);
     fclose(stream);

@@ -67,10 +67,12 @@ check(const struct gate *gate, const struct run *run)
     const char *nearest = event || !strncmp(gate->name, "PAPI_", strlen("PAPI_"))
                               ? NULL
                               : run_nearest_name(run, gate->name);
-    bool holds = total.value.type != SDE_TYPE_NONE && gate_holds(gate, value_exactly(total.value));
+    bool holds = !run->incomplete && total.value.type != SDE_TYPE_NONE &&
+                 gate_holds(gate, value_exactly(total.value));
     char *finding =
-        !event ? new_text("the event never appeared%s%s%s", nearest ? "; did you mean " : "",
-                          nearest ? nearest : "", nearest ? "?" : "")
+        run->incomplete ? new_text("the totals are incomplete")
+        : !event ? new_text("the event never appeared%s%s%s", nearest ? "; did you mean " : "",
+                            nearest ? nearest : "", nearest ? "?" : "")
         : total.value.type == SDE_TYPE_NONE
             ? new_text("the event has no value")
             : new_text("it is %s%s", value_text(total.value).text,

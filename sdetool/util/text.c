@@ -156,3 +156,9 @@ text_trim(char *text)
         text[--length] = '\0';
     return text;
 }
+
+bool
+text_ends_with(const char *text, const char *ending)
+{
+    return strlen(text) >= strlen(ending) && !strcmp(text + strlen(text) - strlen(ending), ending);
+}

@@ -28,5 +28,7 @@ char *text_csv(const char *text, FILE *output);
 /* Skips a leading "sde:::". */
 const char *text_bare_name(const char *name);
 
+bool text_ends_with(const char *text, const char *ending);
+
 /* Cuts blanks off both ends, in place. */
 char *text_trim(char *text);

@@ -12,7 +12,7 @@ FIXTURES = SOURCE / "tests" / "fixtures"
 HARMLESS = re.compile(r"""sdei?_\w+ | papi_sde_\w+ | _sde_\w+ | _GLOBAL_OFFSET_TABLE_ | _Unwind_\w+
     | mem\w+ | str\w+ | __ctype_\w+ | __errno_location | __stack_chk_fail | __\w+_chk | getauxval
     | syscall | getpid | gettid | tgkill | nanosleep | getcontext | sig\w+ | __libc_current_sigrt\w+
-    | pthread_self | pthread_sigmask | dprintf | abort""", re.VERBOSE)
+    | pthread_self | pthread_sigmask | environ | dprintf | abort""", re.VERBOSE)
 
 
 class Interface(ProgramTest):
@@ -56,14 +56,14 @@ class Interface(ProgramTest):
         program = self.compile("program", FIXTURES / "environment.c", "-Wl,--no-as-needed",
                                built("agent"), built("libsde"), f"-Wl,-rpath,{LIBDIR}")
         settings = {"SDE_MEMORY_LIMIT": "1", "PAPI_VERBOSE": "1", "SDETOOL_AGENT_PATTERNS": "*",
-                    "SDETOOL_AGENT_FILE_STEM": str(self.dir / "leak")}
+                    "SDETOOL_AGENT_ARENAS": str(self.dir / "leak"), "SDE_PUBLISH": str(self.dir)}
         os.chown(program, 0, 65534)
         program.chmod(0o2755)
-        self.assertEqual((self.numbers(program, **settings), list(self.dir.glob("leak*"))),
+        self.assertEqual((self.numbers(program, **settings), list(self.dir.glob("*.arena"))),
                          ([20000, 0, 0, 0], []))
         program.chmod(0o755)
         self.assertEqual(self.numbers(program, **settings), [0, 40000, 40000, 1])
-        self.assertEqual([path.stat().st_mode & 0o022 for path in self.dir.glob("leak*")], [0])
+        self.assertEqual([path.stat().st_mode & 0o777 for path in self.dir.glob("*.arena")], [0o600] * 2)
 
     def test_an_exit_is_not_taken_for_an_unloading(self):
         libraries = [self.compile(name, "-shared", "-fPIC", *flags, FIXTURES / "exit_order.c",

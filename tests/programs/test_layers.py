@@ -5,10 +5,10 @@ import unittest
 
 from common import SOURCE
 
-LIBRARY = ["base", "thread", "kinds", "registry", "read", "threshold", "papi", "api"]
-TOOL = ["protocol", "util", "model", "input", "launch", "show", "export", "commands"]
+LIBRARY = ["base", "layout", "arena", "thread", "kinds", "registry", "read", "threshold", "papi", "api"]
+TOOL = ["protocol", "util", "model", "observe", "input", "launch", "show", "export", "commands"]
 # sdetool has the library built in, and may use its lower layers.
-SHARED = ["base", "kinds", "registry"]
+SHARED = ["base", "layout", "kinds", "registry"]
 
 
 def sources(folder):
@@ -38,7 +38,7 @@ class Layers(unittest.TestCase):
         self.assertEqual(folders(SOURCE / "sdetool"), sorted(TOOL + ["agent"]))
         for place, layer in enumerate(TOOL):
             self.check(SOURCE / "sdetool" / layer, TOOL[:place + 1] + (SHARED if place else []))
-        self.check(SOURCE / "sdetool" / "agent", ["protocol", "agent"])
+        self.check(SOURCE / "sdetool" / "agent", ["base", "layout", "protocol", "agent"])
 
     def test_no_two_modules_include_each_other(self):
         for root in SOURCE / "libsde", SOURCE / "sdetool":
@@ -49,9 +49,9 @@ class Layers(unittest.TestCase):
             graphlib.TopologicalSorter(graph).prepare()
 
     def test_only_a_kinds_own_code_and_its_public_functions_name_it(self):
-        """self.c registers events, as a public function does. The agent cannot reach the table."""
+        """self.c registers events, as a public function does."""
         paths = [path for root in ("libsde", "sdetool") for path in sources(SOURCE / root)
-                 if path.parent.name not in ("kinds", "api", "agent") and path.name != "self.c"]
+                 if path.parent.name not in ("kinds", "api") and path.name != "self.c"]
         self.assertTrue(paths)
         for path in paths:
             code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)

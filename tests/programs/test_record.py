@@ -100,10 +100,10 @@ class Record(RecordingTest):
         self.record("-I", "1ms", self.subject, "idles")
         self.assertLess(self.files()[0].stat().st_size, 300)
 
-    def test_a_killed_program_keeps_its_samples(self):
+    def test_a_killed_program_keeps_its_counts(self):
         self.record("-I", "10ms", self.subject, "dies", 9, status=137)
         count = self.report()["S::count"]
-        self.assertEqual((count["value"], count["final"]), (42, False))
+        self.assertEqual((count["value"], count["final"]), (42, True))
 
     def test_a_killed_tool_loses_nothing(self):
         with self.waiting_subject("record", "-o", "the run") as tool:

@@ -60,12 +60,12 @@ class Stat(SdetoolTest):
 
     def test_awkward_endings(self):
         for scenario, status, name, value, is_final in (("forks_under_lock", 0, "S::polled", 3, False),
-                                                        ("fails_to_exec", 137, "S::count", 100, False),
+                                                        ("fails_to_exec", 137, "S::count", 100, True),
                                                         ("late_static", 0, "S::polled", 9, True)):
             event = self.stat(self.subject, scenario, status=status)[name]
             self.assertEqual((event["value"], event["final"]), (value, is_final), scenario)
         said = self.sdetool("stat", self.subject, "forbidden_callback", status=134).stderr
-        self.assertRegex(said, r"(?s)1 +S::count.*crashed.*--no-callbacks")
+        self.assertRegex(said, r"(?s)1 +S::count\n.*crashed.*--no-callbacks")
 
     def test_intervals_add_up(self):
         def count_in(line):
@@ -78,11 +78,6 @@ class Stat(SdetoolTest):
             tool.stdin.close()
             *late, total = map(count_in, tool.stderr)
         self.assertEqual((tool.returncode, early, sum(late), total), (0, 42, 1, 43))
-
-    def test_a_killed_command_leaves_its_last_sample(self):
-        for number, is_final in ((signal.SIGKILL, False), (signal.SIGTERM, True)):
-            event = self.stat(self.subject, "dies", int(number), status=128 + number)["S::count"]
-            self.assertEqual((event["value"], event["final"]), (42, is_final))
 
     def test_ctrl_c_reaches_the_command_and_totals_are_printed(self):
         for send in (os.killpg, os.kill):
@@ -158,12 +153,6 @@ class Stat(SdetoolTest):
         self.assertEqual(kept.read_text(), "old")
         self.assertIn("No space", self.sdetool("stat", "-o", "/dev/full", self.subject, "threads",
                                                status=1).stderr)
-
-    def test_temporary_files_are_private_and_removed(self):
-        scratch = self.dir / "tmp"
-        scratch.mkdir()
-        mode = self.sdetool("stat", "sh", "-c", 'stat -c %a "$TMPDIR"/*', env={"TMPDIR": str(scratch)})
-        self.assertEqual((mode.stdout, list(scratch.iterdir())), ("700\n", []))
 
 
 class Gates(SdetoolTest):

@@ -236,7 +236,8 @@ TEST(a_last_value_is_never_half_of_two_samples)
     intrude_everywhere(store_next, load_last, store_twice, check_sample_is_whole);
 }
 
-static struct sdei_chunk_queue queue;
+static struct sdei_tally tally;
+static struct sdei_chunk_queue queue = {.shard.part = &tally.part};
 static uint64_t element[3], length;
 static size_t element_size = sizeof element;
 

@@ -1,0 +1,46 @@
+#include "api/root.h"
+
+#include "arena/arena.h"
+#include "registry/publish.h"
+#include "registry/selection.h"
+
+static void
+open_arena(void)
+{
+    sdei_arena_open();
+}
+
+static void
+add_extra(struct sdei_block *block)
+{
+    sdei_arena_push(&sdei_arena_open()->extras, block);
+}
+
+static const struct sdei_services services = {
+    .version = SDEI_SERVICES_VERSION,
+    .select = sdei_selection_begin,
+    .call_callbacks = sdei_selection_call_callbacks,
+    .summarise = sdei_selection_summarise,
+    .disown_callbacks = sdei_selection_disown_callbacks,
+    .open_arena = open_arena,
+    .fail = sdei_arena_fail,
+    .is_own_process = sdei_arena_is_own,
+    .set_finished = sdei_publish_set_finished,
+    .allocate = sdei_arena_alloc,
+    .copy_text = sdei_arena_copy_text,
+    .add_extra = add_extra,
+};
+
+__attribute__((used)) const struct sdei_root sdei_root = {SDEI_ARENA_VERSION, sizeof sdei_root,
+                                                          &sdei_arena_location, &services};
+
+/* C cannot write the distance between two objects as a constant. A distance, unlike an address,
+ * needs no relocation in the read-only note. */
+_Static_assert(sizeof SDEI_NOTE_NAME == 7 && SDEI_NOTE_TYPE == 1, "as in the note below");
+__asm__(".pushsection .note.libsde, \"a\", %note\n"
+        ".balign 4\n"
+        ".long 7, 4, 1\n"
+        ".asciz \"" SDEI_NOTE_NAME "\"\n"
+        ".balign 4\n"
+        ".long sdei_root - .\n"
+        ".popsection");

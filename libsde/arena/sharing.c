@@ -1,0 +1,109 @@
+#include "arena/sharing.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/back_off.h"
+#include "base/hooks.h"
+#include "base/memory.h"
+#include "base/signals.h"
+
+#define LEAVING (UINT32_C(1) << 31) /* a phase, together with the id of the thread that leaves */
+
+static _Atomic uint32_t unshared = SDEI_STEADY;
+/* How many forks in progress have saved the counts. The threads that fork change it, and a child
+ * reads it, since its phase is wiped. */
+static _Atomic uint32_t saved_forks;
+
+_Atomic(_Atomic uint32_t *) sdei_sharing_phase = &unshared;
+
+bool
+sdei_sharing_begin(void)
+{
+    _Atomic uint32_t *phase = sdei_alloc_wiped(sizeof *phase);
+
+    if (phase) {
+        atomic_init(phase, SDEI_STEADY);
+        atomic_store(&sdei_sharing_phase, phase);
+    }
+    return phase;
+}
+
+bool
+sdei_sharing_has_begun(void)
+{
+    return atomic_load(&sdei_sharing_phase) != &unshared;
+}
+
+bool
+sdei_sharing_is_parent(void)
+{
+    return !(atomic_load(atomic_load(&sdei_sharing_phase)) & LEAVING);
+}
+
+/* If no fork handler has saved the counts, the best that there is, is what the parent has now. */
+static void
+leave(void)
+{
+    int saved_errno = errno;
+
+    if (!atomic_exchange(&saved_forks, 0))
+        sdei_hooks_run(SDEI_SAVING_FOR_CHILD);
+    sdei_hooks_run(SDEI_LEAVING_ARENA);
+    errno = saved_errno;
+}
+
+void
+sdei_sharing_settle(void)
+{
+    _Atomic uint32_t *phase = atomic_load(&sdei_sharing_phase);
+
+    if (atomic_load(phase) != SDEI_INHERITED && !(atomic_load(phase) & LEAVING))
+        return;
+
+    uint32_t ours = LEAVING | (uint32_t)gettid();
+    sigset_t mask = sdei_block_signals();
+
+    if (atomic_compare_exchange_strong(phase, &(uint32_t){SDEI_INHERITED}, ours)) {
+        leave();
+        atomic_store(phase, SDEI_STEADY);
+    }
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    /* Only a child that had no fork handlers run can have started another thread by now. */
+    for (unsigned attempt = 0; (atomic_load(phase) & LEAVING) && atomic_load(phase) != ours;)
+        sdei_back_off(attempt++);
+}
+
+static void
+save_before_fork(void)
+{
+    if (!sdei_sharing_has_begun())
+        return;
+    sdei_sharing_notice_fork();
+    atomic_fetch_add(atomic_load(&sdei_sharing_phase), 1);
+    atomic_fetch_add(&saved_forks, 1);
+    sdei_hooks_run(SDEI_SAVING_FOR_CHILD);
+}
+
+static void
+go_on_in_parent(void)
+{
+    if (!atomic_load(&saved_forks))
+        return;
+    atomic_fetch_sub(&saved_forks, 1);
+    atomic_fetch_sub(atomic_load(&sdei_sharing_phase), 1);
+}
+
+/* The store is for kernels before 4.14, which wipe nothing. */
+static void
+leave_in_child(void)
+{
+    if (atomic_load(&saved_forks))
+        atomic_store(atomic_load(&sdei_sharing_phase), SDEI_INHERITED);
+    sdei_sharing_notice_fork();
+}
+
+SDEI_HOOK(SDEI_START_BASE, SDEI_BEFORE_FORK, save_before_fork)
+SDEI_HOOK(SDEI_START_BASE, SDEI_IN_FORK_PARENT, go_on_in_parent)
+SDEI_HOOK(SDEI_START_BASE, SDEI_IN_FORK_CHILD, leave_in_child)

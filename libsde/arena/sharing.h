@@ -1,0 +1,53 @@
+/* Keeping a fork's child out of its parent's published arena.
+ *
+ * A file mapping stays shared over a fork. So before one, the parent saves in private memory the
+ * counts that a child would inherit. The child then "leaves" the arena: it puts zeroed memory in
+ * its place, so that every block there has a size of 0, and later makes an arena of its own.
+ *
+ * A child may use libsde before our fork handler has run, or with none at all, as after _Fork. So
+ * the phase below, and the threads' directories, are in memory that the kernel zeroes in a child.
+ * An arena that is not published is private memory, and needs none of this.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+enum {
+    SDEI_INHERITED, /* this is a child that has not left its parent's arena yet */
+    SDEI_STEADY,    /* each fork in progress adds 1 to this */
+};
+
+/* sdei_sharing_begin() sets the pointer. Threads that fork or leave change the word, and any thread
+ * reads both. */
+extern _Atomic(_Atomic uint32_t *) sdei_sharing_phase;
+
+/* Call once, before the process has any shard. Returns false if memory is out. */
+bool sdei_sharing_begin(void);
+bool sdei_sharing_has_begun(void);
+
+/* False while a fork is in progress, or has yet to be noticed. */
+static inline bool
+sdei_sharing_is_steady(void)
+{
+    return SDEI_LIKELY(SDEI_LOAD(SDEI_LOAD(&sdei_sharing_phase)) == SDEI_STEADY);
+}
+
+/* For the hooks of SDEI_SAVING_FOR_CHILD, which run in the child itself if it had no fork handlers.
+ * They must not write to the arena there. */
+bool sdei_sharing_is_parent(void);
+
+/* The slow path of sdei_sharing_notice_fork(). */
+void sdei_sharing_settle(void);
+
+/* Leaves the parent's arena, if this is a child that has yet to. Call it before trusting a pointer
+ * into the arena that did not come from this thread's directory. Signal-safe. */
+static inline void
+sdei_sharing_notice_fork(void)
+{
+    if (!sdei_sharing_is_steady())
+        sdei_sharing_settle();
+}

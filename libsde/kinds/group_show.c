@@ -1,0 +1,101 @@
+/* Showing groups in the arena. A reader combines the members itself, until the group is removed and
+ * its metric keeps a copy of its last value. */
+#include "kinds/group_graph.h"
+#include "kinds/metric.h"
+#include "layout/scan.h"
+
+static struct sdei_member_block *
+obtain_block(struct sdei_membership *link, struct sdei_metric *group)
+{
+    struct sdei_member_block *before = atomic_load(&link->shown), *block;
+
+    if (sdei_arena_holds(before))
+        return before;
+    if (!atomic_load(&link->is_active) ||
+        !(block = sdei_arena_alloc(SDEI_BLOCK_MEMBER, sizeof *block)))
+        return NULL;
+    sdei_arena_push(&group->link, &block->block);
+    return atomic_compare_exchange_strong(&link->shown, &before, block) ? block : before;
+}
+
+/* The thread that opens a child's arena runs this with no lock, so the link may change meanwhile.
+ * Looking at the link again afterwards means that the last store is a true one. */
+void
+sdei_group_show_link(struct sdei_membership *link)
+{
+    struct sdei_metric *group =
+        sdei_metric_of(sdei_event_find_source(link->group, &sdei_group_kind));
+    struct sdei_member_block *block = group ? obtain_block(link, group) : NULL;
+
+    for (bool is_active; block;) {
+        is_active = atomic_load(&link->is_active);
+        sdei_arena_point(&block->metric,
+                         is_active ? sdei_metric_obtain(atomic_load(&link->member->source)) : NULL);
+        if (atomic_load(&link->is_active) == is_active)
+            break;
+    }
+}
+
+void
+sdei_group_show_members(struct sdei_source *source)
+{
+    FOR_EACH_MEMBER(link, (struct sdei_group *)source)
+        sdei_group_show_link(link);
+}
+
+void
+sdei_group_show(struct sdei_source *source, struct sdei_metric *metric, enum sdei_showing showing)
+{
+    (void)showing;
+    atomic_store(&metric->origin, atomic_load(&((struct sdei_group *)source)->operation));
+    sdei_metric_change_state(metric, 0, SDEI_METRIC_COPIED);
+}
+
+static bool
+keep_leaf(const struct sdei_event *leaf)
+{
+    struct sdei_source *source = atomic_load(&leaf->source);
+
+    if (source->kind->keep)
+        source->kind->keep(source, false);
+    return false;
+}
+
+static const void *
+read_own_memory(struct sdei_scan *scan, uint64_t address, size_t length)
+{
+    (void)scan, (void)length;
+    return (const void *)(uintptr_t)address;
+}
+
+/* keep_leaf() has just copied the variables. */
+static void
+trust_copy(struct sdei_scan *scan, uint64_t metric, uint32_t state, struct sdei_reading *reading)
+{
+    (void)scan, (void)metric, (void)state;
+    reading->is_stale = false;
+}
+
+void
+sdei_group_keep(struct sdei_source *source, bool is_final)
+{
+    sdei_group_has_leaf(source, keep_leaf);
+
+    struct sdei_metric *metric = sdei_arena_is_open() ? sdei_metric_obtain(source) : NULL;
+    struct sdei_scan scan = {.read = read_own_memory, .improve = trust_copy};
+
+    if (!metric)
+        return;
+
+    struct sdei_reading reading = sdei_scan_value(&scan, (uintptr_t)metric);
+
+    sdei_scan_end(&scan);
+    atomic_store(&metric->value, reading.now.bits);
+    atomic_store(&metric->inherited, reading.inherited.bits);
+    atomic_store(&metric->type, reading.now.is_real ? SDEI_DOUBLE : SDEI_INT64);
+    sdei_metric_change_state(
+        metric,
+        SDEI_METRIC_COPIED |
+            (is_final && !reading.is_stale && !reading.is_unsettled ? SDEI_METRIC_FINAL : 0),
+        0);
+}

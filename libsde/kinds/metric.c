@@ -1,0 +1,162 @@
+#include "kinds/metric.h"
+
+#include "base/memory.h"
+#include "kinds/figure.h"
+
+void
+sdei_metric_change_state(struct sdei_metric *metric, uint32_t set, uint32_t clear)
+{
+    uint32_t state = metric ? atomic_load(&metric->state) : 0;
+
+    while (metric && !atomic_compare_exchange_weak(&metric->state, &state,
+                                                   ((state & ~clear) | set) + SDEI_METRIC_REVISION))
+        continue;
+}
+
+/* A source that has no event is not shown to other processes at all. */
+struct sdei_part *
+sdei_metric_add_tally(struct sdei_source *source, struct sdei_shard *shard, uint64_t origin)
+{
+    struct sdei_metric *metric = sdei_metric_obtain(source);
+    struct sdei_tally *tally = source->event ? sdei_arena_alloc(SDEI_BLOCK_TALLY, sizeof *tally)
+                                             : sdei_alloc_lines(sizeof *tally);
+
+    if (!tally)
+        return NULL;
+    tally->part = (struct sdei_part){{sizeof *tally, SDEI_BLOCK_TALLY, 0}, (uintptr_t)shard};
+    tally->origin = origin;
+    atomic_init(&tally->value, origin);
+    if (metric)
+        sdei_arena_push(&metric->link, &tally->part.block);
+    return &tally->part;
+}
+
+struct sdei_bins *
+sdei_metric_add_bins(struct sdei_source *source, struct sdei_shard *shard)
+{
+    struct sdei_metric *metric = sdei_metric_obtain(source);
+    struct sdei_bins *bins = sdei_arena_alloc(SDEI_BLOCK_BINS, sizeof *bins);
+
+    if (bins)
+        bins->part.shard = (uintptr_t)shard;
+    if (bins && metric)
+        sdei_arena_push(&metric->link, &bins->part.block);
+    return bins;
+}
+
+void
+sdei_metric_add_text(struct sdei_metric *metric, enum sdei_block_type type, const char *text,
+                     int64_t number)
+{
+    const char *shared = metric && text ? sdei_arena_share_text(text) : NULL;
+    struct sdei_text_block *block = shared ? sdei_arena_alloc(type, sizeof *block) : NULL;
+
+    if (!block)
+        return;
+    block->text = (uintptr_t)shared;
+    block->number = number;
+    sdei_arena_push(&metric->attributes, &block->block);
+}
+
+static struct sdei_metric *
+create(struct sdei_source *source, const struct sdei_metric *parent, bool is_inherited)
+{
+    const struct sdei_event *event = source->event;
+    const char *name = sdei_arena_share_text(event->name);
+    struct sdei_metric *metric = name ? sdei_arena_alloc(SDEI_BLOCK_METRIC, sizeof *metric) : NULL;
+
+    if (!metric)
+        return NULL;
+    metric->name = (uintptr_t)name;
+    metric->kind = (uint8_t)source->kind->number;
+    metric->form = (uint8_t)source->kind->form;
+    SDEI_STORE(&metric->mode, SDEI_LOAD(&event->mode));
+    SDEI_STORE(&metric->type, SDEI_INT64);
+    SDEI_STORE(&metric->link, (uintptr_t)parent);
+    SDEI_STORE(&metric->state,
+               (parent ? SDEI_METRIC_MODIFIER : 0) | (is_inherited ? SDEI_METRIC_INHERITED : 0) |
+                   (!is_inherited || sdei_event_is_live(event) ? SDEI_METRIC_LIVE : 0));
+    sdei_metric_add_text(metric, SDEI_BLOCK_DESCRIPTION, atomic_load(&event->description), 0);
+    sdei_metric_add_text(metric, SDEI_BLOCK_UNIT, atomic_load(&event->unit), 0);
+    for (const struct sdei_label *label = atomic_load(&event->labels); label;
+         label = atomic_load(&label->next))
+        sdei_metric_add_text(metric, SDEI_BLOCK_LABEL, atomic_load(&label->text), label->value);
+    if (source->kind->show)
+        source->kind->show(source, metric, is_inherited ? SDEI_SHOW_INHERITED : SDEI_SHOW_NEW);
+    return metric;
+}
+
+static void
+obtain_dependants(struct sdei_source *source)
+{
+    struct sdei_event *event = source->event;
+
+    if (source->kind->show_members)
+        source->kind->show_members(source);
+    for (const struct sdei_event *each = event; (each = sdei_event_next_modifier(event, each));)
+        if (sdei_event_is_live(each))
+            sdei_metric_obtain(atomic_load(&each->source));
+}
+
+/* The metric is listed before it is the source's, so that nothing is ever counted in one that
+ * readers cannot find. One that loses the race has had nothing counted in it. */
+struct sdei_metric *
+sdei_metric_obtain(struct sdei_source *source)
+{
+    struct sdei_metric *metric = sdei_metric_of(source);
+
+    if (metric || !source->event)
+        return metric;
+
+    struct sdei_header *header = sdei_arena_open();
+    bool is_modifier = source->kind->number == SDE_KIND_MODIFIER;
+    struct sdei_metric *parent =
+        is_modifier ? sdei_metric_obtain(sdei_figure_parent(source)) : NULL;
+    struct sdei_metric *before = atomic_load(&source->metric);
+
+    if (sdei_arena_holds(before)) /* the opening, or the parent, has made it */
+        return before;
+    if ((is_modifier && !parent) || !(metric = create(source, parent, before)))
+        return NULL;
+    sdei_arena_push(&header->metrics, &metric->block);
+    if (!atomic_compare_exchange_strong(&source->metric, &before, metric)) {
+        sdei_metric_change_state(metric, SDEI_METRIC_SUPERSEDED, 0);
+        return before;
+    }
+    obtain_dependants(source);
+    return metric;
+}
+
+struct sdei_metric *
+sdei_metric_begin_life(struct sdei_source *source)
+{
+    struct sdei_metric *metric = atomic_load(&source->metric) ? sdei_metric_obtain(source) : NULL;
+
+    sdei_metric_change_state(metric, SDEI_METRIC_CHANGING, 0);
+    return metric;
+}
+
+void
+sdei_metric_show_life(struct sdei_source *source, struct sdei_metric *earlier)
+{
+    if (!earlier) {
+        sdei_metric_obtain(source);
+        return;
+    }
+    atomic_store(&earlier->mode, SDEI_LOAD(&source->event->mode));
+    if (source->kind->show)
+        source->kind->show(source, earlier, SDEI_SHOW_REVIVED);
+    sdei_metric_change_state(earlier, SDEI_METRIC_LIVE,
+                             SDEI_METRIC_CHANGING | SDEI_METRIC_SUPERSEDED | SDEI_METRIC_FINAL);
+}
+
+enum sdei_number_type
+sdei_number_type_of(int type)
+{
+    static const enum sdei_number_type types[] = {[PAPI_SDE_long_long] = SDEI_INT64,
+                                                  [PAPI_SDE_int] = SDEI_INT32,
+                                                  [PAPI_SDE_double] = SDEI_DOUBLE,
+                                                  [PAPI_SDE_float] = SDEI_FLOAT};
+
+    return (size_t)type < SDEI_COUNT_OF(types) ? types[type] : SDEI_NO_NUMBER;
+}

@@ -1,0 +1,47 @@
+/* A metric is what the arena shows of one source. A registration makes it. A fork's child with an
+ * arena of its own makes it again when it first needs it, perhaps in a signal handler.
+ *
+ * Everything here is lock-free and signal-safe. Whoever changes a source obtains its metric first,
+ * and updates that afterwards. So the metric that wins a race to be made was filled in from a
+ * source that had not changed yet.
+ */
+#pragma once
+
+#include "arena/arena.h"
+#include "kinds/event.h"
+
+/* The source's metric, or NULL if it has none in this process yet. */
+static inline struct sdei_metric *
+sdei_metric_of(const struct sdei_source *source)
+{
+    sdei_sharing_notice_fork();
+
+    struct sdei_metric *metric = atomic_load(&source->metric);
+
+    return sdei_arena_holds(metric) ? metric : NULL;
+}
+
+/* Makes the metric if need be, with those of its modifiers or members. Returns NULL if memory is
+ * out, or the source has no event. */
+struct sdei_metric *sdei_metric_obtain(struct sdei_source *source);
+
+/* Sets and clears bits of the state, and counts a revision. The metric may be NULL. */
+void sdei_metric_change_state(struct sdei_metric *metric, uint32_t set, uint32_t clear);
+
+/* These give a shard of the source a new part, in the source's metric; or NULL if memory is out. A
+ * tally starts at `origin`, and so adds nothing to the metric yet. */
+struct sdei_part *sdei_metric_add_tally(struct sdei_source *source, struct sdei_shard *shard,
+                                        uint64_t origin);
+struct sdei_bins *sdei_metric_add_bins(struct sdei_source *source, struct sdei_shard *shard);
+
+/* Adds a description, unit or label. The text is never freed. It, or the metric, may be NULL. */
+void sdei_metric_add_text(struct sdei_metric *metric, enum sdei_block_type type, const char *text,
+                          int64_t number);
+
+/* These go round the opening of a source at its registration, under the registry lock. The first
+ * returns the metric from an earlier life, or NULL, and that goes to the second. */
+struct sdei_metric *sdei_metric_begin_life(struct sdei_source *source);
+void sdei_metric_show_life(struct sdei_source *source, struct sdei_metric *earlier);
+
+/* For PAPI_SDE_long_long and the others. Anything else has no number. */
+enum sdei_number_type sdei_number_type_of(int type);

@@ -1,0 +1,133 @@
+#include "layout/bins.h"
+
+#include "base/compiler.h"
+
+struct range {
+    uint64_t minimum, maximum;
+};
+
+/* It also makes sense of bins that are empty, half updated, or from a damaged file. */
+static struct range
+range_of(uint64_t inverted_minimum, uint64_t maximum)
+{
+    maximum &= INT64_MAX;
+    return (struct range){~inverted_minimum < maximum ? ~inverted_minimum : maximum, maximum};
+}
+
+#define FOR_EACH_BUCKET(bucket, range)                                                             \
+    for (size_t bucket = sdei_bucket_of((range).minimum), last = sdei_bucket_of((range).maximum);  \
+         bucket <= last; bucket++)
+
+static uint64_t
+larger(uint64_t left, uint64_t right)
+{
+    return left > right ? left : right;
+}
+
+static uint64_t
+middle_of(size_t bucket)
+{
+    uint64_t start = (uint64_t)(bucket + SDEI_BUCKET_OF_ONE) << SDEI_DROPPED_BITS;
+    uint64_t half = UINT64_C(1) << (SDEI_DROPPED_BITS - 1);
+
+    return (uint64_t)sdei_value_from_bits(start | half, true).real - 1;
+}
+
+void
+sdei_distribution_include(struct sdei_distribution *all, const struct sdei_bins *bins)
+{
+    all->inverted_minimum = larger(all->inverted_minimum, SDEI_LOAD(&bins->inverted_minimum));
+    all->maximum = larger(all->maximum, SDEI_LOAD(&bins->maximum));
+    all->low_sum += SDEI_LOAD(&bins->low_sum);
+    all->high_sum += SDEI_LOAD(&bins->high_sum);
+}
+
+static uint64_t
+percentile(const struct sdei_distribution *all, struct range range, uint64_t count,
+           uint64_t thousandths)
+{
+    uint64_t rank = count / 1000 * thousandths + count % 1000 * thousandths / 1000, seen = 0;
+
+    FOR_EACH_BUCKET(bucket, range) {
+        seen += all->count_in(all->histogram, bucket);
+        if (seen > rank) {
+            uint64_t middle = larger(middle_of(bucket), range.minimum);
+
+            return middle > range.maximum ? range.maximum : middle;
+        }
+    }
+    return range.maximum;
+}
+
+struct sdei_value
+sdei_distribution_figure(const struct sdei_distribution *all, int64_t figure)
+{
+    struct range range = range_of(all->inverted_minimum, all->maximum);
+    uint64_t count = 0;
+
+    FOR_EACH_BUCKET(bucket, range)
+        count += all->count_in(all->histogram, bucket);
+    switch (figure) {
+    case SDEI_BINS_COUNT:
+        return sdei_value_from_bits(count, false);
+    case SDEI_BINS_SUM:
+        return sdei_value_from_bits((all->high_sum << SDEI_HALF_BITS) + all->low_sum, false);
+    case SDEI_BINS_MINIMUM:
+        return sdei_value_from_bits(range.minimum, false);
+    case SDEI_BINS_MAXIMUM:
+        return sdei_value_from_bits(range.maximum, false);
+    case SDEI_BINS_MEAN:
+        return sdei_real(((double)all->high_sum * 0x1p32 + (double)all->low_sum) /
+                         (double)(count ? count : 1));
+    default:
+        return sdei_value_from_bits(percentile(all, range, count, (uint64_t)figure), false);
+    }
+}
+
+static void
+set_word(_Atomic uint64_t *word, uint64_t value)
+{
+    if (SDEI_LOAD(word) != value)
+        SDEI_STORE(word, value);
+}
+
+static void
+set_totals(struct sdei_bins *bins, const struct sdei_distribution *totals)
+{
+    set_word(&bins->low_sum, totals->low_sum);
+    set_word(&bins->high_sum, totals->high_sum);
+    set_word(&bins->inverted_minimum, totals->inverted_minimum);
+    set_word(&bins->maximum, totals->maximum);
+}
+
+void
+sdei_bins_add(struct sdei_bins *to, const struct sdei_bins *from)
+{
+    struct sdei_distribution totals = {0};
+
+    sdei_distribution_include(&totals, from);
+    FOR_EACH_BUCKET(bucket, range_of(totals.inverted_minimum, totals.maximum))
+        set_word(&to->buckets[bucket],
+                 SDEI_LOAD(&to->buckets[bucket]) + SDEI_LOAD(&from->buckets[bucket]));
+    sdei_distribution_include(&totals, to);
+    set_totals(to, &totals);
+}
+
+void
+sdei_bins_copy(struct sdei_bins *to, const struct sdei_bins *from)
+{
+    struct sdei_distribution totals = {0};
+
+    sdei_distribution_include(&totals, from);
+    FOR_EACH_BUCKET(bucket, range_of(totals.inverted_minimum, totals.maximum))
+        set_word(&to->buckets[bucket], SDEI_LOAD(&from->buckets[bucket]));
+    set_totals(to, &totals);
+}
+
+void
+sdei_bins_clear(struct sdei_bins *bins)
+{
+    FOR_EACH_BUCKET(bucket, range_of(SDEI_LOAD(&bins->inverted_minimum), SDEI_LOAD(&bins->maximum)))
+        set_word(&bins->buckets[bucket], 0);
+    set_totals(bins, &(struct sdei_distribution){0});
+}

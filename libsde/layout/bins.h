@@ -1,0 +1,52 @@
+/* The arithmetic of histograms.
+ *
+ * To find a value's bucket, convert value + 1 to a double, and take its exponent and the first six
+ * bits of its fraction. That cuts each power of two into 64 buckets. A percentile is reported as
+ * the middle of its bucket, so its relative error is at most 1/127. Values below 127 have a bucket
+ * each, and so are exact.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/value.h"
+#include "layout/format.h"
+
+enum {
+    SDEI_DROPPED_BITS = 52 - 6,
+    SDEI_BUCKET_OF_ONE = 1023 << 6,
+    SDEI_HALF_BITS = 32,
+};
+
+/* These are negative because a percentile is named by its rank in thousandths, such as 990. */
+enum sdei_bins_figure {
+    SDEI_BINS_COUNT = -1,
+    SDEI_BINS_SUM = -2,
+    SDEI_BINS_MINIMUM = -3,
+    SDEI_BINS_MAXIMUM = -4,
+    SDEI_BINS_MEAN = -5,
+};
+
+/* The value is at most INT64_MAX. */
+static inline size_t
+sdei_bucket_of(uint64_t value)
+{
+    return (size_t)(sdei_real((double)(int64_t)value + 1).bits >> SDEI_DROPPED_BITS) -
+           SDEI_BUCKET_OF_ONE;
+}
+
+/* The values in several sets of bins together. Set the first two fields, and include each set. */
+struct sdei_distribution {
+    uint64_t (*count_in)(const void *histogram, size_t bucket); /* over all the sets */
+    const void *histogram;
+    uint64_t low_sum, high_sum, inverted_minimum, maximum;
+};
+
+void sdei_distribution_include(struct sdei_distribution *all, const struct sdei_bins *bins);
+struct sdei_value sdei_distribution_figure(const struct sdei_distribution *all, int64_t figure);
+
+/* Nobody else may be counting in `to`. They store only the words that change, so that pages which
+ * were never used stay untouched. */
+void sdei_bins_add(struct sdei_bins *to, const struct sdei_bins *from);
+void sdei_bins_copy(struct sdei_bins *to, const struct sdei_bins *from);
+void sdei_bins_clear(struct sdei_bins *bins);

@@ -1,0 +1,51 @@
+/* A scan is one pass of a reader over an arena, wherever that is. It trusts nothing that it finds
+ * there, and never makes the process wait. */
+#pragma once
+
+#include "base/table.h"
+#include "base/value.h"
+#include "layout/format.h"
+
+/* A metric's value. What the process itself added is `now` - `inherited`. */
+struct sdei_reading {
+    struct sdei_value now, inherited;
+    bool has_value;
+    bool is_stale;     /* even if the process has ended, this may not be its last value */
+    bool is_unsettled; /* it was caught in a change, and may never have been true */
+};
+
+/* Set the first three fields, and zero the rest. */
+struct sdei_scan {
+    /* Returns the bytes at an address of the process, or NULL if they are not in the arena. They
+     * last until the scan ends. A damaged list may be endless, so it must give NULL at last. */
+    const void *(*read)(struct sdei_scan *scan, uint64_t address, size_t length);
+    /* Optional. It may replace the reading of a variable's copy with a better one. `state` is the
+     * metric's. */
+    void (*improve)(struct sdei_scan *scan, uint64_t metric, uint32_t state,
+                    struct sdei_reading *reading);
+    void *user;
+
+    bool is_damaged;
+    struct sdei_table members; /* the readings of groups' members, which groups may share */
+    struct sdei_bins *merged;  /* all the bins of the metric `merged_of`, for its modifiers */
+    uint64_t merged_of;
+};
+
+/* Steps along a list to its next block of this type, which must have at least `size` bytes. It
+ * moves `*next` past that block, and returns it; or NULL at the end, or if the scan is damaged. */
+const void *sdei_scan_next(struct sdei_scan *scan, uint64_t *next, enum sdei_block_type type,
+                           size_t size);
+
+/* These two give NULL if the scan is damaged. */
+const struct sdei_metric *sdei_scan_metric(struct sdei_scan *scan, uint64_t address);
+const void *sdei_scan_read(struct sdei_scan *scan, uint64_t address, size_t length);
+
+struct sdei_reading sdei_scan_value(struct sdei_scan *scan, uint64_t metric);
+
+void sdei_scan_end(struct sdei_scan *scan);
+
+static inline bool
+sdei_number_is_real(unsigned type)
+{
+    return type == SDEI_DOUBLE || type == SDEI_FLOAT;
+}

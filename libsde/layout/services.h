@@ -1,0 +1,67 @@
+/* What libsde and sdetool agree on beside the arena's format. It is private to the two, and may
+ * change in any release. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "layout/format.h"
+
+/* Environment variables. The first two are the start of a path, which an arena's name completes:
+ * sdetool's own folder, and a place in the recording for processes that cannot reach that. */
+#define SDEI_TOOL_FOLDER "SDETOOL_AGENT_ARENAS"
+#define SDEI_TOOL_FALLBACK "SDETOOL_AGENT_FALLBACK"
+#define SDEI_TOOL_BOARD "SDETOOL_AGENT_BOARD"
+
+/* A small file that every process under sdetool maps at load, so that it can still reach sdetool
+ * after it has changed its user or root, or run out of descriptors. Any of them writes the first
+ * three fields, and sdetool the last. */
+struct sdei_board {
+    _Atomic uint32_t error, pid; /* of the first process that could not share its counts */
+    _Atomic uint32_t arenas;     /* how many have been made */
+    _Atomic uint32_t is_over;    /* sdetool is not reading any more */
+};
+
+/* What an event needs from code inside the process, if sdetool is to see it. */
+enum sdei_need {
+    SDEI_NEEDS_SAVING = 1,   /* something of it must be copied to the arena before the end */
+    SDEI_NEEDS_CALLING = 2,  /* that calls the host's code, which may block */
+    SDEI_NEEDS_SAMPLING = 4, /* sdetool cannot read it from outside between times either */
+    SDEI_NEEDS_ARENA = 8,    /* it changes with no call of libsde's, which would make an arena */
+};
+
+/* Both functions run on a thread that is registering, with no lock held. */
+struct sdei_selection {
+    bool (*is_selected)(const char *name, const char *parent_name);
+    void (*on_needs)(unsigned needs); /* a selected event, or a member of one, has these */
+    bool calls_callbacks;
+};
+
+enum {
+    SDEI_SERVICES_VERSION = 1,
+};
+
+/* What libsde does for sdetool's agent. All but `select` are signal-safe, if the host's callbacks
+ * are. */
+struct sdei_services {
+    uint32_t version;
+
+    /* Follows the selected events from now on. Those that need it are saved at their removal. */
+    void (*select)(const struct sdei_selection *selection);
+    /* These leave the values of selected events in the arena: those of callbacks, and the rest. */
+    void (*call_callbacks)(bool is_final);
+    void (*summarise)(bool is_final);
+    /* In a fork's child that does not know what its callbacks stood at: never calls them. */
+    void (*disown_callbacks)(void);
+
+    void (*open_arena)(void);
+    void (*fail)(int error);      /* marks the arena as incomplete */
+    bool (*is_own_process)(void); /* false in the child of a vfork, which has its parent's memory */
+    /* Saves the variables, and notes that the process is ending; or takes that back. */
+    void (*set_finished)(bool is_finished);
+
+    /* A zeroed block, and a copy of a text. Both are NULL if memory is out. */
+    void *(*allocate)(enum sdei_block_type type, size_t size);
+    const char *(*copy_text)(const char *text);
+    void (*add_extra)(struct sdei_block *block);
+};

@@ -1,0 +1,91 @@
+#include "launch/explain.h"
+
+#include <stdlib.h>
+
+#include "launch/binary.h"
+#include "launch/hardware.h"
+#include "protocol/settings.h"
+#include "util/fail.h"
+#include "util/text.h"
+
+static void
+explain_silence(const char *command)
+{
+    char *path = binary_locate(command);
+    enum binary_kind kind = binary_inspect(path).kind;
+
+    warning(
+        "hint: '%s' registered no events. %s", command,
+        kind == BINARY_STATIC
+            ? "It is statically linked, so it shows events only if it has this release's libsde.a."
+        : kind == BINARY_PRIVILEGED
+            ? "It is set-uid or set-gid, so it ignores sdetool."
+            : "It may not use libsde, or link an older libsde.a, or clear its environment, or have "
+              "ended before it reached papi_sde_init.");
+    free(path);
+}
+
+static bool
+matches_any(const struct run *run, const char *pattern)
+{
+    FOR_EACH(const struct event, event, &run->events)
+        if (pattern_matches(pattern, event->name))
+            return true;
+    return false;
+}
+
+bool
+explain_unmatched(const struct run *run, const struct list *patterns, size_t count)
+{
+    bool wants_software_events = !count;
+
+    for (size_t i = 0; i < count && !run->incomplete; i++) {
+        const char *pattern = text_bare_name(patterns->items[i]);
+
+        if (matches_any(run, pattern) || hardware_knows(patterns->items[i]))
+            continue;
+        wants_software_events = true;
+        if (strcmp(pattern, "*") != 0) {
+            const char *nearest = run_nearest_name(run, pattern);
+
+            warning("warning: no event matches '%s', which is skipped%s%s%s", pattern,
+                    nearest ? "; did you mean " : "", nearest ? nearest : "", nearest ? "?" : "");
+            if (strchr(pattern, ','))
+                warning("hint: a name may hold a comma, so give each event an -e of its own");
+        }
+    }
+    return wants_software_events;
+}
+
+static bool
+has_sampled_from_inside(const struct session *session)
+{
+    FOR_EACH(const struct event, event, &session->run.events)
+        if (event->order && event_kind(event)->changes_unseen &&
+            !session->request.skips_callbacks && event_kind(event)->form != SDEI_FORM_VARIABLE)
+            return true;
+    return false;
+}
+
+void
+explain_absences(const struct session *session, size_t count)
+{
+    const struct run *run = &session->run;
+    bool wants_them = explain_unmatched(run, &session->request.events, count);
+    bool has_software_events = run->events.count > session->hardware.count;
+    int fatal_signal = session->child.fatal_signal;
+
+    if (fatal_signal == SIGSEGV || fatal_signal == SIGBUS || fatal_signal == SIGABRT)
+        warning("'%s' crashed (%s)%s", session->command[0], strsignal(fatal_signal),
+                has_sampled_from_inside(session)
+                    ? ". If it runs without sdetool, it may free a callback's data before "
+                      "unregistering it: try --no-callbacks, or -e."
+                    : "");
+    else if (run->incomplete || has_software_events || !session->defines_all)
+        return;
+    else if (fatal_signal)
+        warning("'%s' was killed (%s) before it had registered any event", session->command[0],
+                strsignal(fatal_signal));
+    else if (wants_them)
+        explain_silence(session->command[0]);
+}

@@ -1,0 +1,11 @@
+/* Telling the user why events that were asked for are not in a run. */
+#pragma once
+
+#include "launch/session.h"
+
+/* Warns of each of the first `count` patterns that matched nothing. Returns whether any of those
+ * asked for software-defined events. */
+bool explain_unmatched(const struct run *run, const struct list *patterns, size_t count);
+
+/* After the command's end: the same, and why there were no events at all, or a crash. */
+void explain_absences(const struct session *session, size_t count);

@@ -1,0 +1,16 @@
+/* The temporary folder in which a command's processes publish their arenas. */
+#pragma once
+
+#include "layout/services.h"
+
+struct scratch {
+    char *folder;
+    char *arenas; /* the start of their paths */
+    char *board_path;
+    struct sdei_board *board;
+    int lock; /* held until the folder is removed, so that an abandoned one can be told */
+};
+
+/* It fails with status 1 if there is nowhere to make it. */
+void scratch_create(struct scratch *scratch);
+void scratch_remove(struct scratch *scratch);

@@ -1,0 +1,58 @@
+/* Writes the records of one process: into a run, to a file, or both. */
+#pragma once
+
+#include "model/records.h"
+
+struct event_definition {
+    uint64_t index;  /* within the process: 0, 1, 2 and so on, in order of first definition */
+    uint64_t parent; /* its index plus 1, or 0 */
+    uint64_t order;  /* the place of the pattern that chose it, plus 1; 0 if it is not sampled */
+    unsigned kind, type, mode;
+    const char *name, *unit, *description;
+};
+
+/* Where one rank's records go. */
+struct destination {
+    struct run *run;               /* or NULL */
+    const struct visitor *visitor; /* of the records as they reach the run; or NULL */
+    const char *stem;              /* files are "STEM-PID.sde"; NULL for none */
+    uint64_t rank, size;
+};
+
+/* Set the fields down to `time`, and zero the rest. Nothing is made until the first record. */
+struct writer {
+    const struct destination *to;
+    uint64_t pid;
+    const char *host;
+    int64_t start; /* on the wall clock */
+    int64_t time;  /* of the records to come, in nanoseconds from the start */
+
+    int error; /* the errno of the file's first failure, after which nothing more goes there */
+    char *path;
+    unsigned file_number; /* 0 until there is a file; above 1 if its pid has come before */
+    bool has_header, is_open;
+    int descriptor;
+    struct process *process;
+};
+
+/* A record that has a time starts with it. */
+void writer_begin(struct writer *writer, enum record_type type);
+void writer_put(uint64_t number);
+void writer_put_text(const char *text);
+
+void writer_define(struct writer *writer, const struct event_definition *definition);
+
+/* Values that are added in a row, at one time, share a record. */
+void writer_add_value(struct writer *writer, uint64_t index, struct sde_value value);
+
+/* Says that some counts of the run are missing. The message says which, and why. */
+void writer_mark_incomplete(struct writer *writer, const char *message);
+
+/* Goes on with a file that a writer which was killed had begun. */
+void writer_resume(struct writer *writer, unsigned file_number);
+
+/* All writers share one buffer, so flush one before using another. Resting also closes the file,
+ * until the next flush. */
+void writer_flush(struct writer *writer);
+void writer_rest(struct writer *writer);
+void writer_free(struct writer *writer);

@@ -1,0 +1,161 @@
+#include "observe/observer.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "util/memory.h"
+#include "util/text.h"
+
+enum {
+    OTHER_DESCRIPTORS = 64, /* that sdetool may need for itself */
+};
+
+static int
+compare_paths(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static int64_t
+start_of(const struct sampler *sampler)
+{
+    return sampler->writer.start;
+}
+
+static int
+compare_starts(const void *left, const void *right)
+{
+    return (start_of(left) > start_of(right)) - (start_of(left) < start_of(right));
+}
+
+/* The oldest samplers keep their two descriptors open, as far as the limit allows. */
+static void
+rest_if_crowded(struct sampler *sampler, size_t place)
+{
+    static struct rlimit limit;
+
+    if (!limit.rlim_cur)
+        getrlimit(RLIMIT_NOFILE, &limit);
+    if (OTHER_DESCRIPTORS + 2 * place >= limit.rlim_cur)
+        sampler_rest(sampler);
+}
+
+void
+observer_note_trouble(struct observer *observer, char *trouble)
+{
+    if (observer->trouble)
+        free(trouble);
+    else
+        observer->trouble = trouble;
+}
+
+static void
+follow(struct observer *observer, const char *path)
+{
+    if (tfind(&path, &observer->by_path, compare_paths))
+        return;
+
+    struct sampler *sampler = sampler_open(path, &observer->choice, &observer->destination, true);
+
+    rest_if_crowded(sampler, observer->samplers.count);
+    must(tsearch(sampler, &observer->by_path, compare_paths));
+    list_add(&observer->samplers, sampler);
+}
+
+void
+observer_find(struct observer *observer, const char *stem)
+{
+    const char *prefix = strrchr(stem, '/') + 1;
+    char *folder = must(strndup(stem, (size_t)(prefix - stem)));
+    DIR *entries = opendir(folder);
+    size_t known = observer->samplers.count;
+
+    if (!entries)
+        observer_note_trouble(observer, new_text("cannot read '%s': %s", folder, strerror(errno)));
+    arena_files_begin();
+    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+        char *path = new_text("%s%s", folder, entry->d_name);
+
+        if (!strncmp(path, stem, strlen(stem)) && text_ends_with(path, SDEI_ARENA_EXTENSION))
+            follow(observer, path);
+        free(path);
+    }
+    arena_files_end();
+    if (entries)
+        closedir(entries);
+    free(folder);
+    if (observer->samplers.count > known)
+        list_sort(&observer->samplers, compare_starts);
+}
+
+bool
+observer_check_lives(struct observer *observer)
+{
+    bool any_is_alive = false;
+
+    arena_files_begin();
+    FOR_EACH(struct sampler, sampler, &observer->samplers) {
+        sampler_check_life(sampler);
+        rest_if_crowded(sampler, sampler_index);
+        any_is_alive |= sampler->life == ARENA_ALIVE;
+    }
+    arena_files_end();
+    return any_is_alive;
+}
+
+/* If the process has a file of its own, for SDE_PUBLISH, this removes only our link to it. */
+static void
+retire(struct observer *observer, struct sampler *sampler)
+{
+    int refusal = sampler->tracks.variables.refusal;
+
+    sampler_rest(sampler);
+    observer_note_trouble(observer, sampler_trouble(sampler));
+    observer->has_written |= sampler->writer.has_header;
+    observer->merged_marks += sampler->extras.merged_marks;
+    observer->lost_events += sampler->extras.lost_events;
+    observer->refusal = refusal ? refusal : observer->refusal;
+    observer->refusal_matters |= refusal && !atomic_load(&sampler->file.header->finished_at);
+    unlink(sampler->file.path);
+    tdelete(sampler, &observer->by_path, compare_paths);
+    sampler_close(sampler);
+}
+
+/* Events are shown in the order in which they are first defined. So before the last sample of a
+ * child, the processes that are older define theirs. */
+void
+observer_sample(struct observer *observer, enum sample_depth depth)
+{
+    size_t kept = 0, older = 0;
+
+    FOR_EACH(const struct sampler, sampler, &observer->samplers)
+        older = sampler->life == ARENA_DEAD ? sampler_index : older;
+    arena_files_begin();
+    FOR_EACH(struct sampler, sampler, &observer->samplers) {
+        bool is_last = depth == SAMPLE_LAST || sampler->life == ARENA_DEAD;
+
+        sampler_sample(sampler, is_last ? SAMPLE_LAST
+                                : sampler_index < older && depth < SAMPLE_DEFINITIONS
+                                    ? SAMPLE_DEFINITIONS
+                                    : depth);
+        if (is_last) {
+            retire(observer, sampler);
+        } else {
+            rest_if_crowded(sampler, kept);
+            observer->samplers.items[kept++] = sampler;
+        }
+    }
+    arena_files_end();
+    observer->samplers.count = kept;
+}
+
+void
+observer_free(struct observer *observer)
+{
+    list_clear(&observer->samplers, NULL);
+    free(observer->trouble);
+}

@@ -1,0 +1,34 @@
+/* Follows the arenas of all the processes of a command that sdetool runs. */
+#pragma once
+
+#include "observe/sampler.h"
+
+/* Set the first two fields, and zero the rest. */
+struct observer {
+    struct choice choice;
+    struct destination destination;
+
+    struct list samplers; /* the oldest process first */
+    void *by_path;
+    /* What there is to tell the user. */
+    char *trouble; /* the first reason why the totals are incomplete, or NULL */
+    bool has_written;
+    uint64_t merged_marks, lost_events;
+    int refusal;          /* an errno, if variables could not be read from outside */
+    bool refusal_matters; /* such a process has left no copy of them either */
+};
+
+/* Starts following the new arenas whose paths begin with `stem`. */
+void observer_find(struct observer *observer, const char *stem);
+
+/* Asks which processes have ended, and returns whether any is still alive. */
+bool observer_check_lives(struct observer *observer);
+
+/* Samples every arena. That of a process that has ended gets its last sample, and is removed. */
+void observer_sample(struct observer *observer, enum sample_depth depth);
+
+/* It takes over the text, which may be NULL. */
+void observer_note_trouble(struct observer *observer, char *trouble);
+
+/* Call after a last sample. */
+void observer_free(struct observer *observer);

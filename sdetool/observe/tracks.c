@@ -1,0 +1,369 @@
+#include "observe/tracks.h"
+
+#include <stdlib.h>
+
+#include "base/limits.h"
+#include "model/total.h"
+#include "protocol/settings.h"
+#include "util/memory.h"
+#include "util/text.h"
+
+/* There may be millions, so it is kept small. */
+struct track {
+    uint64_t metric;
+    uint64_t newest_attribute; /* of those that have been written */
+    uint64_t written;          /* the bits of the value */
+    const struct track *parent;
+    uint32_t index, order;
+    uint8_t type, mode, written_type; /* the types are enum sde_type */
+    bool has_index : 1, is_defined : 1, is_parent : 1;
+    bool needs_items : 1; /* a figure that an empty collection does not have, such as its median */
+};
+
+static char name_buffer[SDEI_MAX_NAME + 1];
+
+static const char *
+name_of(struct sdei_scan *scan, const struct sdei_metric *metric)
+{
+    scan->is_damaged |= !*arena_scan_text(scan, metric->name, name_buffer, sizeof name_buffer);
+    return name_buffer;
+}
+
+static uint32_t
+order_of(const struct choice *choice, const char *name)
+{
+    FOR_EACH(const char, pattern, choice->patterns)
+        if (pattern_matches(text_bare_name(pattern), name))
+            return (uint32_t)pattern_index + 1;
+    return 0;
+}
+
+static bool
+is_of_metric(const void *track, const void *metric)
+{
+    return ((const struct track *)track)->metric == *(const uint64_t *)metric;
+}
+
+static void
+give_index(struct tracks *tracks, struct track *track)
+{
+    if (track->has_index)
+        return;
+    track->has_index = true;
+    track->index = (uint32_t)tracks->by_index.count;
+    list_add(&tracks->by_index, track);
+}
+
+/* A modifier is chosen by its own name or by its parent's, and brings its parent with it. */
+static void
+follow_parent(struct tracks *tracks, struct sdei_scan *scan, struct track *track, uint64_t address,
+              char *name)
+{
+    struct track *parent = sdei_table_find(&tracks->parents_by_metric, sdei_hash_word(address),
+                                           is_of_metric, &address);
+    const struct sdei_metric *metric = parent ? sdei_scan_metric(scan, address) : NULL;
+    char *suffix = strrchr(name, ':');
+
+    if (!metric || !suffix)
+        return;
+
+    const struct sdei_modifier *row = sdei_kind_modifier(sdei_kind_at(metric->kind), suffix);
+
+    *suffix = '\0';
+
+    uint32_t order = order_of(tracks->choice, name);
+
+    *suffix = ':';
+    track->parent = parent;
+    track->needs_items = !row || row->merge != SDEI_MERGE_SUM;
+    if (order && (!track->order || order < track->order))
+        track->order = order;
+    if (track->order && !parent->order) {
+        parent->order = track->order;
+        parent->is_defined = false;
+    }
+    if (track->order || tracks->choice->defines_all)
+        give_index(tracks, parent);
+}
+
+static void
+add_track(struct tracks *tracks, struct sdei_scan *scan, uint64_t address)
+{
+    const struct sdei_metric *metric = sdei_scan_metric(scan, address);
+
+    if (!metric)
+        return;
+
+    const char *name = name_of(scan, metric);
+    uint32_t state = atomic_load(&metric->state);
+    struct track *track = new_zeroed(1, sizeof *track);
+
+    *track = (struct track){.metric = address, .order = order_of(tracks->choice, name)};
+    if (state & SDEI_METRIC_MODIFIER)
+        follow_parent(tracks, scan, track, atomic_load(&metric->link), name_buffer);
+    if (track->order || (tracks->choice->defines_all && pattern_matches("*", name)))
+        give_index(tracks, track);
+    if (metric->form == SDEI_FORM_VARIABLE)
+        variables_add(&tracks->variables, address, track->order);
+    tracks->variables.reads_all |= metric->form == SDEI_FORM_GROUP && track->order;
+    tracks->has_news |= track->has_index && !(state & SDEI_METRIC_INHERITED);
+    track->is_parent = sdei_kind_at(metric->kind)->modifiers;
+    if (track->is_parent) {
+        list_add(&tracks->parents, track);
+        must(sdei_table_reserve(&tracks->parents_by_metric) ? track : NULL);
+        sdei_table_insert(&tracks->parents_by_metric, sdei_hash_word(address), track);
+    } else if (!track->has_index) {
+        free(track);
+    }
+}
+
+/* The addresses of a list's blocks, from the newest to just before `known`. */
+static struct list
+blocks_since(struct sdei_scan *scan, uint64_t newest, uint64_t known)
+{
+    struct list addresses = {0};
+
+    for (const struct sdei_block *block;
+         newest && newest != known && (block = sdei_scan_read(scan, newest, sizeof *block));
+         newest = block->next)
+        list_add(&addresses, (const void *)(uintptr_t)newest);
+    return addresses;
+}
+
+void
+tracks_discover(struct tracks *tracks, struct sdei_scan *scan, const struct sdei_header *header)
+{
+    uint64_t newest = atomic_load(&header->metrics);
+    struct list addresses = blocks_since(scan, newest, tracks->newest_metric);
+
+    for (size_t i = addresses.count; i-- > 0 && arena_scan_is_sound(scan);) {
+        uint64_t address = (uintptr_t)addresses.items[i];
+        const struct sdei_block *block = sdei_scan_read(scan, address, sizeof *block);
+
+        if (block && (block->type == SDEI_BLOCK_METRIC || !block->type))
+            add_track(tracks, scan, address);
+    }
+    tracks->newest_metric = newest;
+    list_clear(&addresses, NULL);
+}
+
+/* The newest text of this type among the attributes, or "". */
+static const char *
+newest_text(struct sdei_scan *scan, const struct list *attributes, enum sdei_block_type type,
+            char *text)
+{
+    FOR_EACH(const void, address, attributes) {
+        const struct sdei_block *block = sdei_scan_read(scan, (uintptr_t)address, sizeof *block);
+        const struct sdei_text_block *found =
+            block && block->type == type ? sdei_scan_read(scan, (uintptr_t)address, sizeof *found)
+                                         : NULL;
+
+        if (found)
+            return arena_scan_text(scan, found->text, text, SDEI_MAX_TEXT + 1);
+    }
+    return "";
+}
+
+static void
+write_label_or_counts(struct writer *writer, struct sdei_scan *scan, const struct track *track,
+                      uint64_t address, char *text)
+{
+    const struct sdei_block *block = sdei_scan_read(scan, address, sizeof *block);
+    uint32_t type = block ? block->type : 0;
+    const struct sdei_text_block *label =
+        type == SDEI_BLOCK_LABEL ? sdei_scan_read(scan, address, sizeof *label) : NULL;
+    const struct sdei_top_counts *top =
+        type == SDEI_BLOCK_TOP_COUNTS ? sdei_scan_read(scan, address, sizeof *top) : NULL;
+
+    if (label)
+        arena_scan_text(scan, label->text, text, SDEI_MAX_TEXT + 1);
+    if (!(label || top) || !arena_scan_is_sound(scan))
+        return;
+    writer_begin(writer, label ? RECORD_LABEL : RECORD_SET);
+    writer_put(track->index);
+    writer_put(label ? zigzag(label->number) : top->distinct);
+    if (label)
+        writer_put_text(text);
+    for (size_t i = 0; top && i < SDEI_TOP_COUNTS && top->counts[i]; i++)
+        writer_put(top->counts[i]);
+}
+
+static enum sde_type
+type_of(struct sdei_scan *scan, const struct track *track, const struct sdei_metric *metric)
+{
+    unsigned type = atomic_load(&metric->type);
+
+    if (sdei_kind_at(metric->kind)->items || type == SDEI_NO_NUMBER)
+        return SDE_TYPE_NONE;
+    return (metric->form == SDEI_FORM_GROUP ? sdei_scan_value(scan, track->metric).now.is_real
+                                            : sdei_number_is_real(type))
+               ? SDE_TYPE_REAL
+               : SDE_TYPE_INTEGER;
+}
+
+/* Defines the event, or defines it again if anything about it has changed. */
+static void
+define(struct tracks *tracks, struct sdei_scan *scan, struct track *track)
+{
+    static char unit[SDEI_MAX_TEXT + 1], description[SDEI_MAX_TEXT + 1];
+    const struct sdei_metric *metric = sdei_scan_metric(scan, track->metric);
+
+    if (!metric)
+        return;
+
+    uint64_t newest = atomic_load(&metric->attributes);
+    uint8_t type = (uint8_t)type_of(scan, track, metric), mode = atomic_load(&metric->mode);
+
+    if (track->is_defined && newest == track->newest_attribute && type == track->type &&
+        mode == track->mode)
+        return;
+
+    struct list attributes = blocks_since(scan, newest, track->newest_attribute);
+    struct event_definition definition = {
+        .index = track->index,
+        .parent = track->parent && track->parent->has_index ? track->parent->index + 1 : 0,
+        .order = track->order,
+        .kind = metric->kind,
+        .type = track->type = type,
+        .mode = track->mode = mode,
+        .name = name_of(scan, metric),
+        .unit = newest_text(scan, &attributes, SDEI_BLOCK_UNIT, unit),
+        .description = newest_text(scan, &attributes, SDEI_BLOCK_DESCRIPTION, description),
+    };
+
+    if (arena_scan_is_sound(scan))
+        writer_define(tracks->writer, &definition);
+    for (size_t i = attributes.count; i-- > 0;)
+        write_label_or_counts(tracks->writer, scan, track, (uintptr_t)attributes.items[i],
+                              description);
+    track->newest_attribute = newest;
+    track->is_defined = true;
+    list_clear(&attributes, NULL);
+}
+
+void
+tracks_define(struct tracks *tracks, struct sdei_scan *scan)
+{
+    for (; tracks->has_news && tracks->defined < tracks->by_index.count; tracks->defined++)
+        define(tracks, scan, tracks->by_index.items[tracks->defined]);
+}
+
+static struct sdei_value
+own_value(const struct sdei_reading *reading)
+{
+    return sdei_value_subtract(reading->now, reading->inherited);
+}
+
+static bool
+has_news(const struct tracks *tracks, struct sdei_scan *scan, bool is_last)
+{
+    FOR_EACH(const struct track, track, &tracks->by_index) {
+        struct sdei_reading reading = track->order && !track->needs_items
+                                          ? sdei_scan_value(scan, track->metric)
+                                          : (struct sdei_reading){0};
+
+        if ((reading.has_value && reading.now.bits != reading.inherited.bits) ||
+            (is_last && (reading.is_stale || reading.is_unsettled)))
+            return true;
+    }
+    return false;
+}
+
+static void
+write_flag(struct writer *writer, enum record_type type, const struct track *track, bool flag)
+{
+    writer_begin(writer, type);
+    writer_put(track->index);
+    writer_put(flag);
+}
+
+static void
+sample(struct tracks *tracks, struct sdei_scan *scan, struct track *track, bool is_last)
+{
+    if (track->needs_items && !track->parent->written)
+        return;
+
+    struct sdei_reading reading = sdei_scan_value(scan, track->metric);
+    const struct sdei_metric *metric = sdei_scan_metric(scan, track->metric);
+    uint32_t state = metric ? atomic_load(&metric->state) : 0;
+    struct sdei_value value = own_value(&reading);
+    uint8_t type = value.is_real ? SDE_TYPE_REAL : SDE_TYPE_INTEGER;
+    /* A metric that has been superseded counts as 0, which must replace what it counted. */
+    bool has_value = reading.has_value || ((state & SDEI_METRIC_SUPERSEDED) && track->written_type);
+
+    if (!arena_scan_is_sound(scan))
+        return;
+    if (has_value && !reading.is_unsettled &&
+        (value.bits != track->written || type != track->written_type)) {
+        track->written = value.bits;
+        track->written_type = type;
+        writer_add_value(tracks->writer, track->index,
+                         value.is_real ? value_of_real(value.real)
+                                       : value_of_integer(value.integer));
+    }
+    if (is_last && (reading.is_stale || reading.is_unsettled))
+        write_flag(tracks->writer, RECORD_FINALITY, track, false);
+    if (is_last && (state & SDEI_METRIC_ESTIMATE))
+        write_flag(tracks->writer, RECORD_ESTIMATE, track, true);
+}
+
+/* Where a name has changed its kind and back, the metric in use must be the last to be defined. */
+static void
+define_all_again(struct tracks *tracks, struct sdei_scan *scan, bool is_last)
+{
+    bool has_met_superseded = false;
+
+    for (size_t i = tracks->by_index.count; is_last && i-- > 0;) {
+        struct track *track = tracks->by_index.items[i];
+        const struct sdei_metric *metric = sdei_scan_metric(scan, track->metric);
+        bool is_superseded = metric && (atomic_load(&metric->state) & SDEI_METRIC_SUPERSEDED);
+
+        if (has_met_superseded && !is_superseded)
+            track->is_defined = false;
+        has_met_superseded |= is_superseded;
+    }
+    FOR_EACH(struct track, track, &tracks->by_index)
+        if (track->order || is_last)
+            define(tracks, scan, track);
+}
+
+void
+tracks_sample(struct tracks *tracks, struct sdei_scan *scan, bool is_last)
+{
+    if (!tracks->has_news && !(tracks->has_news = has_news(tracks, scan, is_last)))
+        return;
+    tracks_define(tracks, scan);
+    define_all_again(tracks, scan, is_last);
+    FOR_EACH(struct track, track, &tracks->by_index)
+        if (track->order)
+            sample(tracks, scan, track, is_last);
+}
+
+bool
+tracks_find(struct tracks *tracks, struct sdei_scan *scan, const char *name, uint64_t *index)
+{
+    FOR_EACH(const struct track, track, &tracks->by_index) {
+        const struct sdei_metric *metric =
+            track->order ? sdei_scan_metric(scan, track->metric) : NULL;
+
+        if (metric && !strcmp(name_of(scan, metric), name)) {
+            tracks->has_news = true;
+            tracks_define(tracks, scan);
+            *index = track->index;
+            return arena_scan_is_sound(scan);
+        }
+    }
+    return false;
+}
+
+void
+tracks_free(struct tracks *tracks)
+{
+    FOR_EACH(struct track, track, &tracks->by_index)
+        if (!track->is_parent)
+            free(track);
+    list_clear(&tracks->by_index, NULL);
+    sdei_table_forget(&tracks->parents_by_metric);
+    list_clear(&tracks->parents, free);
+    variables_free(&tracks->variables);
+}

@@ -1,0 +1,45 @@
+/* Turns the metrics of one arena into records. A track is one metric that the records name.
+ *
+ * Indices follow from the order of the metrics alone. So a writer that takes over from one that was
+ * killed gives each event the index that it had.
+ */
+#pragma once
+
+#include "model/writer.h"
+#include "observe/variables.h"
+
+/* Which events are wanted. */
+struct choice {
+    const struct list *patterns; /* globs, in the order of the output */
+    bool defines_all;            /* the others are named too, though not sampled */
+};
+
+/* Set `choice` and `writer`, and zero the rest. */
+struct tracks {
+    const struct choice *choice;
+    struct writer *writer;
+    struct variables variables;
+
+    struct list by_index;
+    size_t defined;      /* how many of those the records have */
+    struct list parents; /* the tracks of kinds that have modifiers, even if not named */
+    struct sdei_table parents_by_metric;
+    uint64_t newest_metric; /* at the last look */
+    bool has_news;          /* it is more than a child that has changed nothing it inherited */
+};
+
+/* Looks for new metrics, and writes nothing. */
+void tracks_discover(struct tracks *tracks, struct sdei_scan *scan,
+                     const struct sdei_header *header);
+
+/* Writes the definitions that are new. */
+void tracks_define(struct tracks *tracks, struct sdei_scan *scan);
+
+/* Also writes what has changed. The last sample says which values are not final, even if the
+ * process has ended. */
+void tracks_sample(struct tracks *tracks, struct sdei_scan *scan, bool is_last);
+
+/* Finds the event of this name, and defines it. Returns false if it has no track. */
+bool tracks_find(struct tracks *tracks, struct sdei_scan *scan, const char *name, uint64_t *index);
+
+void tracks_free(struct tracks *tracks);
