@@ -1,0 +1,218 @@
+"""Totals are exact however the program ends, or else sdetool says that they are not."""
+import os
+import shutil
+import unittest
+
+from common import CFLAGS, LIBDIR, SOURCE, STOCK_LIBSDE, built
+from sdetool_case import FIXTURES
+from test_guest import GuestTest
+
+NOBODY = 65534
+IS_ROOT = os.geteuid() == 0
+needs_root = unittest.skipUnless(IS_ROOT, "only root can change its user")
+# LeakSanitizer needs descriptors, and to trace its own process. Coverage needs to write files.
+CONFINED = {"ASAN_OPTIONS": "detect_leaks=0", "GCOV_PREFIX": os.devnull}
+ABRUPT_ENDS = {"kill": 137, "segv": 139, "exit_group": 0, "exec": 0}
+
+GO_PROGRAM = """package main
+
+// #include <sde_lib.h>
+import "C"
+import "unsafe"
+
+func main() {
+	var counter unsafe.Pointer
+	done := make(chan bool)
+	C.papi_sde_create_counter(C.papi_sde_init(C.CString("E")), C.CString("count"), 0, &counter)
+	for worker := 0; worker < 4; worker++ {
+		go func() {
+			for i := 0; i < 2500; i++ {
+				C.papi_sde_inc_counter(counter, 1)
+			}
+			done <- true
+		}()
+	}
+	for worker := 0; worker < 4; worker++ {
+		<-done
+	}
+}
+"""
+
+
+class EndingsTest(GuestTest):
+    fixture = "guest_endings.c"
+
+    def check_totals(self, events, count):
+        expected = {"count": count, "other": 2 * count, "sum": 3 * count, "spread": count, "sizes": count,
+                    "keys": count}
+        self.assertEqual({name: self.outcome(events["E::" + name]) for name in expected},
+                         {name: (value, True) for name, value in expected.items()})
+
+    def check_exact(self, count, *command, **options):
+        self.check_totals(self.stat(*command, **options), count)
+        self.record(*command, **options)
+        self.check_totals(self.report(), count)
+
+    def copy_for_everyone(self):
+        """Returns copies of sdetool and the program, since the build may be in a private folder."""
+        self.dir.chmod(0o777)
+        for folder, files in (("sdetool", (built("sdetool"), built("agent"), self.program)),
+                              ("libsde", (LIBDIR / "libsde.so.1",))):
+            (self.dir / folder).mkdir()
+            (self.dir / folder).chmod(0o755)
+            for file in files:
+                os.chmod(shutil.copy(file, self.dir / folder), 0o755)
+        return self.dir / "sdetool" / "sdetool", self.dir / "sdetool" / self.program.name
+
+
+class Totals(EndingsTest):
+    def test_they_are_final_after_any_end(self):
+        for end, status in ABRUPT_ENDS.items():
+            with self.subTest(end):
+                self.check_exact(200, self.program, "alone", end, status=status)
+
+    def test_they_are_final_after_any_end_of_forked_children(self):
+        for end, status in ABRUPT_ENDS.items():
+            with self.subTest(end):
+                self.check_exact(400, self.program, "family", end, status=status)
+
+    @needs_root
+    def test_they_are_final_after_a_change_of_user(self):
+        for scenario, count in (("alone", 200), ("family", 400)):
+            for end, status in (("exit", 0), ("kill", 137)):
+                with self.subTest(scenario=scenario, end=end):
+                    self.check_exact(count, self.program, scenario, "setuid", end, status=status, env=CONFINED)
+
+    def test_running_out_of_descriptors_after_the_first_event_loses_nothing(self):
+        self.check_exact(200, self.program, "after_first_event", "no_descriptors", env=CONFINED)
+
+    @needs_root
+    def test_setuid_after_the_first_event_loses_nothing(self):
+        self.check_exact(200, self.program, "after_first_event", "setuid", env=CONFINED)
+
+    def test_chdir_loses_nothing_even_if_the_arena_must_grow(self):
+        self.check_exact(200, self.program, "after_first_event", "chdir", env={"TMPDIR": "."})
+        events = self.stat("-e", "E::15000", self.program, "grows", "chdir", env={"TMPDIR": "."})
+        self.assertEqual(self.outcome(events["E::15000"]), (15000, True))
+
+    def test_a_limit_on_file_size_that_leaves_room_loses_nothing(self):
+        self.check_exact(400, "sh", "-c", 'ulimit -f 2048 && exec "$0" family', self.program)
+
+    def test_another_host_leaves_its_totals_in_the_recording(self):
+        elsewhere = ("env", f"SDETOOL_AGENT_ARENAS={self.dir}/missing/", f"SDETOOL_AGENT_BOARD={self.dir}/absent")
+        self.record(*elsewhere, self.program, "family")
+        self.check_totals(self.report(), 400)
+        self.record(*elsewhere, self.program, "variable", "change")
+        self.assertEqual(self.outcome(self.report()["E::level"]), (2, True))
+
+    @unittest.skipIf("sanitize" in str(CFLAGS), "a sanitizer cannot be linked statically")
+    def test_a_static_program_is_counted(self):
+        program = self.compile("static", "-static", "-D_GNU_SOURCE", FIXTURES / self.fixture,
+                               built("libsde-static"), "-pthread")
+        self.check_exact(400, program, "family")
+        self.check_exact(400, program, "family", "kill", status=137)
+
+    @unittest.skipIf(CFLAGS, "an instrumented build")
+    def test_a_go_program_is_counted_exactly(self):
+        shutil.copy(SOURCE / "include" / "sde_lib.h", self.dir)
+        self.run_program("go", "build", "-o", "in go", self.write("main.go", GO_PROGRAM),
+                         env={"GOCACHE": str(self.dir / "cache"), "GOPROXY": "off", "CGO_LDFLAGS": STOCK_LIBSDE})
+        self.assertEqual(self.outcome(self.stat("./in go")["E::count"]), (10000, True))
+
+
+class Variables(EndingsTest):
+    """The variable starts at 1, and the steps `change` and `sampled` each add 1."""
+
+    def recorded(self, *arguments, **options):
+        self.record("-I5", self.program, *arguments, **options)
+        return self.outcome(self.report()["E::level"])
+
+    def test_they_are_final_after_an_orderly_end(self):
+        for end, status in (("exit", 0), ("_exit", 0), ("exec", 0), ("term", 143)):
+            with self.subTest(end):
+                events = self.stat(self.program, "variable", "change", end, status=status)
+                self.assertEqual(self.outcome(events["E::level"]), (2, True))
+                self.assertEqual(self.recorded("variable", "sampled", "change", end, status=status), (3, True))
+
+    def test_a_child_adds_its_own_change(self):
+        events = self.stat(self.program, "variable", "change", "fork", "change", "_exit")
+        self.assertEqual(self.outcome(events["E::level"]), (3, True))
+
+    def test_after_an_abrupt_end_they_have_their_last_sample(self):
+        for end in ("kill", "segv", "exit_group"):
+            with self.subTest(end):
+                self.assertEqual(self.recorded("variable", "sampled", "sampled", end, status=ABRUPT_ENDS[end]),
+                                 (3, False))
+
+    def test_a_failed_exec_does_not_leave_them_final(self):
+        self.assertEqual(self.recorded("variable", "failed_exec", "sampled", "kill", status=137), (2, False))
+        self.assertEqual(self.recorded("variable", "failed_exec", "change", "exit"), (2, True))
+
+    @unittest.skipIf("thread" in str(CFLAGS), "ThreadSanitizer makes a fork of a vfork")
+    def test_the_exit_of_a_vfork_child_does_not_make_them_final(self):
+        self.assertEqual(self.recorded("variable", "vfork", "sampled", "kill", status=137), (2, False))
+
+    @unittest.skipIf("thread" in str(CFLAGS), "ThreadSanitizer cannot join the main thread")
+    def test_they_are_read_after_main_has_left(self):
+        self.assertEqual(self.recorded("main_leaves", "sampled", "sampled", "kill", status=137), (3, False))
+
+    def test_a_process_that_may_not_be_read_gets_a_warning_and_a_final_value(self):
+        tool, program = self.copy_for_everyone()
+        ordinary = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if IS_ROOT else {}
+        said = self.run_program(tool, "record", "-o", "the run", "-I5", program, "undumpable", "change",
+                                env=CONFINED, **ordinary).stderr
+        self.assertRegex(said, "warning: variables cannot be read.*PR_SET_DUMPABLE.*ptrace_scope")
+        self.assertEqual(self.outcome(self.report()["E::level"]), (2, True))
+
+
+class Incomplete(EndingsTest):
+    def check_incomplete(self, cause, *command, tool=None):
+        def run(*arguments):
+            result = self.run_program(tool or built("sdetool"), *arguments, *command, status=1, env=CONFINED)
+            self.assertEqual(result.stdout, "ran on\n")
+            self.assertRegex(result.stderr, "incomplete: .*" + cause)
+            self.assertNotIn("registered no events", result.stderr)
+            return result.stderr
+
+        gate = ("--expect", "E::count >= 0")  # any total would pass it
+        run("stat", "--json", "-o", "totals")
+        for event in self.by_name((self.dir / "totals").read_text()).values():
+            self.assertEqual((event.get("incomplete"), event["final"]), (True, False), event["name"])
+        self.assertRegex(run("stat", *gate), "E::count >= 0.*incomplete")
+        run("record", "-e", "E::count", "-o", "the run")
+        self.assertRegex(self.sdetool("report", *gate, "the run", status=1).stderr, "E::count >= 0.*incomplete")
+
+    @needs_root
+    def test_a_child_forked_after_setuid(self):
+        self.check_incomplete("Permission denied", self.program, "after_first_event", "setuid", "fork")
+
+    @needs_root
+    def test_setuid_before_the_first_event(self):
+        self.check_incomplete("Permission denied", self.program, "before_first_event", "setuid")
+
+    @needs_root
+    def test_a_program_run_as_another_user(self):
+        # The other user could not follow the path that sdetool uses for a folder with a space.
+        program = self.copy_for_everyone()[1]
+        self.check_incomplete("Permission denied", "env", "-u", "LD_PRELOAD",
+                              f"LD_LIBRARY_PATH={self.dir}/libsde", "setpriv", f"--reuid={NOBODY}",
+                              f"--regid={NOBODY}", "--clear-groups", program, "before_first_event")
+
+    def test_no_descriptors_before_the_first_event(self):
+        self.check_incomplete("Too many open files", self.program, "before_first_event", "no_descriptors")
+
+    def test_no_descriptors_when_the_arena_must_grow(self):
+        self.check_incomplete("Too many open files", "-e", "E::count", "-e", "E::15000", self.program, "grows",
+                              "no_descriptors")
+
+    def test_a_limit_on_file_size_that_leaves_no_room(self):
+        self.check_incomplete("File too large", "sh", "-c", 'ulimit -f 1 && exec "$0" before_first_event',
+                              self.program)
+
+    def test_a_limit_on_file_size_that_the_arena_outgrows(self):
+        self.check_incomplete("File too large", "-e", "E::count", "-e", "E::15000", "sh", "-c",
+                              'ulimit -f 2048 && exec "$0" grows', self.program)
+
+
+if __name__ == "__main__":
+    unittest.main()
