@@ -7,6 +7,7 @@ class Probe(NamedTuple):
     program: str
     workload: str
     size: int = 1
+    is_published: bool = False
 
 
 class Comparison(NamedTuple):
@@ -41,12 +42,16 @@ COMPARISONS = [
     Comparison("Increment", INCREMENT, "empty call", Probe("typed", "empty"), within=1.15),
     Comparison("Increment", INCREMENT, "mmv_inc", Probe("peers", "mmv_increment"), 1),
     Comparison("Increment", INCREMENT, "prometheus-cpp", Probe("peers", "prometheus_increment"), 1),
+    Comparison("Increment, published", INCREMENT._replace(is_published=True), "unpublished", INCREMENT,
+               within=1.05),
     against_stock("Increment, 2 threads", "increment", 2, 12),
     Comparison("Increment, 2 threads", Probe("ours", "increment", 2), "1 thread", INCREMENT, within=1.3),
     against_stock("Increment, armed", "increment_armed", 1, 2),
     against_stock("Increment, armed, 2 threads", "increment_armed", 2, 10),
     Comparison("Inline increment", Probe("typed", "inline_increment"), "volatile ++",
                Probe("typed", "volatile_increment"), within=1.3),
+    Comparison("Inline increment, published", Probe("typed", "inline_increment", is_published=True),
+               "unpublished", Probe("typed", "inline_increment"), within=1.05),
     Comparison("Watch call, per thread", Probe("typed", "watch_call", 1), "increment", INCREMENT, within=5),
     Comparison("Watch call, process-wide", Probe("typed", "watch_call", 0), "increment", INCREMENT, within=5),
     against_stock("PAPI handler call", "handler_call", 1, None),

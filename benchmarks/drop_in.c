@@ -2,6 +2,8 @@
 #include <papi.h>
 #include <sde_lib.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "harness.h"
 
@@ -255,26 +257,69 @@ register_events(long count)
     return each;
 }
 
+/* B::c0, B::c1 and so on. */
+static void **
+create_counters(long count)
+{
+    static void *counters[1000000];
+    char name[24];
+
+    library = papi_sde_init("B");
+    for (long i = 0; i < count && i < 1000000; i++) {
+        snprintf(name, sizeof name, "c%ld", i);
+        papi_sde_create_counter(library, name, PAPI_SDE_DELTA, &counters[i]);
+    }
+    return counters;
+}
+
 /* A fixed amount of work on 100 counters, for sdetool to watch. Returns the processor time of the
  * work alone, in milliseconds. */
 static double
 busy(long rounds)
 {
-    void *counters[100];
-    char name[8];
-
-    library = papi_sde_init("B");
-    for (int i = 0; i < 100; i++) {
-        snprintf(name, sizeof name, "c%d", i);
-        papi_sde_create_counter(library, name, PAPI_SDE_DELTA, &counters[i]);
-    }
-
+    void **counters = create_counters(100);
     double start = thread_nanoseconds();
 
     for (long round = 0; round < rounds; round++)
         for (int i = 0; i < 100; i++)
             papi_sde_inc_counter(counters[i], 1);
     return (thread_nanoseconds() - start) / 1e6;
+}
+
+/* Counts once on each of so many counters, for a tool to read. */
+static double
+many_events(long count)
+{
+    void **counters = create_counters(count);
+
+    for (long i = 0; i < count; i++)
+        papi_sde_inc_counter(counters[i], 1);
+    return 0;
+}
+
+static void *childs_counter;
+
+static void
+fork_and_wait(long forks)
+{
+    for (int status = 0; forks > 0; forks--) {
+        if (fork() == 0)
+            _exit(papi_sde_inc_counter(childs_counter, 1));
+        wait(&status);
+        check_count(status, 0);
+    }
+}
+
+/* Nanoseconds for each fork of a process with 1,000 counters, whose child counts or does not. */
+static double
+forks(long child_counts)
+{
+    void **counters = create_counters(1000);
+
+    for (long i = 0; i < 1000; i++)
+        papi_sde_inc_counter(counters[i], 1);
+    childs_counter = child_counts ? counters[0] : NULL;
+    return time_per_operation(fork_and_wait, 1000, 1);
 }
 
 const struct workload workloads[] = {
@@ -289,5 +334,7 @@ const struct workload workloads[] = {
     WORKLOAD(accum),
     WORKLOAD(register_events),
     WORKLOAD(busy),
+    WORKLOAD(many_events),
+    WORKLOAD(forks),
     {0},
 };

@@ -3,6 +3,7 @@ import argparse
 import json
 import os
 import pathlib
+import re
 import statistics
 import subprocess
 import sys
@@ -66,8 +67,10 @@ class Suite:
             [path], env=self.environment("ours"), text=True).split()
 
     def measure(self, probe: Probe) -> float:
-        return float(subprocess.check_output([self.program(probe.program), probe.workload, str(probe.size)],
-                                             env=self.environment(probe.program)))
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            environment = {**self.environment(probe.program), "SDE_PUBLISH": folder * probe.is_published}
+            return float(subprocess.check_output([self.program(probe.program), probe.workload, str(probe.size)],
+                                                 env=environment))
 
     def speed(self) -> list[Row]:
         cases = [case for case in COMPARISONS if self.word in case.title.lower() and self.has(case.other)]
@@ -112,6 +115,35 @@ class Suite:
                  "Processor time beyond the loop's": f"{statistics.median(shares[name]):.2%}"}
                 for name, figure in figures.items()]
 
+    def peak_megabytes(self, *command: object) -> float:
+        """The highest sum of the proportional set sizes of a process and its descendants."""
+        peak = 0
+        with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL,
+                              env=self.environment("ours")) as process:
+            while process.poll() is None:
+                peak = max(peak, tree_kilobytes(process.pid))
+                time.sleep(0.005)
+        return peak * 1024 / 1e6
+
+    def scale(self) -> list[Row]:
+        program, stat = self.program("ours"), [self.sdetool, "stat", "-o", os.devnull]
+        forks = interleave([(counts, tool) for counts in (0, 1) for tool in (0, 1)],
+                           lambda key: float(self.run_timed(*stat * key[1], program, "forks", key[0]).printed) / 1000,
+                           self.rounds)
+        seconds = interleave((10**5, 10**6),
+                             lambda events: self.run_timed(*stat, f"--expect=B::c{events - 1} == 1", program,
+                                                           "many_events", events).seconds, self.rounds)
+        memory = interleave((0, 1), lambda tool: self.peak_megabytes(*stat * tool, program, "many_events", 10**6), 3)
+
+        def row(measure: str, figure: Figure, against: str, other: Figure, most: float, is_ratio: bool = True) -> Row:
+            result = figure.median / other.median if is_ratio else figure.median - other.median
+            return {"Under `stat`": measure, "Result": figure, "Against": against, "Its result": other,
+                    "Ratio or excess": round(result, 1), "At most": most, "Met": result <= most}
+        return [row("Fork and wait with 1,000 counters, µs", forks[0, 1], "no sdetool", forks[0, 0], 3),
+                row("The same, and the child counts", forks[1, 1], "no sdetool", forks[1, 0], 3),
+                row("A million events, seconds", seconds[10**6], "100,000", seconds[10**5], 11),
+                row("A million events, peak MB", memory[1], "no sdetool", memory[0], 200, is_ratio=False)]
+
     def traces(self) -> list[Row]:
         rows: list[Row] = []
         for steps in (50, 500):
@@ -126,6 +158,15 @@ class Suite:
                     rows.append({"2,000 ranks": name, "Samples": steps * 20000,
                                  "Seconds": round(usage.seconds, 2), "Peak MB": round(usage.megabytes)})
         return rows
+
+
+def tree_kilobytes(pid: int) -> int:
+    try:
+        own = re.search(r"^Pss: +(\d+)", pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
+        children = pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:  # it has just ended
+        return 0
+    return (int(own[1]) if own else 0) + sum(tree_kilobytes(int(child)) for child in children)
 
 
 def compare(case: Comparison, ours: Figure, other: Figure) -> Row:
@@ -157,7 +198,7 @@ def print_table(rows: list[Row]) -> None:
 
 
 def main() -> None:
-    parts = ("speed", "growth", "overhead", "traces")
+    parts = ("speed", "growth", "overhead", "scale", "traces")
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--build", type=pathlib.Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--part", action="append", choices=parts, help="run only this; may be repeated")

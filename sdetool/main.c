@@ -37,14 +37,14 @@ print_usage(FILE *output)
           output);
 }
 
-/* A file that we open must not become our stdout or stderr. Reading and writing these still fails,
- * and the command finds them closed. */
+/* A file that we open must not become our stdout or stderr. Writing results to a closed stdout
+ * still fails, and the command finds all three as they were. */
 static void
 occupy_closed_streams(void)
 {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0)
-            open("/dev/null", (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+            open("/dev/null", (stream == STDOUT_FILENO ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
 }
 
 int

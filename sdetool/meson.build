@@ -21,6 +21,7 @@ agent = shared_module(
   'agent/agent.c',
   'agent/exits.c',
   'agent/marks.c',
+  'agent/privileges.c',
   'agent/setup.c',
   'agent/signals.c',
   'agent/stacks.c',
@@ -40,6 +41,7 @@ sdetool_core = static_library(
   'util/list.c',
   'util/memory.c',
   'util/output.c',
+  'util/process.c',
   'util/progress.c',
   'util/text.c',
 

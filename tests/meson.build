@@ -104,6 +104,9 @@ endif
 
 subdir('fuzz')
 
+test('outside', executable('outside', 'stress/outside.c', dependencies: [sdetool_core_dep, harness_dep]),
+     suite: 'programs', timeout: 600)
+
 program_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
   'TEST_CFLAGS': (sanitizers == 'none' ? '' : '-fsanitize=' + sanitizers) +
@@ -118,7 +121,7 @@ program_env = {
   'TEST_ACCUM_DRIVER': drivers['accum'].full_path(),
 }
 foreach name : ['drivers', 'linking', 'interface', 'examples', 'list', 'stat', 'record',
-                'install', 'layers', 'hosts']
+                'install', 'layers', 'hosts', 'publish', 'guest', 'signals', 'endings']
   test(name, find_program('python3'), args: files('programs/test_@0@.py'.format(name)),
        env: program_env, suite: 'programs', timeout: 600)
 endforeach

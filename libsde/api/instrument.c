@@ -23,7 +23,7 @@ void
 sde_inline_v1_reached_limit(void *counter, int64_t amount, struct sde_inline_v1_cell *cell)
 {
     sdei_counter_reached_limit(counter, amount, __builtin_return_address(0),
-                               (const struct sdei_tally *)cell);
+                               (struct sdei_tally *)cell);
 }
 
 int

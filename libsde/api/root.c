@@ -1,13 +1,14 @@
 #include "api/root.h"
 
-#include "arena/arena.h"
+#include "kinds/metric.h"
 #include "registry/publish.h"
 #include "registry/selection.h"
 
-static void
-open_arena(void)
+static void *
+allocate(enum sdei_block_type type, size_t size)
 {
-    sdei_arena_open();
+    sdei_metrics_open();
+    return sdei_arena_alloc(type, size);
 }
 
 static void
@@ -22,11 +23,14 @@ static const struct sdei_services services = {
     .call_callbacks = sdei_selection_call_callbacks,
     .summarise = sdei_selection_summarise,
     .disown_callbacks = sdei_selection_disown_callbacks,
-    .open_arena = open_arena,
+    .open_arena = sdei_metrics_open,
     .fail = sdei_arena_fail,
     .is_own_process = sdei_arena_is_own,
     .set_finished = sdei_publish_set_finished,
-    .allocate = sdei_arena_alloc,
+    .before_fork = sdei_sharing_before_fork,
+    .in_parent = sdei_sharing_in_parent,
+    .in_child = sdei_sharing_in_child,
+    .allocate = allocate,
     .copy_text = sdei_arena_copy_text,
     .add_extra = add_extra,
 };

@@ -30,6 +30,10 @@ static _Atomic int failure;
 /* That of the nearest ancestor that had a file. Only a child that is leaving writes it. */
 static struct sdei_header *ancestors_header;
 
+/* Whether that header counts this process among its unseen children. A child that is leaving sets
+ * it, and any thread clears it. */
+static _Atomic bool is_unseen;
+
 void
 sdei_arena_fail(int error)
 {
@@ -97,7 +101,6 @@ open_arena(void)
         error = sdei_places_announce(made);
     if (error)
         sdei_arena_fail(error);
-    sdei_hooks_run(SDEI_ARENA_OPENED);
 }
 
 struct sdei_header *
@@ -179,6 +182,22 @@ sdei_arena_point(_Atomic uint64_t *field, const void *block)
         atomic_store(field, (uintptr_t)block);
 }
 
+/* With no fork handlers, the child may have changed a variable already, so the doubt stays. */
+void
+sdei_arena_inherit_variables(void)
+{
+    if (ancestors_header)
+        atomic_fetch_add(&ancestors_header->unseen_children, 1);
+    atomic_store(&is_unseen, ancestors_header && sdei_sharing_was_prepared());
+}
+
+void
+sdei_arena_account_for_variables(void)
+{
+    if (atomic_exchange(&is_unseen, false))
+        atomic_fetch_sub(&ancestors_header->unseen_children, 1);
+}
+
 bool
 sdei_arena_is_own(void)
 {
@@ -211,6 +230,7 @@ leave_parents_file(void)
 {
     const struct sdei_file *parents = atomic_load(&file);
 
+    atomic_store(&is_unseen, false);
     if (parents && parents != &no_file) {
         int error = sdei_file_leave(parents);
 

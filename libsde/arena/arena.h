@@ -19,7 +19,7 @@ void sdei_arena_configure(void);
 
 bool sdei_arena_is_open(void);
 
-/* The first call runs the hooks for SDEI_ARENA_OPENED. */
+/* To count anything, use sdei_metrics_open() instead. */
 struct sdei_header *sdei_arena_open(void);
 
 /* A zeroed block that is never freed, or NULL if memory is out. If the file has no room, it is
@@ -46,6 +46,11 @@ sdei_arena_holds(const void *block)
 
 /* Marks the arena as incomplete, for this errno. It takes no more blocks after that. */
 void sdei_arena_fail(int error);
+
+/* A child can change a variable and then end without our knowing. So from the first of these calls
+ * until the second, its ancestor's arena says that its variables' totals are in doubt. */
+void sdei_arena_inherit_variables(void);
+void sdei_arena_account_for_variables(void);
 
 /* Whether this is the process that the arena is for, and not the child of a vfork. */
 bool sdei_arena_is_own(void);

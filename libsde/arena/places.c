@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@
 enum place {
     USERS_FOLDER,
     TOOLS_FOLDER,
+    SPARE_FOLDER,
     RECORDING,
     PLACES,
 };
@@ -74,6 +76,7 @@ map_board(const char *path)
         return;
     if (syscall(SYS_lseek, descriptor, 0L, SEEK_END) >= (long)sizeof *board)
         board = sdei_pages_map_file(descriptor, 0, sizeof *board);
+    syscall(SYS_flock, descriptor, LOCK_SH | LOCK_NB);
     syscall(SYS_close, descriptor);
 }
 
@@ -84,6 +87,7 @@ sdei_places_read(void)
 
     stems[USERS_FOLDER] = folder ? stem_of_folder(folder) : NULL;
     stems[TOOLS_FOLDER] = setting(SDEI_TOOL_FOLDER);
+    stems[SPARE_FOLDER] = setting(SDEI_TOOL_SPARE);
     stems[RECORDING] = setting(SDEI_TOOL_FALLBACK);
     if (!stems[USERS_FOLDER] && !stems[TOOLS_FOLDER])
         return false;
@@ -139,18 +143,17 @@ sdei_places_announce(struct sdei_file *file)
 bool
 sdei_places_is_remote(const struct sdei_file *file)
 {
-    return is_in(file, RECORDING);
+    return is_in(file, SPARE_FOLDER) || is_in(file, RECORDING);
 }
 
 void
 sdei_places_report(int error, bool is_noted)
 {
-    const char *subject = "the counts of this process are not all shared";
-
     if (board && atomic_compare_exchange_strong(&board->error, &(uint32_t){0}, (uint32_t)error))
         atomic_store(&board->pid, (uint32_t)getpid());
     if (stems[TOOLS_FOLDER] && !board && !is_noted) /* sdetool cannot say it for us */
-        sdei_say("sdetool", subject, cause_of(error));
+        sdei_say("sdetool will lack the counts of this process, which cannot reach its folder",
+                 stems[TOOLS_FOLDER], cause_of(error));
     else if (stems[USERS_FOLDER] || stems[TOOLS_FOLDER])
-        sdei_log("publishing", subject, cause_of(error));
+        sdei_log("publishing", "some counts of this process are not shared", cause_of(error));
 }

@@ -16,7 +16,7 @@ struct sdei_file *sdei_places_create_file(const struct sdei_header *header);
 /* Makes sure that sdetool, if it is there, will find the file. Returns an errno, or 0. */
 int sdei_places_announce(struct sdei_file *file);
 
-/* Whether the file is in a recording's folder, and so perhaps on another host's disk. */
+/* Whether the file is in a folder that sdetool may be reading from another host. */
 bool sdei_places_is_remote(const struct sdei_file *file);
 
 /* Says that some counts cannot be shared, and why: to sdetool, and under PAPI_VERBOSE. `is_noted`

@@ -42,15 +42,22 @@ sdei_sharing_is_parent(void)
     return !(atomic_load(atomic_load(&sdei_sharing_phase)) & LEAVING);
 }
 
+bool
+sdei_sharing_was_prepared(void)
+{
+    return atomic_load(&saved_forks);
+}
+
 /* If no fork handler has saved the counts, the best that there is, is what the parent has now. */
 static void
 leave(void)
 {
     int saved_errno = errno;
 
-    if (!atomic_exchange(&saved_forks, 0))
+    if (!sdei_sharing_was_prepared())
         sdei_hooks_run(SDEI_SAVING_FOR_CHILD);
     sdei_hooks_run(SDEI_LEAVING_ARENA);
+    atomic_store(&saved_forks, 0);
     errno = saved_errno;
 }
 
@@ -75,8 +82,8 @@ sdei_sharing_settle(void)
         sdei_back_off(attempt++);
 }
 
-static void
-save_before_fork(void)
+void
+sdei_sharing_before_fork(void)
 {
     if (!sdei_sharing_has_begun())
         return;
@@ -86,8 +93,8 @@ save_before_fork(void)
     sdei_hooks_run(SDEI_SAVING_FOR_CHILD);
 }
 
-static void
-go_on_in_parent(void)
+void
+sdei_sharing_in_parent(void)
 {
     if (!atomic_load(&saved_forks))
         return;
@@ -96,14 +103,14 @@ go_on_in_parent(void)
 }
 
 /* The store is for kernels before 4.14, which wipe nothing. */
-static void
-leave_in_child(void)
+void
+sdei_sharing_in_child(void)
 {
     if (atomic_load(&saved_forks))
         atomic_store(atomic_load(&sdei_sharing_phase), SDEI_INHERITED);
     sdei_sharing_notice_fork();
 }
 
-SDEI_HOOK(SDEI_START_BASE, SDEI_BEFORE_FORK, save_before_fork)
-SDEI_HOOK(SDEI_START_BASE, SDEI_IN_FORK_PARENT, go_on_in_parent)
-SDEI_HOOK(SDEI_START_BASE, SDEI_IN_FORK_CHILD, leave_in_child)
+SDEI_HOOK(SDEI_START_BASE, SDEI_BEFORE_FORK, sdei_sharing_before_fork)
+SDEI_HOOK(SDEI_START_BASE, SDEI_IN_FORK_PARENT, sdei_sharing_in_parent)
+SDEI_HOOK(SDEI_START_BASE, SDEI_IN_FORK_CHILD, sdei_sharing_in_child)

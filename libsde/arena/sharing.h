@@ -33,12 +33,20 @@ bool sdei_sharing_has_begun(void);
 static inline bool
 sdei_sharing_is_steady(void)
 {
-    return SDEI_LIKELY(SDEI_LOAD(SDEI_LOAD(&sdei_sharing_phase)) == SDEI_STEADY);
+    return SDEI_LIKELY(atomic_load(SDEI_LOAD(&sdei_sharing_phase)) == SDEI_STEADY);
 }
 
 /* For the hooks of SDEI_SAVING_FOR_CHILD, which run in the child itself if it had no fork handlers.
  * They must not write to the arena there. */
 bool sdei_sharing_is_parent(void);
+
+/* For the hooks of SDEI_LEAVING_ARENA: whether our handlers ran at the fork. */
+bool sdei_sharing_was_prepared(void);
+
+/* The fork handlers. sdetool's agent also calls them round _Fork. Signal-safe. */
+void sdei_sharing_before_fork(void);
+void sdei_sharing_in_parent(void);
+void sdei_sharing_in_child(void);
 
 /* The slow path of sdei_sharing_notice_fork(). */
 void sdei_sharing_settle(void);

@@ -127,13 +127,16 @@ notify_observers(const struct sdei_counter *counter, struct sdei_cell *cell, int
 
 int
 sdei_counter_reached_limit(struct sdei_event *event, int64_t amount, void *address,
-                           const struct sdei_tally *tally)
+                           struct sdei_tally *tally)
 {
     const struct sdei_source *source = sdei_event_find_source(event, &sdei_counter_kind);
     struct sdei_cell *cell = (struct sdei_cell *)sdei_shard_of(&tally->part);
 
-    if (SDEI_UNLIKELY(!cell)) /* the increment went to memory that this child has left */
-        return sdei_counter_add_without_cell(event, amount, address);
+    /* A signal handler has forked during the increment, and this is the child. If that was before
+     * the add, the add has gone to the zeroed memory that replaced the tally. */
+    if (SDEI_UNLIKELY(!cell))
+        return sdei_counter_add_without_cell(event, atomic_exchange(&tally->value, 0) ? amount : 0,
+                                             address);
     notify_observers((const struct sdei_counter *)source, cell, amount, address);
     return SDE_OK;
 }
@@ -180,10 +183,13 @@ sdei_counter_save(const struct sdei_counter *counter)
 
     sdei_sharing_notice_fork();
     SDEI_FOR_EACH_CELL(cell, counter) {
-        uint64_t value = sdei_cell_value(cell);
+        uint64_t saved = atomic_load(&cell->saved), value;
 
-        if (SDEI_LOAD(&cell->saved) != value) /* after a fork, a needless store copies the page */
-            SDEI_STORE(&cell->saved, value);
+        /* The swap keeps an older value from replacing a newer one. A needless one would make the
+         * parent copy the page. */
+        while ((value = sdei_cell_value(cell)) != saved &&
+               !atomic_compare_exchange_strong(&cell->saved, &saved, value))
+            continue;
         sum += value - SDEI_CELL_BIAS;
     }
     return sum;

@@ -115,7 +115,7 @@ sdei_counter_add_unobserved(struct sdei_counter *counter, uint64_t amount)
 /* The slow paths of sdei_counter_add(). */
 int sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void *address);
 int sdei_counter_reached_limit(struct sdei_event *event, int64_t amount, void *address,
-                               const struct sdei_tally *tally);
+                               struct sdei_tally *tally);
 
 /* This must be inlined into the public function, so that __builtin_return_address(0) gives the
  * place in the user's code that made the increment. */

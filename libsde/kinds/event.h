@@ -115,6 +115,12 @@ sdei_event_is_live(const struct sdei_event *event)
     return atomic_load(&event->state) == SDEI_LIVE;
 }
 
+static inline bool
+sdei_source_is_live(const struct sdei_source *source)
+{
+    return sdei_event_is_live(source->event) && atomic_load(&source->event->source) == source;
+}
+
 /* Returns the modifier of `parent` that follows `previous`, or NULL after the last. Pass `parent`
  * as `previous` to get the first. */
 static inline struct sdei_event *

@@ -26,8 +26,12 @@ struct external {
     _Atomic bool may_have_restarted; /* a revived callback, until its first sample clears this */
 
     /* What it stood at when this process was forked from one with a published arena; otherwise 0. A
-     * new child writes them, as does a registration that starts afresh. Any thread reads them. */
+     * new child writes them, and a revival adjusts them. Any thread reads them. */
     _Atomic uint64_t inherited_level, inherited_total;
+
+    /* The total that the arena got at the last removal, if `was_kept`. Any thread writes them. */
+    _Atomic uint64_t kept_total;
+    _Atomic bool was_kept;
 };
 
 /* Users write their variables with plain stores, so these loads race with them by design, and
@@ -199,6 +203,27 @@ sample_at_revival(const struct external *external, const struct sdei_external_de
     return sample;
 }
 
+/* A revived variable's total goes on from the last that a reader in this process saw. The arena may
+ * have a later one, and its value must go on from there. */
+static void
+continue_metric(struct external *external, const struct sdei_sample *first, bool carries_on)
+{
+    bool was_kept = atomic_exchange(&external->was_kept, false);
+    int type = atomic_load(&external->type);
+
+    if (!carries_on) {
+        SDEI_STORE(&external->inherited_level, 0);
+        SDEI_STORE(&external->inherited_total, 0);
+        sdei_metric_change_state(sdei_metric_of(&external->source), 0, SDEI_METRIC_COPIED);
+    } else if (was_kept) {
+        struct sdei_value unread =
+            sdei_value_subtract(load_value(&external->kept_total, type), first->total);
+
+        SDEI_STORE(&external->inherited_total,
+                   sdei_value_subtract(load_value(&external->inherited_total, type), unread).bits);
+    }
+}
+
 static bool
 open_external(struct sdei_source *source, const void *new_details, bool is_revival)
 {
@@ -218,11 +243,7 @@ open_external(struct sdei_source *source, const void *new_details, bool is_reviv
     SDEI_STORE(&external->type, details->type);
     SDEI_STORE(&external->has_value, has_value);
     SDEI_STORE(&external->may_have_restarted, carries_on && details->callback);
-    if (!carries_on) {
-        SDEI_STORE(&external->inherited_level, 0);
-        SDEI_STORE(&external->inherited_total, 0);
-        sdei_metric_change_state(sdei_metric_of(source), 0, SDEI_METRIC_COPIED);
-    }
+    continue_metric(external, &first, carries_on);
     if (has_value)
         sdei_guard_open(&external->guard);
     return carries_on;
@@ -290,9 +311,10 @@ sample_unasked(struct external *external, struct sdei_sample *sample)
     if (!sdei_guard_enter(&external->guard, &pass))
         return false;
 
-    bool is_sampled = sdei_page_is_readable(external->address) &&
-                      sample_external(&external->source, SDEI_SKIP_CALLBACKS, sample);
+    bool is_sampled = sdei_page_is_readable(external->address);
 
+    if (is_sampled)
+        fetch_sample(external, type_of(&external->source), sample);
     sdei_guard_leave(&pass);
     return is_sampled;
 }
@@ -306,6 +328,8 @@ note_inheritance(struct sdei_source *source)
     if (source->kind == &sdei_callback_kind || !sample_unasked(external, &sample))
         sdei_last_value_load(&external->last, external_is_real(source), &sample);
     /* A needless store would make the child copy the page. */
+    if (SDEI_LOAD(&external->was_kept))
+        SDEI_STORE(&external->was_kept, false);
     if (SDEI_LOAD(&external->inherited_level) != sample.level.bits)
         SDEI_STORE(&external->inherited_level, sample.level.bits);
     if (SDEI_LOAD(&external->inherited_total) != sample.total.bits)
@@ -348,8 +372,13 @@ keep_variable(struct sdei_source *source, bool is_final)
     struct external *external = (struct external *)source;
     struct sdei_sample sample = {0};
 
-    if (sample_unasked(external, &sample) &&
-        (sdei_arena_is_open() || sample.total.bits != SDEI_LOAD(&external->inherited_total)))
+    if (!sample_unasked(external, &sample))
+        return;
+    if (is_final) {
+        atomic_store(&external->kept_total, sample.total.bits);
+        atomic_store(&external->was_kept, true);
+    }
+    if (sdei_arena_is_open() || sample.total.bits != SDEI_LOAD(&external->inherited_total))
         copy_to_metric(external, &sample, is_final);
 }
 

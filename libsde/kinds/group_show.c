@@ -25,15 +25,22 @@ sdei_group_show_link(struct sdei_membership *link)
 {
     struct sdei_metric *group =
         sdei_metric_of(sdei_event_find_source(link->group, &sdei_group_kind));
-    struct sdei_member_block *block = group ? obtain_block(link, group) : NULL;
+
+    if (!group)
+        return;
+
+    sigset_t mask = sdei_metric_begin_making();
+    struct sdei_member_block *block = obtain_block(link, group);
 
     for (bool is_active; block;) {
         is_active = atomic_load(&link->is_active);
         sdei_arena_point(&block->metric,
-                         is_active ? sdei_metric_obtain(atomic_load(&link->member->source)) : NULL);
+                         is_active ? sdei_metric_obtain_member(atomic_load(&link->member->source))
+                                   : NULL);
         if (atomic_load(&link->is_active) == is_active)
             break;
     }
+    sdei_metric_end_making(&mask);
 }
 
 void

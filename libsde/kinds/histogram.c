@@ -49,17 +49,22 @@ bins_of(const struct thread_bins *thread)
 }
 
 static void
+save_bins(struct thread_bins *thread)
+{
+    const struct sdei_bins *bins = (const struct sdei_bins *)sdei_part_of(&thread->shard);
+
+    if (bins && !atomic_load(&thread->saved))
+        atomic_compare_exchange_strong(&thread->saved, &(struct sdei_bins *){NULL},
+                                       sdei_alloc_lines(sizeof *bins));
+    if (bins && atomic_load(&thread->saved))
+        sdei_bins_copy(atomic_load(&thread->saved), bins);
+}
+
+static void
 save_histogram(struct sdei_source *source)
 {
-    FOR_EACH_THREAD(each, source) {
-        const struct sdei_bins *bins = (const struct sdei_bins *)sdei_part_of(&each->shard);
-
-        if (bins && !atomic_load(&each->saved))
-            atomic_compare_exchange_strong(&each->saved, &(struct sdei_bins *){NULL},
-                                           sdei_alloc_lines(sizeof *bins));
-        if (bins && atomic_load(&each->saved))
-            sdei_bins_copy(atomic_load(&each->saved), bins);
-    }
+    FOR_EACH_THREAD(each, source)
+        save_bins(each);
 }
 
 static void
@@ -88,13 +93,13 @@ static struct sdei_status
 add_to_new_shard(struct histogram *histogram, uint64_t value)
 {
     static const struct sdei_shard_maker maker = {create_shard, create_bins, false, NULL};
-    const struct sdei_shard *shard = sdei_shard_obtain(&histogram->shards, &maker);
+    struct sdei_shard *shard = sdei_shard_obtain(&histogram->shards, &maker);
 
     if (!shard)
         return SDEI_NO_MEMORY;
     add_value((struct sdei_bins *)atomic_load(&shard->part), value);
     if (!sdei_sharing_is_steady())
-        save_histogram(&histogram->source);
+        save_bins((struct thread_bins *)shard);
     return SDEI_OK;
 }
 

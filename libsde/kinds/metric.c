@@ -1,7 +1,11 @@
 #include "kinds/metric.h"
 
+#include "base/hooks.h"
 #include "base/memory.h"
 #include "kinds/figure.h"
+
+/* Any thread sets it, and a child that leaves its parent's arena clears it. */
+static _Atomic bool is_inheritance_shown;
 
 void
 sdei_metric_change_state(struct sdei_metric *metric, uint32_t set, uint32_t clear)
@@ -86,44 +90,105 @@ create(struct sdei_source *source, const struct sdei_metric *parent, bool is_inh
     return metric;
 }
 
-static void
-obtain_dependants(struct sdei_source *source)
+/* The metric is listed before it is the source's, so that nothing is ever counted in one that
+ * readers cannot find. One that loses the race has had nothing counted in it. */
+static struct sdei_metric *
+obtain_alone(struct sdei_source *source)
 {
-    struct sdei_event *event = source->event;
+    struct sdei_metric *before = atomic_load(&source->metric), *metric;
 
+    if (sdei_arena_holds(before))
+        return before;
+
+    bool is_modifier = source->kind->number == SDE_KIND_MODIFIER;
+    struct sdei_metric *parent = is_modifier ? obtain_alone(sdei_figure_parent(source)) : NULL;
+
+    if ((is_modifier && !parent) || !(metric = create(source, parent, before)))
+        return NULL;
+    sdei_arena_push(&sdei_arena_open()->metrics, &metric->block);
+    if (atomic_compare_exchange_strong(&source->metric, &before, metric))
+        return metric;
+    sdei_metric_change_state(metric, SDEI_METRIC_SUPERSEDED, 0);
+    return before;
+}
+
+static bool
+is_whole(const struct sdei_metric *metric)
+{
+    return atomic_load(&metric->state) & SDEI_METRIC_WHOLE;
+}
+
+struct sdei_metric *
+sdei_metric_obtain_member(struct sdei_source *source)
+{
+    struct sdei_metric *metric = obtain_alone(source);
+    const struct sdei_event *event = source->event;
+
+    if (!metric || is_whole(metric))
+        return metric;
     if (source->kind->show_members)
         source->kind->show_members(source);
     for (const struct sdei_event *each = event; (each = sdei_event_next_modifier(event, each));)
         if (sdei_event_is_live(each))
-            sdei_metric_obtain(atomic_load(&each->source));
+            obtain_alone(atomic_load(&each->source));
+    atomic_fetch_or(&metric->state, SDEI_METRIC_WHOLE);
+    return metric;
 }
 
-/* The metric is listed before it is the source's, so that nothing is ever counted in one that
- * readers cannot find. One that loses the race has had nothing counted in it. */
+sigset_t
+sdei_metric_begin_making(void)
+{
+    return sdei_sharing_has_begun() ? sdei_block_signals() : (sigset_t){0};
+}
+
+void
+sdei_metric_end_making(const sigset_t *mask)
+{
+    if (sdei_sharing_has_begun())
+        pthread_sigmask(SIG_SETMASK, mask, NULL);
+}
+
+/* A source that has never had a metric is one of libsde's own, which are not worth a place in every
+ * child's arena. */
+void
+sdei_metrics_open(void)
+{
+    sdei_sharing_notice_fork();
+    if (atomic_load(&is_inheritance_shown))
+        return;
+
+    sigset_t mask = sdei_metric_begin_making();
+
+    sdei_arena_open();
+    SDEI_FOR_EACH(const struct sdei_unseen, each, &sdei_unseen_sources)
+        if (atomic_load(&each->source->metric) && sdei_source_is_live(each->source))
+            sdei_metric_obtain_member(each->source);
+    sdei_arena_account_for_variables();
+    atomic_store(&is_inheritance_shown, true);
+    sdei_metric_end_making(&mask);
+}
+
+static void
+forget_parents_metrics(void)
+{
+    atomic_store(&is_inheritance_shown, false);
+}
+
+SDEI_HOOK(SDEI_START_THREADS, SDEI_LEAVING_ARENA, forget_parents_metrics)
+
 struct sdei_metric *
 sdei_metric_obtain(struct sdei_source *source)
 {
     struct sdei_metric *metric = sdei_metric_of(source);
 
-    if (metric || !source->event)
+    if (!source->event || (metric && is_whole(metric) && atomic_load(&is_inheritance_shown)))
         return metric;
 
-    struct sdei_header *header = sdei_arena_open();
-    bool is_modifier = source->kind->number == SDE_KIND_MODIFIER;
-    struct sdei_metric *parent =
-        is_modifier ? sdei_metric_obtain(sdei_figure_parent(source)) : NULL;
-    struct sdei_metric *before = atomic_load(&source->metric);
+    sigset_t mask = sdei_metric_begin_making();
 
-    if (sdei_arena_holds(before)) /* the opening, or the parent, has made it */
-        return before;
-    if ((is_modifier && !parent) || !(metric = create(source, parent, before)))
-        return NULL;
-    sdei_arena_push(&header->metrics, &metric->block);
-    if (!atomic_compare_exchange_strong(&source->metric, &before, metric)) {
-        sdei_metric_change_state(metric, SDEI_METRIC_SUPERSEDED, 0);
-        return before;
-    }
-    obtain_dependants(source);
+    sdei_metrics_open();
+    metric = sdei_metric_obtain_member(source);
+    sdei_metric_end_making(&mask);
     return metric;
 }
 

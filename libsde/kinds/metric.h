@@ -3,7 +3,8 @@
  *
  * Everything here is lock-free and signal-safe. Whoever changes a source obtains its metric first,
  * and updates that afterwards. So the metric that wins a race to be made was filled in from a
- * source that had not changed yet.
+ * source that had not changed yet. A thread that finds another's work half done finishes it, so
+ * that nothing is counted before all the metrics that depend on it are there.
  */
 #pragma once
 
@@ -21,9 +22,20 @@ sdei_metric_of(const struct sdei_source *source)
     return sdei_arena_holds(metric) ? metric : NULL;
 }
 
-/* Makes the metric if need be, with those of its modifiers or members. Returns NULL if memory is
- * out, or the source has no event. */
+/* Opens the arena. In a fork's child, that shows the inherited events whose kind has
+ * `changes_unseen`. The others get their metrics when they are first used. */
+void sdei_metrics_open(void);
+
+/* These make the metric if need be, with those of its modifiers or members. They return NULL if
+ * memory is out, or the source has no event. The second is only for a `show_members`, since it does
+ * not call sdei_metrics_open(). */
 struct sdei_metric *sdei_metric_obtain(struct sdei_source *source);
+struct sdei_metric *sdei_metric_obtain_member(struct sdei_source *source);
+
+/* A signal handler that forks must not find a block of a published arena half made: the child would
+ * finish it in memory that nobody reads. So these go round the making of one. */
+sigset_t sdei_metric_begin_making(void);
+void sdei_metric_end_making(const sigset_t *mask);
 
 /* Sets and clears bits of the state, and counts a revision. The metric may be NULL. */
 void sdei_metric_change_state(struct sdei_metric *metric, uint32_t set, uint32_t clear);

@@ -113,15 +113,26 @@ sdei_bins_add(struct sdei_bins *to, const struct sdei_bins *from)
     set_totals(to, &totals);
 }
 
+/* The swap keeps an older value from replacing a newer one. */
+static void
+copy_word(_Atomic uint64_t *to, const _Atomic uint64_t *from)
+{
+    for (uint64_t old = atomic_load(to), word;
+         (word = atomic_load(from)) != old && !atomic_compare_exchange_strong(to, &old, word);)
+        continue;
+}
+
 void
 sdei_bins_copy(struct sdei_bins *to, const struct sdei_bins *from)
 {
-    struct sdei_distribution totals = {0};
+    struct range range = range_of(SDEI_LOAD(&from->inverted_minimum), SDEI_LOAD(&from->maximum));
 
-    sdei_distribution_include(&totals, from);
-    FOR_EACH_BUCKET(bucket, range_of(totals.inverted_minimum, totals.maximum))
-        set_word(&to->buckets[bucket], SDEI_LOAD(&from->buckets[bucket]));
-    set_totals(to, &totals);
+    copy_word(&to->inverted_minimum, &from->inverted_minimum);
+    copy_word(&to->maximum, &from->maximum);
+    FOR_EACH_BUCKET(bucket, range)
+        copy_word(&to->buckets[bucket], &from->buckets[bucket]);
+    copy_word(&to->low_sum, &from->low_sum);
+    copy_word(&to->high_sum, &from->high_sum);
 }
 
 void

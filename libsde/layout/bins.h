@@ -45,8 +45,8 @@ struct sdei_distribution {
 void sdei_distribution_include(struct sdei_distribution *all, const struct sdei_bins *bins);
 struct sdei_value sdei_distribution_figure(const struct sdei_distribution *all, int64_t figure);
 
-/* Nobody else may be counting in `to`. They store only the words that change, so that pages which
- * were never used stay untouched. */
+/* Nobody else may be counting in `to`, though several threads may copy to it. They store only the
+ * words that change, so that pages which were never used stay untouched. */
 void sdei_bins_add(struct sdei_bins *to, const struct sdei_bins *from);
 void sdei_bins_copy(struct sdei_bins *to, const struct sdei_bins *from);
 void sdei_bins_clear(struct sdei_bins *bins);

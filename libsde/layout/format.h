@@ -1,7 +1,7 @@
 /* The arena: the memory in which a process shows its events to other processes. It is a stored
  * format, which docs/arena-format.md specifies, so nothing here may move or change its meaning.
  *
- * Only the process writes it, but for the two fields that say otherwise. Any process may read it at
+ * Only the process writes it, but for the fields that say otherwise. Any process may read it at
  * any time, with no lock. A block is complete before one store links it into a list, and it stays
  * there. Links are addresses in the writer's memory, and 0 ends a list.
  */
@@ -44,6 +44,8 @@ struct sdei_header {
      * descendant may write it. */
     _Atomic uint32_t error;
     _Atomic uint32_t recording; /* sdetool writes it: which of the pid's files it has made */
+    /* Descendants that may have changed a variable, and have no arena. They write it. */
+    _Atomic uint64_t unseen_children;
     char boot_id[40], host[72];
     struct sdei_segment segments[SDEI_MAX_SEGMENTS];
 };
@@ -98,7 +100,8 @@ enum sdei_metric_state {
     SDEI_METRIC_ESTIMATE = 32,   /* it combines several lives of a collection, inexactly */
     SDEI_METRIC_SUPERSEDED = 64, /* another metric has its name now, and it counts as 0 */
     SDEI_METRIC_CHANGING = 128,  /* its fields do not agree just now */
-    SDEI_METRIC_REVISION = 256,  /* the bits from this one up count changes */
+    SDEI_METRIC_WHOLE = 256,     /* the process's own: its modifiers or members are there too */
+    SDEI_METRIC_REVISION = 4096, /* the bits from this one up count changes */
 };
 
 /* One event, as one kind. Values are the bits of an int64_t or a double, as `type` says. */
@@ -205,6 +208,6 @@ struct sdei_root {
     const struct sdei_services *services; /* see layout/services.h */
 };
 
-_Static_assert(sizeof(struct sdei_header) == 1736 && sizeof(struct sdei_metric) == 80 &&
+_Static_assert(sizeof(struct sdei_header) == 1744 && sizeof(struct sdei_metric) == 80 &&
                    sizeof(struct sdei_tally) == 64 && sizeof(struct sdei_bins) == 32320,
                "the format is fixed");

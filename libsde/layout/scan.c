@@ -201,7 +201,7 @@ read_form(struct sdei_scan *scan, uint64_t address, const struct sdei_metric *me
     case SDEI_FORM_PARENT:
         return read_metric(scan, atomic_load(&metric->link), depth + 1);
     case SDEI_FORM_VARIABLE:
-        if (scan->improve && reading.is_stale)
+        if (scan->improve)
             scan->improve(scan, address, state, &reading);
         return reading;
     case SDEI_FORM_COPY:

@@ -7,15 +7,18 @@
 
 #include "layout/format.h"
 
-/* Environment variables. The first two are the start of a path, which an arena's name completes:
- * sdetool's own folder, and a place in the recording for processes that cannot reach that. */
+/* Environment variables. The first three are the start of a path, which an arena's name completes,
+ * and are tried in turn: sdetool's own folder; one on another file system, for a process in a
+ * sandbox; and a place in the recording, for a process on another host. */
 #define SDEI_TOOL_FOLDER "SDETOOL_AGENT_ARENAS"
+#define SDEI_TOOL_SPARE "SDETOOL_AGENT_SPARE"
 #define SDEI_TOOL_FALLBACK "SDETOOL_AGENT_FALLBACK"
 #define SDEI_TOOL_BOARD "SDETOOL_AGENT_BOARD"
 
 /* A small file that every process under sdetool maps at load, so that it can still reach sdetool
- * after it has changed its user or root, or run out of descriptors. Any of them writes the first
- * three fields, and sdetool the last. */
+ * after it has changed its user or root, or run out of descriptors. The mapping holds a shared
+ * flock, which shows that some process is still there. Any of them writes the first three fields,
+ * and sdetool the last. */
 struct sdei_board {
     _Atomic uint32_t error, pid; /* of the first process that could not share its counts */
     _Atomic uint32_t arenas;     /* how many have been made */
@@ -59,6 +62,9 @@ struct sdei_services {
     bool (*is_own_process)(void); /* false in the child of a vfork, which has its parent's memory */
     /* Saves the variables, and notes that the process is ending; or takes that back. */
     void (*set_finished)(bool is_finished);
+
+    /* For a fork that runs no fork handlers. */
+    void (*before_fork)(void), (*in_parent)(void), (*in_child)(void);
 
     /* A zeroed block, and a copy of a text. Both are NULL if memory is out. */
     void *(*allocate)(enum sdei_block_type type, size_t size);

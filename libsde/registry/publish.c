@@ -9,12 +9,6 @@
     for (uint32_t id = 0, count = sdei_catalog_count(); id < count; id++)                          \
         SDEI_FOR_EACH(struct sdei_source, source, &sdei_catalog_at(id)->sources)
 
-static bool
-is_live(const struct sdei_source *source)
-{
-    return sdei_event_is_live(source->event) && atomic_load(&source->event->source) == source;
-}
-
 static void
 save_for_child(void)
 {
@@ -23,37 +17,40 @@ save_for_child(void)
             source->kind->save(source);
 }
 
+static bool
+is_live_variable(const struct sdei_source *source)
+{
+    return source->kind->form == SDEI_FORM_VARIABLE && sdei_source_is_live(source);
+}
+
 static void
 note_inheritance(void)
 {
-    SDEI_FOR_EACH(const struct sdei_unseen, each, &sdei_unseen_sources)
+    bool has_variables = false;
+
+    SDEI_FOR_EACH(const struct sdei_unseen, each, &sdei_unseen_sources) {
         if (each->source->kind->inherit)
             each->source->kind->inherit(each->source);
-}
-
-/* The other kinds get their metrics when they are first used. A source that has never had a metric
- * is one of libsde's own, which are not worth a place in every child's arena. */
-static void
-show_inherited(void)
-{
-    SDEI_FOR_EACH(const struct sdei_unseen, each, &sdei_unseen_sources)
-        if (atomic_load(&each->source->metric) && is_live(each->source))
-            sdei_metric_obtain(each->source);
+        has_variables |= is_live_variable(each->source);
+    }
+    if (has_variables)
+        sdei_arena_inherit_variables();
 }
 
 static void
 keep_variables(void)
 {
     SDEI_FOR_EACH(const struct sdei_unseen, each, &sdei_unseen_sources)
-        if (each->source->kind->form == SDEI_FORM_VARIABLE && is_live(each->source))
+        if (is_live_variable(each->source))
             each->source->kind->keep(each->source, true);
+    sdei_arena_account_for_variables();
 }
 
 static void
 doubt_copies(void)
 {
     FOR_EACH_SOURCE(source)
-        if (source->kind->needs && is_live(source))
+        if (source->kind->needs && sdei_source_is_live(source))
             sdei_metric_change_state(sdei_metric_of(source), 0, SDEI_METRIC_FINAL);
 }
 
@@ -74,5 +71,4 @@ finish_at_exit(void)
 
 SDEI_HOOK(SDEI_START_THREADS, SDEI_SAVING_FOR_CHILD, save_for_child)
 SDEI_HOOK(SDEI_START_THREADS, SDEI_LEAVING_ARENA, note_inheritance)
-SDEI_HOOK(SDEI_START_THREADS, SDEI_ARENA_OPENED, show_inherited)
 SDEI_HOOK(SDEI_START_THREADS, SDEI_AT_EXIT, finish_at_exit)

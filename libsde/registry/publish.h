@@ -1,4 +1,4 @@
-/* What is done to every event when the process forks, opens its arena, or ends. */
+/* What is done to every event when the process forks or ends. */
 #pragma once
 
 #include <stdbool.h>

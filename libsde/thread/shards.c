@@ -21,9 +21,10 @@ sdei_shard_held_by(const struct sdei_thread *thread, const struct sdei_shards *s
 {
     sdei_sharing_notice_fork();
 
+    size_t slots = atomic_load(&thread->slots);
     const struct sdei_directory *directory = atomic_load(&thread->directory);
     const struct sdei_part *part =
-        shards->slot < directory->size ? atomic_load(&directory->parts[shards->slot]) : NULL;
+        shards->slot < slots ? atomic_load(&directory->parts[shards->slot]) : NULL;
 
     if (part || !atomic_load(&thread->holds_inherited))
         return part ? sdei_shard_of(part) : NULL;
@@ -40,24 +41,35 @@ make_room(struct sdei_thread *thread, uint32_t slot)
 {
     size_t bytes = SMALLEST_DIRECTORY_BYTES;
 
-    if (slot < atomic_load(&thread->directory)->size)
+    if (slot < atomic_load(&thread->slots))
         return true;
     while (bytes < sizeof(struct sdei_directory) + ((size_t)slot + 1) * sizeof(void *))
         bytes *= 2;
 
     struct sdei_directory *directory =
         sdei_sharing_has_begun() ? sdei_alloc_wiped(bytes) : sdei_alloc_lines(bytes);
+    size_t slots = (bytes - sizeof *directory) / sizeof(void *);
 
     if (!directory)
         return false;
-    directory->size = (bytes - sizeof *directory) / sizeof(void *);
     for (struct sdei_shard *shard = atomic_load(&thread->held); shard;
          shard = (struct sdei_shard *)shard->link.next)
-        if (shard->list->slot < directory->size && sdei_part_of(shard))
+        if (shard->list->slot < slots && sdei_part_of(shard))
             SDEI_STORE(&directory->parts[shard->list->slot], sdei_part_of(shard));
     atomic_store(&thread->directory, directory);
-    sdei_thread_use_directory(thread);
+    atomic_store(&thread->slots, slots);
     return true;
+}
+
+/* Turns the thread's fast paths on, unless a fork is in progress. A thread that forks changes the
+ * phase and then closes the directories, so either it closes this one, or we see the phase. */
+static void
+open_directory(const struct sdei_thread *thread)
+{
+    sdei_directory = atomic_load(&thread->directory);
+    atomic_store(&sdei_directory->size, atomic_load(&thread->slots));
+    if (!sdei_sharing_is_steady())
+        atomic_store(&sdei_directory->size, 0);
 }
 
 static bool
@@ -127,6 +139,7 @@ attach(struct sdei_thread *thread, struct sdei_shards *shards, const struct sdei
     if (!shard || (!sdei_part_of(shard) && !give_part(shard, maker)))
         return NULL;
     atomic_store(&atomic_load(&thread->directory)->parts[shards->slot], sdei_part_of(shard));
+    open_directory(thread);
     return shard;
 }
 

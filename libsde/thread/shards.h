@@ -39,7 +39,8 @@ sdei_part_find(uint32_t slot)
 {
     const struct sdei_directory *directory = sdei_directory;
 
-    return SDEI_UNLIKELY(slot >= directory->size) ? NULL : SDEI_LOAD(&directory->parts[slot]);
+    return SDEI_UNLIKELY(slot >= SDEI_LOAD(&directory->size)) ? NULL
+                                                              : SDEI_LOAD(&directory->parts[slot]);
 }
 
 /* NULL if a signal handler has forked since the part was found, and this is the child. */

@@ -8,7 +8,7 @@
 #include "base/hooks.h"
 #include "base/memory.h"
 
-static struct sdei_directory empty_directory, forking_directory;
+static struct sdei_directory empty_directory;
 static _Atomic(struct sdei_thread *) records; /* any thread pushes and reads */
 static struct sdei_pool unused_records;
 /* How many records exist, and how many threads have asked for one since end_unseen_exits() last
@@ -43,13 +43,6 @@ sdei_thread_take_serial(void)
     return SDEI_LOAD(&sdei_own_serial);
 }
 
-void
-sdei_thread_use_directory(const struct sdei_thread *self)
-{
-    if (sdei_directory != &forking_directory)
-        sdei_directory = atomic_load(&self->directory);
-}
-
 /* The last release gives up the thread's shards and its record. Each shard leaves the thread's list
  * before it enters the pool, so a fork in between may leave one shard unused, but never gives it
  * two holders. */
@@ -61,10 +54,8 @@ sdei_thread_release(struct sdei_thread *thread)
     if (atomic_fetch_sub(&thread->references, 1) != 1)
         return;
     while ((shard = atomic_load(&thread->held))) {
-        struct sdei_directory *directory = atomic_load(&thread->directory);
-
-        if (shard->list->slot < directory->size)
-            SDEI_STORE(&directory->parts[shard->list->slot], NULL);
+        if (shard->list->slot < atomic_load(&thread->slots))
+            SDEI_STORE(&atomic_load(&thread->directory)->parts[shard->list->slot], NULL);
         SDEI_STORE(&shard->holder, NULL);
         atomic_store(&thread->held, (struct sdei_shard *)shard->link.next);
         sdei_pool_put(&shard->list->unheld, &shard->link);
@@ -169,7 +160,7 @@ sdei_thread_self(void)
     if (is_new && (own_record = take_record())) {
         atomic_store(&own_record->running_in, sdei_fork_epoch());
         atomic_store(&own_record->kernel_ids, (uint64_t)getpid() << 32 | (uint32_t)gettid());
-        sdei_thread_use_directory(own_record);
+        sdei_directory = atomic_load(&own_record->directory);
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     /* This comes last, because glibc allocates here for keys past its 32nd, and the host's
@@ -239,24 +230,16 @@ release_lost_threads(void)
     }
 }
 
-/* Later fork handlers, and signal handlers, may still count on this thread. With no directory they
- * take the slow path, which saves the count for the child again. */
+/* Threads go on counting between the saving of their counts and the fork itself. With a directory
+ * of size 0 they take the slow path, which saves each count again. */
 static void
-hide_directory(void)
+close_directories(void)
 {
-    sdei_directory = &forking_directory;
-}
+    SDEI_FOR_EACH(const struct sdei_thread, thread, &records) {
+        struct sdei_directory *directory = atomic_load(&thread->directory);
 
-static void
-restore_directory(void)
-{
-    if (sdei_directory != &forking_directory)
-        return;
-
-    sigset_t mask = sdei_block_signals();
-
-    sdei_directory = has_record() ? atomic_load(&own_record->directory) : &empty_directory;
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+        atomic_store(&directory->size, 0);
+    }
 }
 
 static void
@@ -265,13 +248,13 @@ forget_directories(void)
     sdei_directory = &empty_directory;
     SDEI_FOR_EACH(struct sdei_thread, thread, &records) {
         atomic_store(&thread->holds_inherited, atomic_load(&thread->held) != NULL);
+        atomic_store(&thread->slots, 0);
         atomic_store(&thread->directory, &empty_directory);
     }
 }
 
 SDEI_HOOK(SDEI_START_THREADS, SDEI_IN_FORK_CHILD, release_lost_threads)
-SDEI_HOOK(SDEI_START_BASE, SDEI_SAVING_FOR_CHILD, hide_directory)
-SDEI_HOOK(SDEI_START_THREADS, SDEI_IN_FORK_PARENT, restore_directory)
+SDEI_HOOK(SDEI_START_BASE, SDEI_SAVING_FOR_CHILD, close_directories)
 SDEI_HOOK(SDEI_START_BASE, SDEI_LEAVING_ARENA, forget_directories)
 
 SDEI_START_THREADS static void

@@ -33,12 +33,11 @@ struct sdei_shards {
  * sdei_thread_release() empties it. Whoever retains the thread may read it. Slot 0 is always empty,
  * so an event turns its fast path off by publishing 0 as its slot. */
 struct sdei_directory {
-    size_t size;
+    _Atomic size_t size; /* a thread that forks may set it to 0: see thread.c */
     _Atomic(struct sdei_part *) parts[];
 };
 
-/* This thread's directory. It is an empty one, never NULL, while the thread has no record, and
- * while it is forking with a published arena. */
+/* This thread's directory. It is an empty one, never NULL, while the thread has no record. */
 extern SDEI_TLS struct sdei_directory *sdei_directory;
 
 /* A thread's record. It is recycled but never freed, so any thread may read its atomic fields with
@@ -52,6 +51,7 @@ struct sdei_thread {
     _Atomic uint64_t serial;
     _Atomic uint64_t kernel_ids; /* pid << 32 | tid, or 0; see end_unseen_exits() */
     _Atomic(struct sdei_directory *) directory;
+    _Atomic size_t slots; /* that the directory really has; stored after it */
     _Atomic(struct sdei_shard *) held;
     _Atomic bool holds_inherited; /* its directory may lack shards that it held before a fork */
     char *last_error; /* the buffer of sde_last_error(), or NULL; reused with the record */
@@ -91,6 +91,3 @@ sdei_thread_serial(void)
 
     return SDEI_UNLIKELY(!serial) ? sdei_thread_take_serial() : serial;
 }
-
-/* Points sdei_directory at the directory of this thread's record. */
-void sdei_thread_use_directory(const struct sdei_thread *self);

@@ -1,9 +1,11 @@
 /* The library that sdetool preloads. sdetool reads most events from outside, and the agent does
  * only what must run inside the process, once an event that needs it has been selected. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sde.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "agent/exits.h"
 #include "agent/marks.h"
@@ -12,6 +14,8 @@
 #include "agent/stacks.h"
 #include "agent/worker.h"
 #include "protocol/settings.h"
+
+static pid_t (*next_fork)(void); /* set at load, since dlsym is not for a signal handler */
 
 AGENT_EXPORT const char *__asan_default_options(void);
 
@@ -62,6 +66,26 @@ start_child(void)
         services->open_arena();
     if (needs_thread(needs))
         worker_start();
+}
+
+/* It runs no fork handlers, and must stay signal-safe. So its child calls no callback. */
+AGENT_EXPORT pid_t interpose_fork(void) __asm__("_Fork");
+
+pid_t
+interpose_fork(void)
+{
+    if (!next_fork)
+        next_fork = dlsym(RTLD_NEXT, "_Fork");
+    if (!next_fork || !services)
+        return next_fork ? next_fork() : fork();
+    services->before_fork();
+
+    pid_t child = next_fork();
+
+    (child ? services->in_parent : services->in_child)();
+    if (!child && (atomic_load(&selected_needs) & SDEI_NEEDS_ARENA))
+        services->open_arena();
+    return child;
 }
 
 static void
@@ -120,6 +144,9 @@ start_agent(void)
 {
     static struct sdei_selection selection = {is_selected, meet_needs, false};
 
+    next_fork = dlsym(RTLD_NEXT, "_Fork");
+    if (!next_fork)
+        dlerror(); /* glibc is older than 2.34; clear the error, or the program would find it */
     if (!setup_agent())
         return;
     selection.calls_callbacks = settings.calls_callbacks;

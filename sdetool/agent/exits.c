@@ -50,6 +50,12 @@ finish(void)
     services->set_finished(true);
 }
 
+void
+exits_save_variables(void)
+{
+    services->set_finished(true);
+}
+
 /* The rest is saved before the callbacks are called too, in case one of them crashes. */
 void
 exits_finish_abruptly(void)
@@ -115,6 +121,8 @@ static void
 finish_at_exit(int status, void *unused)
 {
     (void)status, (void)unused;
+    worker_retire_callbacks();
+    worker_stop();
     if (is_measured())
         finish();
 }

@@ -3,10 +3,17 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent/exits.h"
 #include "agent/setup.h"
+#include "agent/worker.h"
+
+enum {
+    LAST_SECONDS = 3,
+};
 
 /* libc has these under other names too, which a program may use without knowing. */
 #define FOR_EACH_SETTER(apply)                                                                     \
@@ -35,17 +42,28 @@ find_next_functions(void)
     next.sigaction = dlsym(RTLD_NEXT, "sigaction");
 }
 
-/* The signal is unblocked here, because returning may restore a mask that blocks it. */
+/* Whatever happens while we save, a timer sends the signal again. It is unblocked here, also
+ * because returning may restore a mask that blocks it. The first process of a container only gets
+ * here if it was forked from one with our handler, and the signal does nothing to it. */
 static void
 finish_and_die(int number)
 {
+    struct sigevent again = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};
     sigset_t only;
+    int timer;
 
-    exits_finish_abruptly();
     next.sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if (getpid() == 1)
+        return;
+    if (syscall(SYS_timer_create, CLOCK_MONOTONIC, &again, &timer) == 0 &&
+        syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){.it_value.tv_sec = LAST_SECONDS},
+                NULL) == 0)
+        worker_allow_hanging(number);
     sigemptyset(&only);
     sigaddset(&only, number);
+    exits_save_variables(); /* before a second such signal can end us */
     pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    exits_finish_abruptly();
     raise(number);
 }
 

@@ -29,9 +29,13 @@ static _Atomic int64_t calling_since; /* while the thread is in the program's ca
 static _Atomic pid_t running_in;      /* the process in which the thread was started */
 static _Atomic pid_t known_process;   /* the last whose start we saw; _Fork tells us nothing */
 static _Atomic unsigned forks;        /* in progress */
-static _Atomic bool has_stalled_a_fork, is_child;
+static _Atomic uint32_t fork_turn;    /* a futex, set while one of them may have callbacks called */
+static _Atomic bool has_stalled_a_fork, is_child, is_dismissed;
+static _Atomic pid_t joinable_in; /* storing it publishes `worker` */
+static pthread_t worker;
 
-static _Thread_local __attribute__((tls_model("initial-exec"))) bool is_worker;
+static _Thread_local __attribute__((tls_model("initial-exec"))) bool is_worker, has_fork_turn;
+static _Thread_local __attribute__((tls_model("initial-exec"))) int dying_of;
 
 /* Raw futexes are signal-safe, and are not cancellation points. */
 static void
@@ -128,9 +132,12 @@ run_worker(void *unused)
     is_worker = true;
     pthread_setname_np(pthread_self(), "sdetool-agent");
     for (int64_t tick = next_sample(); !is_last_thread();) {
+        uint32_t ticket = serve_tickets();
         int64_t latest = monotonic_now() + LONGEST_SLEEP;
 
-        wait_for_change(&tickets, serve_tickets(), tick < latest ? tick : latest);
+        if (atomic_load(&is_dismissed))
+            return unused;
+        wait_for_change(&tickets, ticket, tick < latest ? tick : latest);
         if (monotonic_now() < tick)
             continue;
         if (!atomic_load(&forks))
@@ -150,34 +157,89 @@ void
 worker_start(void)
 {
     sigset_t all, before;
-    pthread_t thread;
+    pthread_attr_t attributes;
+    size_t stack_size;
 
     if ((__tsan_acquire && atomic_load(&is_child)) ||
         atomic_exchange(&running_in, getpid()) == getpid())
         return;
     sigfillset(&all);
+    if (dying_of)
+        sigdelset(&all, dying_of);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    /* A child's threads do not reuse so small a stack. If they did, they would have the pthread_t
+     * of a thread that LeakSanitizer thinks is running, and joining them would hang. */
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &stack_size);
+    pthread_attr_setstacksize(&attributes, stack_size / 2);
 
-    int error = pthread_create(&thread, NULL, run_worker, NULL);
+    int error = pthread_create(&worker, &attributes, run_worker, NULL);
 
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
         atomic_store(&running_in, 0);
     else
-        pthread_detach(thread);
+        atomic_store(&joinable_in, getpid());
+}
+
+/* A leak checker would report a thread that is still there. */
+void
+worker_stop(void)
+{
+    struct timespec limit = as_timespec(nanoseconds_on(CLOCK_REALTIME) + FORK_PATIENCE);
+
+    if (atomic_exchange(&joinable_in, 0) != getpid())
+        return;
+    atomic_store(&is_dismissed, true);
+    atomic_fetch_add(&tickets, 1);
+    wake(&tickets);
+    if (is_worker || atomic_load(&calling_since) || pthread_timedjoin_np(worker, NULL, &limit) != 0)
+        pthread_detach(worker);
+}
+
+/* Starting a thread may need a lock that a signal handler has interrupted. A handler runs with its
+ * signal blocked, unless it has asked not to. */
+static bool
+may_be_in_handler(void)
+{
+    struct sigaction action;
+    sigset_t blocked;
+
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    for (int number = 1; number < NSIG; number++)
+        if (sigaction(number, NULL, &action) == 0 &&
+            ((action.sa_flags & SA_NODEFER) || sigismember(&blocked, number) == 1) &&
+            (action.sa_handler != SIG_DFL || (action.sa_flags & (int)SA_RESETHAND)) &&
+            action.sa_handler != SIG_IGN)
+            return true;
+    return false;
+}
+
+void
+worker_allow_hanging(int fatal_signal)
+{
+    dying_of = fatal_signal;
 }
 
 /* A call that began earlier counts against the patience too. */
-static bool
-ask(int64_t patience)
+static int64_t
+deadline_after(int64_t patience)
 {
     int64_t since = atomic_load(&calling_since);
-    int64_t deadline = (since ? since : monotonic_now()) + patience;
+
+    return (since ? since : monotonic_now()) + patience;
+}
+
+/* A forked child has no worker until it needs one. */
+static bool
+ask(int64_t deadline)
+{
     uint32_t ticket = atomic_fetch_add(&tickets, 1) + 1, seen;
 
-    if (is_worker && !since)
+    if (is_worker && !atomic_load(&calling_since))
         serve_tickets();
-    if (!is_worker)
+    if (!is_worker && atomic_load(&running_in) != getpid() && (dying_of || !may_be_in_handler()))
         worker_start();
     wake(&tickets);
     while ((int32_t)((seen = atomic_load(&served)) - ticket) < 0) {
@@ -195,7 +257,7 @@ worker_call_finally(void)
         return true;
     atomic_store(&wants_final_values, true);
 
-    bool is_served = ask(FINAL_PATIENCE);
+    bool is_served = ask(deadline_after(FINAL_PATIENCE));
 
     atomic_store(&wants_final_values, false);
     return is_served || !atomic_load(&calling_since);
@@ -213,13 +275,24 @@ worker_init(void)
     atomic_store(&known_process, getpid());
 }
 
+/* Forks take turns, or one's calls could be holding a lock as another's child is made. */
+static bool
+call_for_fork(void)
+{
+    int64_t deadline = deadline_after(FORK_PATIENCE);
+
+    while (!(has_fork_turn = !atomic_exchange(&fork_turn, true)) && monotonic_now() < deadline)
+        wait_for_change(&fork_turn, true, deadline);
+    return has_fork_turn && ask(deadline);
+}
+
 void
 worker_before_fork(void)
 {
     int saved_errno = errno;
 
     atomic_fetch_add(&forks, 1);
-    if (has_callbacks() && !atomic_load(&has_stalled_a_fork) && !ask(FORK_PATIENCE))
+    if (has_callbacks() && !atomic_load(&has_stalled_a_fork) && !call_for_fork())
         atomic_store(&has_stalled_a_fork, true);
     errno = saved_errno;
 }
@@ -228,6 +301,11 @@ void
 worker_after_fork(void)
 {
     atomic_fetch_sub(&forks, 1);
+    if (has_fork_turn) {
+        has_fork_turn = false;
+        atomic_store(&fork_turn, false);
+        wake(&fork_turn);
+    }
 }
 
 void
@@ -236,8 +314,11 @@ worker_forget_parent(void)
     if (atomic_load(&has_stalled_a_fork))
         services->disown_callbacks();
     atomic_store(&is_child, true);
+    atomic_store(&is_dismissed, false);
     atomic_store(&running_in, 0);
     atomic_store(&forks, 0);
+    atomic_store(&fork_turn, false);
+    has_fork_turn = false;
     atomic_store(&calling_since, 0);
     atomic_store(&wants_final_values, false);
     atomic_store(&served, atomic_load(&tickets));

@@ -8,12 +8,19 @@
 /* Call at load. */
 void worker_init(void);
 
-/* Starts the thread, unless it is running. */
+/* Starts the thread, unless it is running. Not for a signal handler. */
 void worker_start(void);
+
+/* Ends the thread, at the exit. */
+void worker_stop(void);
 
 /* Has the selected callbacks called for their final values, if there are any. Returns false if one
  * has not returned in two seconds. */
 bool worker_call_finally(void);
+
+/* The process will die of this signal within seconds, even if this thread hangs. So it may start
+ * the worker though it is in a signal handler, as long as that signal stays unblocked. */
+void worker_allow_hanging(int fatal_signal);
 
 /* From now on the program's callbacks are left alone: its destructors are about to run. */
 void worker_retire_callbacks(void);

@@ -88,7 +88,7 @@ print_summary(const struct options *options, const struct profile *profile, FILE
             total.is_final ? "" : " (not final)", profile->weight, options->every);
     profile_print(profile, output);
     if (!profile->weight)
-        warning("hint: no thread counted %" PRId64 " events: lower --every", options->every);
+        warning("hint: if no thread counted %" PRId64 " events, lower --every", options->every);
     free(name);
     return true;
 }

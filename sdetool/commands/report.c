@@ -112,7 +112,7 @@ print_json(const struct run *run, FILE *output)
             JSON_FORMAT, run->size, (double)(run->end - run->start) / 1e9);
     FOR_EACH(const struct event, event, &events) {
         fputs(event_index ? "," : " ", output);
-        json_print(json_of_ranks(event), output, true);
+        json_print(json_of_ranks(event), output);
     }
     fputs("]}\n", output);
     list_clear(&events, NULL);

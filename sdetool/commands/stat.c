@@ -4,6 +4,7 @@
 #include "commands/commands.h"
 #include "input/options.h"
 #include "launch/explain.h"
+#include "launch/hardware.h"
 #include "launch/session.h"
 #include "observe/published.h"
 #include "protocol/clock.h"
@@ -132,6 +133,9 @@ static void
 read_published(const char *folder, struct session *session, struct output *output,
                struct totals_printer *printer, struct list *dead)
 {
+    FOR_EACH(const char, name, &session->request.events)
+        if (hardware_knows(name))
+            warning("warning: %s is skipped, since PAPI's own events need a command to run", name);
     published_read(folder, &(struct choice){&session->request.events, true}, &session->run, dead);
     output_begin(output);
     totals_print(printer, &session->run);

@@ -12,7 +12,7 @@
 
 #include "protocol/clock.h"
 #include "util/fail.h"
-#include "util/memory.h"
+#include "util/process.h"
 
 void
 child_hold_signals(struct child *child)
@@ -50,16 +50,41 @@ child_create(struct child *child, char *const *command)
     child->pid = pid;
     child->go = go[1];
     child->failure = failure[0];
-    witness_introduce(&child->relay.witness, pid);
-    relay_disregard_witness(&child->relay, pid);
+    relay_introduce(&child->relay, pid);
+}
+
+static void *
+relay_until_the_end(void *argument)
+{
+    struct child *child = argument;
+    int status;
+
+    for (;; relay_wait(&child->relay)) {
+        if (waitpid(child->pid, &status, WNOHANG | WUNTRACED) != child->pid)
+            continue;
+        if (!WIFSTOPPED(status))
+            break;
+        relay_follow_stop(&child->relay, WSTOPSIG(status));
+    }
+    child->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    child->status =
+        child->fatal_signal ? EXIT_SIGNAL_BASE + child->fatal_signal : WEXITSTATUS(status);
+    relay_note_last_signals(&child->relay);
+    close(child->has_ended[1]);
+    return NULL;
 }
 
 int
 child_release(struct child *child)
 {
-    int cause = 0;
+    int cause = pipe2(child->has_ended, O_CLOEXEC) == 0
+                    ? pthread_create(&child->waiter, NULL, relay_until_the_end, child)
+                    : errno;
 
-    if (write(child->go, "", 1) != 1 || read(child->failure, &cause, sizeof cause) < 0)
+    if (cause)
+        fail(EXIT_CANNOT_RUN, "cannot start a thread: %s", strerror(cause));
+    /* The pipe is broken if a signal has killed the child already, and its status will say so. */
+    if (write(child->go, "", 1) == 1 && read(child->failure, &cause, sizeof cause) < 0)
         cause = errno;
     close(child->go);
     close(child->failure);
@@ -68,53 +93,36 @@ child_release(struct child *child)
     return cause;
 }
 
+/* A descriptor of -1 is never ready. */
+static bool
+is_ready_by(int descriptor, int64_t deadline)
+{
+    int64_t now = monotonic_now();
+    struct timespec timeout = as_timespec(deadline > now ? deadline - now : 0);
+
+    return ppoll(&(struct pollfd){descriptor, POLLIN, 0}, 1, &timeout, NULL) > 0;
+}
+
 bool
 child_wait(struct child *child, int64_t deadline)
 {
-    int status;
-
-    do {
-        relay_follow_stop(&child->relay, child->pid);
-        relay_wait(&child->relay, child->pid, deadline);
-        if (waitpid(child->pid, &status, WNOHANG) == child->pid) {
-            child->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-            child->status =
-                child->fatal_signal ? EXIT_SIGNAL_BASE + child->fatal_signal : WEXITSTATUS(status);
-            return true;
-        }
-    } while (monotonic_now() < deadline);
-    return false;
-}
-
-/* A process whose main thread has left is a zombie too, but has other threads. */
-static bool
-has_gone(pid_t pid)
-{
-    char *path = new_text("/proc/%d/status", (int)pid), line[256];
-    FILE *status = fopen(path, "re");
-    bool is_zombie = false, is_alone = false;
-
-    while (status && fgets(line, sizeof line, status)) {
-        is_zombie |= !strncmp(line, "State:\tZ", strlen("State:\tZ"));
-        is_alone |= !strcmp(line, "Threads:\t1\n");
-    }
-    if (status)
-        fclose(status);
-    free(path);
-    return status ? is_zombie && is_alone : kill(pid, 0) != 0 && errno == ESRCH;
+    while (!is_ready_by(child->has_ended[0], deadline))
+        if (monotonic_now() >= deadline)
+            return false;
+    pthread_join(child->waiter, NULL);
+    close(child->has_ended[0]);
+    return true;
 }
 
 /* The descriptor only ends the wait early. Without one, as before Linux 5.3, poll just sleeps. */
 bool
 child_wait_for_orphan(pid_t pid, int64_t deadline)
 {
-    struct pollfd process = {(int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0};
-    int64_t now = monotonic_now();
-    struct timespec timeout = as_timespec(deadline > now ? deadline - now : 0);
-    bool has_ended = has_gone(pid) || ppoll(&process, 1, &timeout, NULL) > 0;
+    int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    bool has_ended = process_state(pid) == PROCESS_GONE || is_ready_by(process, deadline);
 
-    if (process.fd >= 0)
-        close(process.fd);
+    if (process >= 0)
+        close(process);
     return has_ended;
 }
 

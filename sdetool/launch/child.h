@@ -1,6 +1,8 @@
 /* Running the measured command, with its signals as they would be without sdetool. */
 #pragma once
 
+#include <pthread.h>
+
 #include "launch/relay.h"
 
 #define NO_DEADLINE INT64_MAX
@@ -10,7 +12,11 @@ struct child {
     int go, failure;  /* pipes: to start it, and to hear why it could not be run */
     int status;       /* as a shell would give it, once it has ended */
     int fatal_signal; /* or 0 */
+    /* A thread relays signals and waits for the command, so that sampling and printing delay
+     * neither. It alone uses `relay`, `status` and `fatal_signal` until it closes `has_ended`. */
     struct relay relay;
+    pthread_t waiter;
+    int has_ended[2];    /* a pipe */
     sigset_t first_mask; /* these two are sdetool's own, for the command to inherit */
     sighandler_t first_on_sigchld;
 };
@@ -18,8 +24,8 @@ struct child {
 /* Call first. From here on no catchable signal ends sdetool, and a failed write is an error. */
 void child_hold_signals(struct child *child);
 
-/* Forks a child that waits before it runs the command, so that it can be prepared for. The relay's
- * witness has been started. */
+/* Forks a child that waits before it runs the command, so that it can be prepared for. The relay
+ * has been started. */
 void child_create(struct child *child, char *const *command);
 
 /* Returns 0 once the command is running, or the errno of why it cannot. */

@@ -18,10 +18,23 @@ explain_silence(const char *command)
         "hint: '%s' registered no events. %s", command,
         kind == BINARY_STATIC
             ? "It is statically linked, so it shows events only if it has this release's libsde.a."
-        : kind == BINARY_PRIVILEGED
-            ? "It is set-uid or set-gid, so it ignores sdetool."
-            : "It may not use libsde, or link an older libsde.a, or clear its environment, or have "
-              "ended before it reached papi_sde_init.");
+        : kind == BINARY_PRIVILEGED ? "It is set-uid or set-gid, so it ignores sdetool."
+                                    : "It may not use libsde, or link an older libsde.a, or clear "
+                                      "its environment, or see other file systems, or have "
+                                      "ended before it reached papi_sde_init.");
+    free(path);
+}
+
+static void
+explain_static(const char *command)
+{
+    char *path = binary_locate(command);
+
+    if (binary_inspect(path).kind == BINARY_STATIC)
+        warning(
+            "hint: '%s' is statically linked. Callbacks, marks and stacks need it to link libsde "
+            "dynamically.",
+            command);
     free(path);
 }
 
@@ -58,11 +71,11 @@ explain_unmatched(const struct run *run, const struct list *patterns, size_t cou
 }
 
 static bool
-has_sampled_from_inside(const struct session *session)
+has_callbacks(const struct session *session)
 {
     FOR_EACH(const struct event, event, &session->run.events)
-        if (event->order && event_kind(event)->changes_unseen &&
-            !session->request.skips_callbacks && event_kind(event)->form != SDEI_FORM_VARIABLE)
+        if (event->order && (event_kind(event)->needs & SDEI_NEEDS_CALLING) &&
+            !session->request.skips_callbacks)
             return true;
     return false;
 }
@@ -75,9 +88,16 @@ explain_absences(const struct session *session, size_t count)
     bool has_software_events = run->events.count > session->hardware.count;
     int fatal_signal = session->child.fatal_signal;
 
+    if (session->has_stragglers && has_software_events)
+        warning("warning: '%s' has left processes running. What they count from now on %s",
+                session->command[0],
+                session->stem ? "is added to the recording" : "is not in the totals");
+    if (has_software_events &&
+        (session->request.profile || session->request.marks.count || has_callbacks(session)))
+        explain_static(session->command[0]);
     if (fatal_signal == SIGSEGV || fatal_signal == SIGBUS || fatal_signal == SIGABRT)
         warning("'%s' crashed (%s)%s", session->command[0], strsignal(fatal_signal),
-                has_sampled_from_inside(session)
+                has_callbacks(session)
                     ? ". If it runs without sdetool, it may free a callback's data before "
                       "unregistering it: try --no-callbacks, or -e."
                     : "");

@@ -77,5 +77,6 @@ instruct_library(const struct scratch *scratch, const char *fallback)
 {
     setenv(SDEI_TOOL_FOLDER, scratch->arenas, 1);
     setenv(SDEI_TOOL_BOARD, scratch->board_path, 1);
+    set_or_unset(SDEI_TOOL_SPARE, scratch->spare);
     set_or_unset(SDEI_TOOL_FALLBACK, fallback);
 }

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "protocol/clock.h"
@@ -11,13 +10,13 @@
 /* How long before or after us the witness may get a signal that is sent to every process. */
 #define LONGEST_LEAD NANOSECONDS_PER_SECOND
 #define LONGEST_LAG (200 * NANOSECONDS_PER_MILLISECOND)
-/* Two of the same signal that come this close may have become one in the witness. */
-#define COALESCING (20 * NANOSECONDS_PER_MILLISECOND)
+/* How often to ask the witness while a signal is owed. */
+#define HEARING_PERIOD (2 * NANOSECONDS_PER_MILLISECOND)
 
 struct owed_signal {
     siginfo_t details;
     int64_t since;
-    bool is_certain; /* the witness was in the wrong group, so what it saw means nothing */
+    struct post *post; /* whose witness is as the command was, or NULL if it is owed for certain */
 };
 
 static bool
@@ -26,15 +25,15 @@ is_stop_signal(int number)
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
-/* Our own children, writes and limits cause these, and they are no business of the command's. */
+/* Our own children, limits and witness cause these, and they are no business of the command's. */
 static bool
-is_our_own(const siginfo_t *details)
+is_our_own(const struct relay *relay, const siginfo_t *details)
 {
     int number = details->si_signo;
 
-    if (number == SIGCHLD || number == SIGXCPU)
-        return details->si_code > 0;
-    return (number == SIGPIPE || number == SIGXFSZ) && details->si_pid == getpid();
+    if (number == SIGCONT)
+        return details->si_pid == relay->outside.witness.pid;
+    return (number == SIGCHLD || number == SIGXCPU) && details->si_code > 0;
 }
 
 /* Frees the items for which `is_done` is true, and keeps the rest in order. */
@@ -52,13 +51,53 @@ remove_where(struct list *list, bool (*is_done)(void *item, void *user), void *u
     list->count = kept;
 }
 
+static bool
+is_spent(void *item, void *now)
+{
+    const struct sighting *sighting = item;
+
+    return !sighting->number || *(int64_t *)now > sighting->time + LONGEST_LEAD;
+}
+
+static void
+hear_witness(struct post *post)
+{
+    struct sighting sighting;
+
+    while (witness_next(&post->witness, &sighting))
+        list_add(&post->sightings,
+                 memcpy(new_zeroed(1, sizeof sighting), &sighting, sizeof sighting));
+    remove_where(&post->sightings, is_spent, &(int64_t){monotonic_now()});
+}
+
+/* Returns whether the command has had the signal already. Each sighting stands for one signal. */
+static bool
+take_sighting(const struct owed_signal *owed)
+{
+    if (!owed->post)
+        return false;
+    hear_witness(owed->post);
+    FOR_EACH(struct sighting, sighting, &owed->post->sightings) {
+        if (sighting->number == owed->details.si_signo) {
+            sighting->number = 0;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* As in the kernel, a stop and a continue each cancel the other if it is still pending. */
 static bool
-is_cancelled(void *item, void *number)
+cancel(void *item, void *number)
 {
-    int owed = ((const struct owed_signal *)item)->details.si_signo, later = *(int *)number;
+    const struct owed_signal *owed = item;
+    int earlier = owed->details.si_signo, later = *(int *)number;
+    bool is_cancelled = (later == SIGCONT && is_stop_signal(earlier)) ||
+                        (earlier == SIGCONT && is_stop_signal(later));
 
-    return (later == SIGCONT && is_stop_signal(owed)) || (owed == SIGCONT && is_stop_signal(later));
+    if (is_cancelled)
+        take_sighting(owed);
+    return is_cancelled;
 }
 
 static void
@@ -66,140 +105,113 @@ note_signal(struct relay *relay, const siginfo_t *details, bool is_certain)
 {
     int number = details->si_signo;
 
-    if (is_our_own(details))
+    if (is_our_own(relay, details))
         return;
     relay->has_seen_ctrl_c |= number == SIGINT && details->si_code == SI_KERNEL;
-    if (number == SIGCONT || is_stop_signal(number))
-        relay->stop_signal = number == SIGCONT ? 0 : number;
-    remove_where(&relay->owed, is_cancelled, &number);
+    remove_where(&relay->owed, cancel, &number);
 
     struct owed_signal *owed = new_zeroed(1, sizeof *owed);
+    struct post *post = getpgid(relay->command) == getpgrp() ? &relay->inside : &relay->outside;
 
-    *owed = (struct owed_signal){*details, monotonic_now(), is_certain};
+    *owed = (struct owed_signal){*details, monotonic_now(), is_certain ? NULL : post};
     list_add(&relay->owed, owed);
 }
-
-static bool
-take_sighting(struct relay *relay, const struct owed_signal *owed)
-{
-    int number = owed->details.si_signo;
-
-    FOR_EACH(struct sighting, sighting, &relay->sightings) {
-        if (sighting->number == number) {
-            sighting->number = 0;
-            relay->matched_at[number] = owed->since;
-            return true;
-        }
-    }
-    return number < SIGRTMIN && relay->matched_at[number] &&
-           owed->since - relay->matched_at[number] < COALESCING;
-}
-
-struct settling {
-    struct relay *relay;
-    pid_t command;
-    int64_t now;
-};
 
 static bool
 settle(void *item, void *user)
 {
     const struct owed_signal *owed = item;
-    const struct settling *settling = user;
+    const struct relay *relay = user;
+    bool is_due = !owed->post || monotonic_now() >= owed->since + LONGEST_LAG;
 
-    if (take_sighting(settling->relay, owed) && !owed->is_certain)
+    if (take_sighting(owed))
         return true;
-    if (!owed->is_certain && settling->now < owed->since + LONGEST_LAG)
-        return false;
-    if (owed->details.si_code == SI_QUEUE)
-        sigqueue(settling->command, owed->details.si_signo, owed->details.si_value);
-    else
-        kill(settling->command, owed->details.si_signo);
-    return true;
+    if (is_due && owed->details.si_code == SI_QUEUE)
+        sigqueue(relay->command, owed->details.si_signo, owed->details.si_value);
+    else if (is_due)
+        kill(relay->command, owed->details.si_signo);
+    return is_due;
 }
 
-static bool
-is_spent(void *item, void *user)
-{
-    const struct sighting *sighting = item;
-
-    return !sighting->number ||
-           ((const struct settling *)user)->now > sighting->time + LONGEST_LEAD;
-}
-
-void
-relay_wait(struct relay *relay, pid_t command, int64_t deadline)
-{
-    const struct owed_signal *oldest = relay->owed.count ? relay->owed.items[0] : NULL;
-    int64_t until =
-        oldest && oldest->since + LONGEST_LAG < deadline ? oldest->since + LONGEST_LAG : deadline;
-    int64_t now = monotonic_now();
-    struct timespec timeout = as_timespec(until > now ? until - now : 0);
-    struct sighting sighting;
-    siginfo_t details;
-    sigset_t all;
-
-    sigfillset(&all);
-
-    bool has_signal = sigtimedwait(&all, &details, &timeout) > 0;
-    bool has_moved = witness_follow(&relay->witness, command);
-    struct settling settling = {relay, command, monotonic_now()};
-
-    for (; has_signal; has_signal = sigtimedwait(&all, &details, &(struct timespec){0}) > 0)
-        note_signal(relay, &details, has_moved);
-    while (witness_next(&relay->witness, &sighting))
-        list_add(&relay->sightings,
-                 memcpy(new_zeroed(1, sizeof sighting), &sighting, sizeof sighting));
-    remove_where(&relay->owed, settle, &settling);
-    remove_where(&relay->sightings, is_spent, &settling);
-}
-
-void
-relay_disregard_witness(struct relay *relay, pid_t command)
+/* Waits for the first signal for as long as `timeout`, or for ever if that is NULL. */
+static void
+take_signals(struct relay *relay, const struct timespec *timeout, bool are_certain)
 {
     siginfo_t details;
     sigset_t all;
 
     sigfillset(&all);
-    while (sigtimedwait(&all, &details, &(struct timespec){0}) > 0)
-        note_signal(relay, &details, true);
-    relay_wait(relay, command, 0);
+    for (bool has_signal = sigtimedwait(&all, &details, timeout) > 0; has_signal;
+         has_signal = sigtimedwait(&all, &details, &(struct timespec){0}) > 0)
+        note_signal(relay, &details, are_certain);
+    remove_where(&relay->owed, settle, relay);
+    hear_witness(&relay->inside); /* so that neither's pipe fills up */
+    hear_witness(&relay->outside);
 }
 
-static bool
-is_stopped(pid_t command)
+int
+relay_start(struct relay *relay, heir_function *take_over, void *user)
 {
-    siginfo_t change = {0};
+    /* The second holds the first's pipe open, so the heir must be the second to see us go. */
+    int error = witness_start(&relay->inside.witness, NULL, NULL);
 
-    return waitid(P_PID, (id_t)command, &change, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
-           change.si_pid;
+    return error ? error : witness_start(&relay->outside.witness, take_over, user);
 }
 
-/* The signal is made pending before the last look at the command. A continue that comes after that
- * look then cancels it, so we cannot be left stopped while the command runs. */
 void
-relay_follow_stop(struct relay *relay, pid_t command)
+relay_introduce(struct relay *relay, pid_t command)
+{
+    relay->command = command;
+    witness_tell(&relay->outside.witness, WITNESS_MEET_COMMAND, command);
+    take_signals(relay, &(struct timespec){0}, true);
+}
+
+void
+relay_follow_stop(const struct relay *relay, int number)
 {
     sigset_t only;
 
-    if (!relay->stop_signal || !is_stopped(command))
-        return;
     sigemptyset(&only);
-    sigaddset(&only, relay->stop_signal);
-    raise(relay->stop_signal);
-    relay->stop_signal = 0;
-    if (is_stopped(command)) {
-        sigprocmask(SIG_UNBLOCK, &only, NULL);
-        sigprocmask(SIG_BLOCK, &only, NULL);
-    } else {
-        sigtimedwait(&only, NULL, &(struct timespec){0});
-    }
+    sigaddset(&only, number);
+    witness_tell(&relay->outside.witness, WITNESS_WATCH_STOP, relay->command);
+    raise(number);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    pthread_sigmask(SIG_BLOCK, &only, NULL);
+    witness_tell(&relay->outside.witness, WITNESS_END_STOP, relay->command);
+}
+
+void
+relay_hand_over(struct relay *relay)
+{
+    witness_tell(&relay->outside.witness, WITNESS_FORGET_COMMAND, 0);
+    witness_release(&relay->outside.witness);
+}
+
+void
+relay_wait(struct relay *relay)
+{
+    take_signals(relay, relay->owed.count ? &(struct timespec){.tv_nsec = HEARING_PERIOD} : NULL,
+                 false);
+}
+
+void
+relay_note_last_signals(struct relay *relay)
+{
+    siginfo_t details;
+    sigset_t only;
+
+    sigemptyset(&only);
+    sigaddset(&only, SIGINT);
+    if (sigtimedwait(&only, &details, &(struct timespec){0}) > 0)
+        note_signal(relay, &details, false);
 }
 
 void
 relay_free(struct relay *relay)
 {
-    witness_dismiss(&relay->witness);
+    witness_dismiss(&relay->inside.witness);
+    witness_dismiss(&relay->outside.witness);
+    list_clear(&relay->inside.sightings, free);
+    list_clear(&relay->outside.sightings, free);
     list_clear(&relay->owed, free);
-    list_clear(&relay->sightings, free);
 }

@@ -50,8 +50,8 @@ lock_folder(const char *folder)
     return descriptor;
 }
 
-/* A folder is left behind if sdetool is killed together with its witness. Its owner locks it before
- * making the inner folder, so one that has the inner folder and no lock is abandoned. */
+/* A folder is left behind if sdetool is killed together with its witnesses. Its owner locks it
+ * before making the inner folder, so one that has the inner folder and no lock is abandoned. */
 static void
 remove_abandoned(const char *parent)
 {
@@ -140,6 +140,19 @@ is_ample_memory(const char *place)
            system.f_bavail * (uint64_t)system.f_bsize >= AMPLE_ROOM;
 }
 
+/* A sandbox or a container often has a /dev/shm of its own, and shares /tmp. */
+static void
+create_spare(struct scratch *scratch, const char *place)
+{
+    char *parent = scratch->spare ? NULL : realpath(place, NULL);
+    char *folder = parent ? new_text("%s/sdetool-XXXXXX", parent) : NULL;
+
+    if (folder && mkdtemp(folder))
+        scratch->spare = new_text("%s/", folder);
+    free(folder);
+    free(parent);
+}
+
 /* Memory comes first: on a disk, an increment takes a page fault after each writeback. */
 void
 scratch_create(struct scratch *scratch)
@@ -153,8 +166,13 @@ scratch_create(struct scratch *scratch)
         if (!is_ample_memory(memories[i]))
             continue;
         remove_abandoned(memories[i]);
-        if (!create_in(scratch, memories[i]))
-            return;
+        if (create_in(scratch, memories[i]) != 0)
+            continue;
+        if (memories[i] != places[0]) {
+            create_spare(scratch, places[0]);
+            create_spare(scratch, places[1]);
+        }
+        return;
     }
     for (size_t i = 0; i < sizeof places / sizeof *places; i++)
         if (!(cause = create_in(scratch, places[i])))
@@ -163,17 +181,38 @@ scratch_create(struct scratch *scratch)
          strerror(cause));
 }
 
+bool
+scratch_is_in_use(const struct scratch *scratch)
+{
+    int descriptor = open(scratch->board_path, O_RDONLY | O_CLOEXEC);
+    bool is_locked =
+        descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+
+    if (descriptor >= 0)
+        close(descriptor);
+    return is_locked;
+}
+
 void
 scratch_remove(struct scratch *scratch)
 {
-    if (scratch->board) {
+    if (scratch->board)
         atomic_store(&scratch->board->is_over, true);
-        munmap(scratch->board, sizeof *scratch->board);
-    }
     remove_tree(scratch->folder);
+    if (scratch->spare)
+        remove_tree(scratch->spare);
+    scratch_free(scratch);
+}
+
+void
+scratch_free(struct scratch *scratch)
+{
+    if (scratch->board)
+        munmap(scratch->board, sizeof *scratch->board);
     if (scratch->lock >= 0)
         close(scratch->lock);
     free(scratch->board_path);
+    free(scratch->spare);
     free(scratch->arenas);
     free(scratch->folder);
     *scratch = (struct scratch){0};

@@ -6,6 +6,7 @@
 struct scratch {
     char *folder;
     char *arenas; /* the start of their paths */
+    char *spare;  /* the same in a second folder, on a disk, or NULL */
     char *board_path;
     struct sdei_board *board;
     int lock; /* held until the folder is removed, so that an abandoned one can be told */
@@ -13,4 +14,10 @@ struct scratch {
 
 /* It fails with status 1 if there is nowhere to make it. */
 void scratch_create(struct scratch *scratch);
+
+/* Whether any process that has loaded libsde under this sdetool is still there. */
+bool scratch_is_in_use(const struct scratch *scratch);
+
+/* The second leaves the folders to another process. */
 void scratch_remove(struct scratch *scratch);
+void scratch_free(struct scratch *scratch);

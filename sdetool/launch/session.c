@@ -1,7 +1,6 @@
 #include "launch/session.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -37,6 +36,15 @@ sample_hardware(struct session *session)
 }
 
 static void
+find_arenas(struct session *session, bool is_last)
+{
+    observer_find(&session->observer, session->scratch.arenas, is_last);
+    observer_find(&session->observer, session->scratch.spare, is_last);
+    if (is_last) /* thousands of ranks may share that folder, so it is listed only once */
+        observer_find(&session->observer, session->fallback, true);
+}
+
+static void
 look(struct session *session, bool is_tick)
 {
     struct observer *observer = &session->observer;
@@ -47,7 +55,7 @@ look(struct session *session, bool is_tick)
     if (announced != session->arenas_announced || now >= session->next_search) {
         session->arenas_announced = announced;
         session->next_search = now + SEARCH_PERIOD;
-        observer_find(observer, session->scratch.arenas);
+        find_arenas(session, false);
     }
     if (is_check)
         observer_check_lives(observer);
@@ -70,10 +78,10 @@ note_errors(struct session *session)
 
     if (error) {
         free(observer->trouble); /* the board knows which process it was */
-        observer->trouble = new_text("process %u could not share its counts in '%s'%s%s: %s",
+        observer->trouble = new_text("process %u could not share its counts in '%s'%s: %s.%s",
                                      atomic_load(&board->pid), session->scratch.folder,
-                                     session->fallback ? " or as " : "",
-                                     session->fallback ? session->fallback : "", strerror(error));
+                                     session->fallback ? ", nor in the recording's folder" : "",
+                                     strerror(error), sampler_cure(error));
     }
     if (observer->trouble)
         writer_mark_incomplete(&session->writer, observer->trouble);
@@ -91,50 +99,47 @@ end_own_file(struct session *session)
                                                            strerror(session->writer.error)));
 }
 
-static void
-say_what_was_lost(const struct session *session)
+/* Returns whether any process is still there. */
+static bool
+wait_for_stragglers(struct session *session)
 {
-    const struct observer *observer = &session->observer;
+    for (int64_t start = monotonic_now();;
+         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL)) {
+        bool has_arena = observer_check_lives(&session->observer);
 
-    if (observer->trouble)
-        warning("error: the measurements are incomplete: %s", observer->trouble);
-    if (observer->merged_marks)
-        warning("warning: %" PRIu64 " marks came faster than they could be kept, and were added to "
-                "later ones: raise the N of --mark",
-                observer->merged_marks);
-    if (observer->lost_events)
-        warning("warning: there were too many different stacks, and %" PRIu64
-                " events are unsampled",
-                observer->lost_events);
-    if (observer->refusal && (observer->refusal_matters || session->request.interval))
-        variables_explain_refusal(observer->refusal);
+        if (!has_arena && !scratch_is_in_use(&session->scratch))
+            return false;
+        if (monotonic_now() - start > STRAGGLER_PATIENCE / (has_arena ? 1 : 10))
+            return true;
+    }
 }
 
-/* Another host's arena is opened only now, since a network file system would show stale pages. */
+/* A recording goes on for as long as the command's processes do, in the hands of a witness. */
 static void
 take_last_samples(struct session *session)
 {
     struct observer *observer = &session->observer;
 
     sample_hardware(session);
-    observer_find(observer, session->scratch.arenas);
-    for (int64_t deadline = monotonic_now() + STRAGGLER_PATIENCE;
-         observer_check_lives(observer) && monotonic_now() < deadline;)
-        nanosleep(&(struct timespec){.tv_nsec = NANOSECONDS_PER_MILLISECOND}, NULL);
-    observer_find(observer, session->scratch.arenas);
-    if (session->fallback)
-        observer_find(observer, session->fallback);
-    observer_sample(observer, SAMPLE_LAST);
+    find_arenas(session, false);
+    session->has_stragglers = wait_for_stragglers(session);
+    if (session->has_stragglers && session->stem) {
+        find_arenas(session, false);
+        observer_sample(observer, SAMPLE_VALUES);
+    } else {
+        find_arenas(session, true);
+        observer_sample(observer, SAMPLE_LAST);
+    }
     note_errors(session);
     end_own_file(session);
     if (observer->trouble)
         run_mark_incomplete(&session->run, observer->trouble);
-    say_what_was_lost(session);
+    observer_explain(observer, session->request.interval);
 }
 
-/* `orphan` is the command if it is not our child, and otherwise 0. */
+/* Samples until `wait` returns true, or until the end of the interval. */
 static bool
-wait_for_tick(struct session *session, pid_t orphan)
+sample_until(struct session *session, bool (*wait)(struct session *session, int64_t deadline))
 {
     int64_t interval = session->request.interval;
 
@@ -147,30 +152,63 @@ wait_for_tick(struct session *session, pid_t orphan)
 
         if (session->request.marks.count)
             deadline = earlier(deadline, monotonic_now() + MARK_PERIOD);
-        if (orphan ? child_wait_for_orphan(orphan, deadline)
-                   : child_wait(&session->child, deadline)) {
-            take_last_samples(session);
+        if (wait(session, deadline))
             return true;
-        }
         is_tick = monotonic_now() >= session->next_tick;
         look(session, is_tick);
     }
     return false;
 }
 
-/* Runs in the witness, if sdetool has been killed. Nobody will see the run, but a recording goes
- * on, and the scratch folder must not be left behind. */
+static bool
+wait_for_child(struct session *session, int64_t deadline)
+{
+    return child_wait(&session->child, deadline);
+}
+
+static bool
+wait_for_orphan(struct session *session, int64_t deadline)
+{
+    return child_wait_for_orphan(session->child.pid, deadline);
+}
+
+/* A process does not hold the board while it execs, so a longer quiet is needed. */
+static bool
+wait_for_quiet(struct session *session, int64_t deadline)
+{
+    struct timespec until = as_timespec(deadline);
+
+    if (scratch_is_in_use(&session->scratch))
+        session->last_in_use = monotonic_now();
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+    return monotonic_now() - session->last_in_use > STRAGGLER_PATIENCE &&
+           !scratch_is_in_use(&session->scratch) && !observer_check_lives(&session->observer);
+}
+
+/* Runs in a witness, if sdetool has been killed or has left processes running. Nobody will see the
+ * run, but a recording goes on, and the scratch folder must not be left behind. */
 static void
 take_over(void *user, pid_t command)
 {
-    struct session *session = user;
     static const struct list no_patterns;
+    struct session *session = user;
 
+    session->child.pid = command;
     session->observer.destination.run = NULL;
+    session->observer.has_written = !command;
     if (!session->stem)
         session->observer.choice = (struct choice){.patterns = &no_patterns};
-    while (command && !wait_for_tick(session, command))
+    while (command && !sample_until(session, wait_for_orphan))
         continue;
+    if (command)
+        take_last_samples(session);
+    dup2(STDOUT_FILENO, STDERR_FILENO); /* somebody may be waiting for that pipe to close */
+    if (session->stem && (!command || session->has_stragglers)) {
+        session->last_in_use = monotonic_now();
+        while (!sample_until(session, wait_for_quiet))
+            continue;
+        take_last_samples(session);
+    }
     scratch_remove(&session->scratch);
 }
 
@@ -205,14 +243,18 @@ session_start(struct session *session)
     child_hold_signals(&session->child);
     scratch_create(&session->scratch);
     instruct_library(&session->scratch, session->fallback);
-    witness_start(&session->child.relay.witness, take_over, session);
+
+    int cause = relay_start(&session->child.relay, take_over, session);
+
+    if (cause) {
+        scratch_remove(&session->scratch);
+        fail(EXIT_CANNOT_RUN, "cannot start a process: %s", strerror(cause));
+    }
     child_create(&session->child, session->command);
     FOR_EACH(const char, name, &session->request.events)
         if (hardware_knows(name))
             hardware_add(&session->hardware, name, name_index + 1, session->child.pid);
-
-    int cause = child_release(&session->child);
-
+    cause = child_release(&session->child);
     if (cause)
         warning("cannot run '%s': %s", session->command[0], strerror(cause));
     return !cause;
@@ -221,17 +263,25 @@ session_start(struct session *session)
 bool
 session_wait(struct session *session)
 {
-    return wait_for_tick(session, 0);
+    bool has_ended = sample_until(session, wait_for_child);
+
+    if (has_ended)
+        take_last_samples(session);
+    return has_ended;
 }
 
 int
 session_close(struct session *session, bool is_successful)
 {
     is_successful &= !session->run.incomplete;
-    if (session->scratch.folder)
-        scratch_remove(&session->scratch);
     writer_free(&session->writer);
     observer_free(&session->observer);
+    if (session->has_stragglers && session->stem) {
+        scratch_free(&session->scratch);
+        relay_hand_over(&session->child.relay);
+    } else if (session->scratch.folder) {
+        scratch_remove(&session->scratch);
+    }
     run_free(&session->run);
     list_clear(&session->request.events, free);
     list_clear(&session->request.marks, free);

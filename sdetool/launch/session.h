@@ -26,8 +26,9 @@ struct session {
     char host[HOST_NAME_MAX + 1];
     char *stem, *fallback; /* the starts of paths in the recording */
     /* Times on the monotonic clock. */
-    int64_t epoch, next_tick, next_check, next_search;
+    int64_t epoch, next_tick, next_check, next_search, last_in_use;
     uint32_t arenas_announced; /* at the last search */
+    bool has_stragglers;       /* some of its processes have outlived the command */
 };
 
 /* Returns false, having said why, if the command cannot be run. */

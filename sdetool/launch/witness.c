@@ -13,9 +13,18 @@
 #include <unistd.h>
 
 #include "protocol/clock.h"
-#include "util/fail.h"
+#include "util/process.h"
 
 #define TITLE "sde-witness"
+
+enum {
+    STOP_CHECK_MILLISECONDS = 50,
+};
+
+struct message {
+    enum witness_order order;
+    pid_t command;
+};
 
 /* A signal for everything that is called sdetool must pass the witness by. */
 static void
@@ -38,14 +47,21 @@ report_signals(int orders, int reports)
 {
     sigset_t all;
     struct signalfd_siginfo details;
-    pid_t command = 0;
+    struct message last = {WITNESS_FORGET_COMMAND, 0};
+    pid_t tool = getppid();
 
     sigfillset(&all);
 
     struct pollfd sources[] = {{orders, POLLIN, 0}, {signalfd(-1, &all, SFD_NONBLOCK), POLLIN, 0}};
 
-    while (poll(sources, 2, -1) < 0 || !sources[0].revents ||
-           read(orders, &command, sizeof command) > 0) {
+    for (;;) {
+        int ready =
+            poll(sources, 2, last.order == WITNESS_WATCH_STOP ? STOP_CHECK_MILLISECONDS : -1);
+
+        if (ready > 0 && sources[0].revents && read(orders, &last, sizeof last) <= 0)
+            return last.command;
+        if (ready == 0 && process_state(last.command) != PROCESS_STOPPED && getppid() == tool)
+            kill(tool, SIGCONT);
         while (read(sources[1].fd, &details, sizeof details) > 0) {
             struct sighting sighting = {details.ssi_signo, monotonic_now()};
 
@@ -53,22 +69,17 @@ report_signals(int orders, int reports)
                 break;
         }
     }
-    return command;
 }
 
-void
-witness_start(struct witness *witness, void (*take_over)(void *user, pid_t command), void *user)
+int
+witness_start(struct witness *witness, heir_function *take_over, void *user)
 {
     int orders[2], reports[2];
     pid_t pid =
         pipe2(orders, O_CLOEXEC) == 0 && pipe2(reports, O_CLOEXEC | O_NONBLOCK) == 0 ? fork() : -1;
 
-    if (pid < 0) {
-        int cause = errno;
-
-        take_over(user, 0);
-        fail(EXIT_CANNOT_RUN, "cannot start a process: %s", strerror(cause));
-    }
+    if (pid < 0)
+        return errno;
     close(pid ? orders[0] : orders[1]);
     close(pid ? reports[1] : reports[0]);
     if (pid == 0) {
@@ -77,43 +88,44 @@ witness_start(struct witness *witness, void (*take_over)(void *user, pid_t comma
         change_title();
         dup2(nothing, STDIN_FILENO);
         dup2(nothing, STDOUT_FILENO);
-        take_over(user, report_signals(orders[0], reports[1]));
+
+        pid_t command = report_signals(orders[0], reports[1]);
+
+        if (take_over)
+            take_over(user, command);
         _exit(EXIT_SUCCESS);
     }
-    *witness = (struct witness){pid, getpgrp(), orders[1], reports[0]};
+    if (take_over)
+        setpgid(pid, pid);
+    *witness = (struct witness){pid, orders[1], reports[0]};
+    return 0;
 }
 
+/* If somebody has killed the witness, there is nothing to be done about it. */
 void
-witness_introduce(const struct witness *witness, pid_t command)
+witness_tell(const struct witness *witness, enum witness_order order, pid_t command)
 {
-    if (write(witness->orders, &command, sizeof command) < 0)
-        warning("warning: the witness has gone, so a signal may reach the command twice");
+    while (write(witness->orders, &(struct message){order, command}, sizeof(struct message)) < 0 &&
+           errno == EINTR)
+        continue;
 }
 
 void
-witness_dismiss(struct witness *witness)
+witness_release(struct witness *witness)
 {
     if (!witness->pid)
         return;
-    kill(witness->pid, SIGKILL);
-    waitpid(witness->pid, NULL, 0);
     close(witness->orders);
     close(witness->reports);
     witness->pid = 0;
 }
 
-/* It cannot join a group in another session, but it can at least leave ours. */
-bool
-witness_follow(struct witness *witness, pid_t command)
+void
+witness_dismiss(struct witness *witness)
 {
-    pid_t group = getpgid(command);
-
-    if (group < 0 || group == witness->group)
-        return false;
-    if (setpgid(witness->pid, group) != 0)
-        setpgid(witness->pid, witness->pid);
-    witness->group = group;
-    return true;
+    if (witness->pid && kill(witness->pid, SIGKILL) == 0)
+        waitpid(witness->pid, NULL, 0);
+    witness_release(witness);
 }
 
 bool

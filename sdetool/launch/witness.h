@@ -1,6 +1,5 @@
-/* The witness is a small process beside the command, in the command's process group. A signal that
- * reaches it was not meant for sdetool alone, so the command has had that signal too. It also
- * outlives sdetool if that is killed, and then takes over its work. */
+/* A witness is a small process beside the command, which tells sdetool of each signal that it gets.
+ * Such a signal was not meant for sdetool alone. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +8,6 @@
 
 struct witness {
     pid_t pid;
-    pid_t group;         /* the command's, when the witness last joined it */
     int orders, reports; /* pipes */
 };
 
@@ -18,15 +16,24 @@ struct sighting {
     int64_t number, time;
 };
 
-/* Call with every signal blocked. If sdetool ends before witness_dismiss(), the witness runs
- * `take_over` with the command's pid, or with 0 if there is no command yet. */
-void witness_start(struct witness *witness, void (*take_over)(void *user, pid_t command),
-                   void *user);
-void witness_introduce(const struct witness *witness, pid_t command);
-void witness_dismiss(struct witness *witness);
+enum witness_order {
+    WITNESS_MEET_COMMAND,
+    WITNESS_WATCH_STOP, /* sdetool is stopping with the command, and must go on when that does */
+    WITNESS_END_STOP,
+    WITNESS_FORGET_COMMAND, /* the command has ended, and sdetool has seen to that */
+};
 
-/* Moves the witness if the command has changed its process group, and then returns true. */
-bool witness_follow(struct witness *witness, pid_t command);
+/* What a witness runs if sdetool ends without dismissing it. `command` is 0 if there is none. */
+typedef void heir_function(void *user, pid_t command);
+
+/* Call with every signal blocked. A witness with an heir's work goes into a process group of its
+ * own, so that it outlives ours. Returns an errno, or 0. */
+int witness_start(struct witness *witness, heir_function *take_over, void *user);
+void witness_tell(const struct witness *witness, enum witness_order order, pid_t command);
+
+/* The first ends it. The second leaves it to take over. */
+void witness_dismiss(struct witness *witness);
+void witness_release(struct witness *witness);
 
 /* Returns false if there is no new sighting. It never waits. */
 bool witness_next(const struct witness *witness, struct sighting *sighting);

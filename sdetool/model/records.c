@@ -35,15 +35,6 @@ process_event_at(const struct process *process, struct record *record, uint64_t 
     return record->is_damaged ? NULL : process->process_events.items[index];
 }
 
-static void
-update_text(char **field, const char *text)
-{
-    if (*text && strcmp(*field, text) != 0) {
-        free(*field);
-        *field = must(strdup(text));
-    }
-}
-
 /* A modifier's name extends its parent's, and it has no modifiers of its own. */
 static void
 link_to_parent(struct event *event, struct event *parent)
@@ -95,8 +86,8 @@ define(struct run *run, struct process *process, struct record *record)
     event->mode = (unsigned)mode;
     if (order && (!event->order || order < event->order))
         event->order = order;
-    update_text(&event->unit, unit);
-    update_text(&event->description, description);
+    event_update_text(&event->unit, unit);
+    event_update_text(&event->description, description);
     process_event->parent = parent;
     if (parent)
         link_to_parent(event, parent->rank_event->event);
@@ -147,9 +138,11 @@ read_about_process_event(struct run *run, struct process *process, struct record
     } else if (record->type == RECORD_ESTIMATE) {
         process_event->is_estimate = number;
     } else if (record->type == RECORD_SET) {
-        process_event->distinct = number;
+        if (!process_event->top)
+            process_event->top = new_zeroed(1, sizeof *process_event->top);
+        process_event->top->distinct = number;
         for (size_t i = 0; i < SET_TOP_COUNTS; i++)
-            process_event->top_counts[i] = record_has_more(record) ? record_number(record) : 0;
+            process_event->top->counts[i] = record_has_more(record) ? record_number(record) : 0;
     } else {
         process_event->rank_event->event->marks += number;
         if (visitor->mark)

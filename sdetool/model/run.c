@@ -9,10 +9,12 @@
 
 #define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
 
-static int
-compare_names(const void *left, const void *right)
+static const char no_text[] = ""; /* a run may have millions of events, which share it */
+
+static bool
+has_name(const void *event, const void *name)
 {
-    return strcmp(*(char *const *)left, *(char *const *)right);
+    return !strcmp(((const struct event *)event)->name, name);
 }
 
 static int
@@ -41,24 +43,22 @@ run_mark_incomplete(struct run *run, const char *reason)
 struct event *
 run_find_event(const struct run *run, const char *name)
 {
-    struct event **found = tfind(&name, &run->events_by_name, compare_names);
-
-    return found ? *found : NULL;
+    return sdei_table_find(&run->events_by_name, sdei_hash(name, strlen(name)), has_name, name);
 }
 
 struct event *
 run_obtain_event(struct run *run, const char *name)
 {
     struct event *event = run_find_event(run, name);
+    size_t length = strlen(name);
 
     if (event)
         return event;
-    event = new_zeroed(1, sizeof *event);
-    event->name = must(strdup(name));
-    event->unit = must(strdup(""));
-    event->description = must(strdup(""));
+    event = new_zeroed(1, sizeof *event + length + 1);
+    memcpy(event->name, name, length + 1);
+    event->unit = event->description = no_text;
     event->id = run->events.count;
-    must(tsearch(event, &run->events_by_name, compare_names));
+    hash_table_add(&run->events_by_name, sdei_hash(name, length), event);
     list_add(&run->events, event);
     return event;
 }
@@ -66,7 +66,10 @@ run_obtain_event(struct run *run, const char *name)
 struct rank_event *
 event_obtain_rank_event(struct event *event, uint32_t rank)
 {
-    struct rank_event **found = tfind(&rank, &event->rank_events_by_rank, compare_ranks);
+    struct rank_event *first = event->rank_events.count ? event->rank_events.items[0] : NULL;
+    struct rank_event **found = first && first->rank == rank
+                                    ? &first
+                                    : tfind(&rank, &event->rank_events_by_rank, compare_ranks);
 
     if (found)
         return *found;
@@ -74,9 +77,26 @@ event_obtain_rank_event(struct event *event, uint32_t rank)
     struct rank_event *rank_event = new_zeroed(1, sizeof *rank_event);
 
     *rank_event = (struct rank_event){.rank = rank, .event = event};
-    must(tsearch(rank_event, &event->rank_events_by_rank, compare_ranks));
+    if (first)
+        must(tsearch(rank_event, &event->rank_events_by_rank, compare_ranks));
     list_add(&event->rank_events, rank_event);
     return rank_event;
+}
+
+static void
+free_text(const char *text)
+{
+    if (text != no_text)
+        free((char *)text);
+}
+
+void
+event_update_text(const char **field, const char *text)
+{
+    if (*text && strcmp(*field, text) != 0) {
+        free_text(*field);
+        *field = must(strdup(text));
+    }
 }
 
 static int
@@ -184,9 +204,16 @@ free_label(void *item)
 }
 
 static void
+free_process_event(void *item)
+{
+    free(((struct process_event *)item)->top);
+    free(item);
+}
+
+static void
 free_rank_event(void *item)
 {
-    list_clear(&((struct rank_event *)item)->process_events, free);
+    list_clear(&((struct rank_event *)item)->process_events, free_process_event);
     free(item);
 }
 
@@ -195,9 +222,8 @@ free_event(void *item)
 {
     struct event *event = item;
 
-    free(event->name);
-    free(event->unit);
-    free(event->description);
+    free_text(event->unit);
+    free_text(event->description);
     list_clear(&event->modifiers, NULL);
     list_clear(&event->labels, free_label);
     list_clear(&event->rank_events, free_rank_event);
@@ -220,7 +246,7 @@ free_process(void *item)
 void
 run_free(struct run *run)
 {
-    tdestroy(run->events_by_name, keep);
+    sdei_table_forget(&run->events_by_name);
     free(run->incomplete);
     list_clear(&run->events, free_event);
     list_clear(&run->processes, free_process);

@@ -4,6 +4,7 @@
 
 #include <sde.h>
 
+#include "base/table.h"
 #include "kinds/kind.h"
 #include "model/stream.h"
 #include "protocol/format.h"
@@ -15,23 +16,24 @@ struct label {
 };
 
 struct event {
-    char *name; /* first, as a search key */
-    char *unit, *description;
+    const char *unit, *description;
     unsigned kind, type, mode;
     enum sdei_merge merge; /* how the values of several processes make one */
     bool is_count;         /* it is the modifier that counts its parent's items */
     size_t id;             /* its place in the run's list */
     uint64_t order;        /* 0 if it was only named, and not sampled */
     struct event *parent;
-    struct list modifiers;   /* of struct event */
-    struct list labels;      /* of struct label, by value */
-    struct list rank_events; /* of struct rank_event, in the order of their processes */
-    void *rank_events_by_rank;
+    struct list modifiers;     /* of struct event */
+    struct list labels;        /* of struct label, by value */
+    struct list rank_events;   /* of struct rank_event, in the order of their processes */
+    void *rank_events_by_rank; /* all but the first */
 
     /* Over the whole run. */
     bool was_real;
     double largest; /* magnitude of a finite real value in any one process */
     uint64_t marks;
+
+    char name[];
 };
 
 /* One event in one rank. */
@@ -42,6 +44,10 @@ struct rank_event {
     struct sde_value latest; /* for an export to keep */
 };
 
+struct top_counts {
+    uint64_t distinct, counts[SET_TOP_COUNTS];
+};
+
 /* One event in one process. */
 struct process_event {
     struct rank_event *rank_event;
@@ -49,7 +55,7 @@ struct process_event {
     const struct process_event *parent;
     struct sde_value value;
     bool is_stale, is_estimate;
-    uint64_t distinct, top_counts[SET_TOP_COUNTS]; /* of a set */
+    struct top_counts *top; /* NULL unless it is a set whose counts are known */
 };
 
 struct process {
@@ -70,7 +76,7 @@ struct process {
 
 struct run {
     struct list events, processes;
-    void *events_by_name;
+    struct sdei_table events_by_name;
     uint64_t size;      /* the number of ranks, by the launcher or by the highest seen */
     int64_t start, end; /* wall-clock times */
     char *incomplete;   /* why some counts are missing from all the totals, or NULL */
@@ -84,6 +90,9 @@ void run_mark_incomplete(struct run *run, const char *reason);
 struct event *run_find_event(const struct run *run, const char *name);
 struct event *run_obtain_event(struct run *run, const char *name);
 struct rank_event *event_obtain_rank_event(struct event *event, uint32_t rank);
+
+/* Sets a unit or a description to a copy of `text`, unless that is empty. */
+void event_update_text(const char **field, const char *text);
 
 void event_set_label(struct event *event, int64_t value, const char *text);
 const char *event_label(const struct event *event, struct sde_value value);

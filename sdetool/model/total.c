@@ -97,3 +97,13 @@ total_of_event(const struct event *event)
         add_rank_event(&sum, rank_event);
     return sum.total;
 }
+
+const struct top_counts *
+total_top_counts(const struct event *event, struct total total)
+{
+    static const struct top_counts empty;
+
+    if (!event_kind(event)->has_top_counts || !total.largest)
+        return NULL;
+    return total.largest->top ? total.largest->top : total.largest->value.integer ? NULL : &empty;
+}

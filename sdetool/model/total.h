@@ -14,6 +14,9 @@ struct total {
 struct total total_of_rank_event(const struct rank_event *rank_event);
 struct total total_of_event(const struct event *event);
 
+/* Those of a set in its largest process, or NULL if they are not known. */
+const struct top_counts *total_top_counts(const struct event *event, struct total total);
+
 struct sde_value value_of_integer(int64_t integer);
 struct sde_value value_of_real(double real);
 

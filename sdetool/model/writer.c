@@ -42,6 +42,8 @@ create_file(struct writer *writer)
 
         if (descriptor >= 0)
             writer->file_number = number;
+        if (descriptor >= 0 && writer->noted_number)
+            atomic_store(writer->noted_number, number);
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
     }
@@ -86,7 +88,7 @@ end_record(struct writer *writer)
     put_little_endian(start + 1, (uint64_t)(record.end - record.next), RECORD_HEADER_SIZE - 1);
     buffer.record_start = buffer.length;
     buffer.is_in_sample = false;
-    if (writer->process) {
+    if (writer->process && !(writer->to->stem && record.type == RECORD_SAMPLE)) {
         record_take_time(writer->to->run, writer->process, &record);
         record_apply(writer->to->run, writer->process, &record,
                      writer->to->visitor ? writer->to->visitor : &nobody);

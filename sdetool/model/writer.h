@@ -13,7 +13,7 @@ struct event_definition {
 
 /* Where one rank's records go. */
 struct destination {
-    struct run *run;               /* or NULL */
+    struct run *run;               /* or NULL; it gets no values if there are files */
     const struct visitor *visitor; /* of the records as they reach the run; or NULL */
     const char *stem;              /* files are "STEM-PID.sde"; NULL for none */
     uint64_t rank, size;
@@ -24,8 +24,9 @@ struct writer {
     const struct destination *to;
     uint64_t pid;
     const char *host;
-    int64_t start; /* on the wall clock */
-    int64_t time;  /* of the records to come, in nanoseconds from the start */
+    int64_t start;                  /* on the wall clock */
+    _Atomic uint32_t *noted_number; /* gets `file_number`, for a writer that takes over; or NULL */
+    int64_t time;                   /* of the records to come, in nanoseconds from the start */
 
     int error; /* the errno of the file's first failure, after which nothing more goes there */
     char *path;

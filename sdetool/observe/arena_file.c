@@ -62,7 +62,7 @@ arena_files_end(void)
     sigprocmask(SIG_SETMASK, &usual_mask, NULL);
     sigaction(SIGBUS, &usual_action, NULL);
     if (was_sent_sigbus)
-        raise(SIGBUS);
+        kill(getpid(), SIGBUS);
     was_sent_sigbus = false;
 }
 

@@ -2,11 +2,13 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "util/fail.h"
 #include "util/memory.h"
 #include "util/text.h"
 
@@ -54,34 +56,41 @@ observer_note_trouble(struct observer *observer, char *trouble)
 }
 
 static void
-follow(struct observer *observer, const char *path)
+follow(struct observer *observer, const char *path, bool takes_foreign)
 {
     if (tfind(&path, &observer->by_path, compare_paths))
         return;
 
     struct sampler *sampler = sampler_open(path, &observer->choice, &observer->destination, true);
 
+    if (sampler->file.is_foreign && !takes_foreign) {
+        sampler_close(sampler);
+        return;
+    }
     rest_if_crowded(sampler, observer->samplers.count);
     must(tsearch(sampler, &observer->by_path, compare_paths));
     list_add(&observer->samplers, sampler);
 }
 
 void
-observer_find(struct observer *observer, const char *stem)
+observer_find(struct observer *observer, const char *stem, bool takes_foreign)
 {
+    if (!stem)
+        return;
+
     const char *prefix = strrchr(stem, '/') + 1;
     char *folder = must(strndup(stem, (size_t)(prefix - stem)));
     DIR *entries = opendir(folder);
     size_t known = observer->samplers.count;
 
-    if (!entries)
+    if (!entries && errno != ENOENT) /* a process that missed it says so itself */
         observer_note_trouble(observer, new_text("cannot read '%s': %s", folder, strerror(errno)));
     arena_files_begin();
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         char *path = new_text("%s%s", folder, entry->d_name);
 
         if (!strncmp(path, stem, strlen(stem)) && text_ends_with(path, SDEI_ARENA_EXTENSION))
-            follow(observer, path);
+            follow(observer, path, takes_foreign);
         free(path);
     }
     arena_files_end();
@@ -115,7 +124,6 @@ retire(struct observer *observer, struct sampler *sampler)
 
     sampler_rest(sampler);
     observer_note_trouble(observer, sampler_trouble(sampler));
-    observer->has_written |= sampler->writer.has_header;
     observer->merged_marks += sampler->extras.merged_marks;
     observer->lost_events += sampler->extras.lost_events;
     observer->refusal = refusal ? refusal : observer->refusal;
@@ -142,6 +150,7 @@ observer_sample(struct observer *observer, enum sample_depth depth)
                                 : sampler_index < older && depth < SAMPLE_DEFINITIONS
                                     ? SAMPLE_DEFINITIONS
                                     : depth);
+        observer->has_written |= sampler->writer.has_header;
         if (is_last) {
             retire(observer, sampler);
         } else {
@@ -154,8 +163,32 @@ observer_sample(struct observer *observer, enum sample_depth depth)
 }
 
 void
+observer_explain(const struct observer *observer, bool has_intervals)
+{
+    if (observer->trouble)
+        warning("error: the measurements are incomplete: %s", observer->trouble);
+    if (observer->merged_marks)
+        warning("warning: %" PRIu64 " marks came faster than they could be kept, and were added to "
+                "later ones: raise the N of --mark",
+                observer->merged_marks);
+    if (observer->lost_events)
+        warning("warning: there were too many different stacks, and %" PRIu64
+                " events are unsampled",
+                observer->lost_events);
+    if (observer->refusal && (observer->refusal_matters || has_intervals))
+        variables_explain_refusal(observer->refusal);
+}
+
+static void
+close_sampler(void *sampler)
+{
+    sampler_close(sampler);
+}
+
+void
 observer_free(struct observer *observer)
 {
+    tdestroy(observer->by_path, close_sampler);
     list_clear(&observer->samplers, NULL);
     free(observer->trouble);
 }

@@ -18,8 +18,9 @@ struct observer {
     bool refusal_matters; /* such a process has left no copy of them either */
 };
 
-/* Starts following the new arenas whose paths begin with `stem`. */
-void observer_find(struct observer *observer, const char *stem);
+/* Starts following the new arenas whose paths begin with `stem`, unless that is NULL. Another
+ * host's should be left to the end, since a network file system would show stale pages. */
+void observer_find(struct observer *observer, const char *stem, bool takes_foreign);
 
 /* Asks which processes have ended, and returns whether any is still alive. */
 bool observer_check_lives(struct observer *observer);
@@ -27,8 +28,11 @@ bool observer_check_lives(struct observer *observer);
 /* Samples every arena. That of a process that has ended gets its last sample, and is removed. */
 void observer_sample(struct observer *observer, enum sample_depth depth);
 
+/* Tells the user what could not be kept. */
+void observer_explain(const struct observer *observer, bool has_intervals);
+
 /* It takes over the text, which may be NULL. */
 void observer_note_trouble(struct observer *observer, char *trouble);
 
-/* Call after a last sample. */
+/* Leaves any arenas that it still follows. */
 void observer_free(struct observer *observer);

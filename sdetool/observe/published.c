@@ -3,8 +3,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "observe/sampler.h"
 #include "util/fail.h"
 #include "util/memory.h"
@@ -17,13 +20,50 @@ struct survey {
     size_t arenas, other_files, foreign;
     char *other_file; /* the first */
     int refusal;
+    struct sdei_table nonces; /* of the arenas so far */
 };
+
+enum {
+    OLDEST_DRAFT_SECONDS = 60,
+};
+
+static bool
+is_same_nonce(const void *left, const void *right)
+{
+    return *(const uint64_t *)left == *(const uint64_t *)right;
+}
+
+static bool
+is_copy(struct survey *survey, uint64_t nonce)
+{
+    if (sdei_table_find(&survey->nonces, sdei_hash_word(nonce), is_same_nonce, &nonce))
+        return true;
+    hash_table_add(&survey->nonces, sdei_hash_word(nonce),
+                   memcpy(must(sdei_alloc(sizeof nonce)), &nonce, sizeof nonce));
+    return false;
+}
+
+/* A process that is killed while it makes its file leaves a draft, with nothing counted in it. */
+static void
+note_draft(const struct survey *survey, const char *path)
+{
+    struct stat file;
+
+    if (lstat(path, &file) == 0 && time(NULL) - file.st_mtime > OLDEST_DRAFT_SECONDS)
+        list_add(survey->dead, must(strdup(path)));
+}
 
 static void
 read_arena(struct survey *survey, const char *path)
 {
+    static const struct destination nowhere;
     struct sampler *sampler = sampler_open(path, survey->choice, &survey->destination, false);
 
+    /* A copy is still read, in case it is damaged. */
+    if (!sampler->file.trouble && is_copy(survey, sampler->file.header->nonce)) {
+        warning("warning: '%s' is a copy of another file there, and is not counted again", path);
+        sampler->writer.to = &nowhere;
+    }
     sampler_sample(sampler, SAMPLE_LAST);
 
     char *trouble = sampler_trouble(sampler);
@@ -45,8 +85,7 @@ read_arena(struct survey *survey, const char *path)
 static int
 is_worth_a_look(const struct dirent *entry)
 {
-    return entry->d_name[0] != '.' && entry->d_type != DT_DIR &&
-           !text_ends_with(entry->d_name, SDEI_DRAFT_EXTENSION);
+    return entry->d_name[0] != '.' && entry->d_type != DT_DIR;
 }
 
 static void
@@ -82,7 +121,9 @@ published_read(const char *folder, const struct choice *choice, struct run *run,
     for (int i = 0; i < count; i++) {
         char *path = new_text("%s/%s", folder, entries[i]->d_name);
 
-        if (text_ends_with(path, SDEI_ARENA_EXTENSION) || arena_file_has_magic(path))
+        if (text_ends_with(path, SDEI_ARENA_EXTENSION SDEI_DRAFT_EXTENSION))
+            note_draft(&survey, path);
+        else if (text_ends_with(path, SDEI_ARENA_EXTENSION) || arena_file_has_magic(path))
             read_arena(&survey, path);
         else if (!survey.other_files++)
             survey.other_file = must(strdup(path));
@@ -92,6 +133,7 @@ published_read(const char *folder, const struct choice *choice, struct run *run,
     arena_files_end();
     free(entries);
     explain(&survey, folder);
+    sdei_table_free(&survey.nonces, sizeof(uint64_t));
     free(survey.other_file);
 }
 

@@ -1,6 +1,9 @@
 #include "observe/sampler.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "protocol/clock.h"
 #include "util/memory.h"
@@ -21,6 +24,7 @@ sampler_open(const char *path, const struct choice *choice, const struct destina
     unsigned file_number = is_ours && destination->stem ? atomic_load(&header->recording) : 0;
 
     sampler->file.user = sampler;
+    sampler->writer.noted_number = is_ours ? &sampler->file.header->recording : NULL;
     sampler->writer.pid = header->pid;
     sampler->writer.start = header->started_on_wall_clock;
     memcpy(sampler->host, header->host, sizeof header->host);
@@ -87,7 +91,9 @@ improve_variable(struct sdei_scan *scan, uint64_t metric, uint32_t state,
 {
     const struct sampler *sampler = ((const struct arena_file *)scan->user)->user;
 
-    variables_improve(&sampler->tracks.variables, metric, state, reading);
+    if (reading->is_stale)
+        variables_improve(&sampler->tracks.variables, metric, state, reading);
+    reading->is_stale |= atomic_load(&sampler->file.header->unseen_children) != 0;
 }
 
 void
@@ -106,14 +112,12 @@ sampler_sample(struct sampler *sampler, enum sample_depth depth)
     if (sampler->file.is_writable)
         extras_write(&sampler->extras, tracks, &scan, header, depth == SAMPLE_LAST);
     if (depth >= SAMPLE_VARIABLES)
-        variables_sample(&tracks->variables, &scan, header,
+        variables_sample(&tracks->variables, &scan, &sampler->file,
                          sampler->life != ARENA_DEAD && !sampler->file.is_foreign);
     if (depth == SAMPLE_DEFINITIONS)
         tracks_define(tracks, &scan);
     if (depth >= SAMPLE_VALUES)
         tracks_sample(tracks, &scan, depth == SAMPLE_LAST);
-    if (sampler->file.is_writable && sampler->writer.file_number)
-        atomic_store(&header->recording, sampler->writer.file_number);
     if (arena_file_end_scan(&sampler->file, &scan) && depth == SAMPLE_LAST && has_ended(sampler) &&
         sampler->writer.has_header)
         writer_begin(&sampler->writer, RECORD_END);
@@ -124,13 +128,42 @@ char *
 sampler_trouble(const struct sampler *sampler)
 {
     const struct sdei_header *header = sampler->file.header;
+    int error = sampler->file.trouble ? 0 : (int)atomic_load(&header->error);
+    char target[PATH_MAX] = ""; /* sdetool's link would mean nothing to the user */
 
     if (sampler->file.trouble)
-        return new_text("'%s' %s", sampler->file.path, sampler->file.trouble);
-    if (atomic_load(&header->error))
-        return new_text("process %u, or a child of it, could not publish all its counts: %s",
-                        header->pid, strerror((int)atomic_load(&header->error)));
+        return new_text("'%s' %s",
+                        sampler->file.is_writable &&
+                                readlink(sampler->file.path, target, sizeof target - 1) > 0
+                            ? target
+                            : sampler->file.path,
+                        sampler->file.trouble);
+    if (error)
+        return new_text("process %u, or a child of it, could not publish all its counts: %s.%s",
+                        header->pid, strerror(error), sampler_cure(error));
     if (sampler->writer.error)
         return new_text("%s: %s", sampler->writer.path, strerror(sampler->writer.error));
     return NULL;
+}
+
+const char *
+sampler_cure(int error)
+{
+    switch (error) {
+    case EACCES:
+    case EPERM:
+    case ENOENT:
+        return " It may have changed its user or root: measure it from inside that change.";
+    case ENOSPC:
+    case EDQUOT:
+        return " Make room there; for sdetool's own folder, set TMPDIR to a larger tmpfs.";
+    case EMFILE:
+        return " Raise `ulimit -n`.";
+    case EFBIG:
+        return " Raise `ulimit -f`.";
+    case ENOMEM:
+        return " Raise `ulimit -v`.";
+    default:
+        return "";
+    }
 }

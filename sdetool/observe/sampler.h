@@ -39,3 +39,6 @@ void sampler_rest(struct sampler *sampler);
 /* Why the totals lack something of this process or its descendants, which the caller frees; or
  * NULL. */
 char *sampler_trouble(const struct sampler *sampler);
+
+/* What to do about a process that could not publish for this errno, as a sentence or "". */
+const char *sampler_cure(int error);

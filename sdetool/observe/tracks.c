@@ -8,6 +8,10 @@
 #include "util/memory.h"
 #include "util/text.h"
 
+enum {
+    PREFETCH_DISTANCE = 8,
+};
+
 /* There may be millions, so it is kept small. */
 struct track {
     uint64_t metric;
@@ -110,8 +114,7 @@ add_track(struct tracks *tracks, struct sdei_scan *scan, uint64_t address)
     track->is_parent = sdei_kind_at(metric->kind)->modifiers;
     if (track->is_parent) {
         list_add(&tracks->parents, track);
-        must(sdei_table_reserve(&tracks->parents_by_metric) ? track : NULL);
-        sdei_table_insert(&tracks->parents_by_metric, sdei_hash_word(address), track);
+        hash_table_add(&tracks->parents_by_metric, sdei_hash_word(address), track);
     } else if (!track->has_index) {
         free(track);
     }
@@ -327,6 +330,20 @@ define_all_again(struct tracks *tracks, struct sdei_scan *scan, bool is_last)
             define(tracks, scan, track);
 }
 
+/* A busy counter's tally is in another processor's cache. Asking for several ahead overlaps the
+ * waits. */
+static void
+prefetch(const struct tracks *tracks, struct sdei_scan *scan, size_t index)
+{
+    const struct track *track =
+        index < tracks->by_index.count ? tracks->by_index.items[index] : NULL;
+    const struct sdei_metric *metric =
+        track && track->order ? sdei_scan_metric(scan, track->metric) : NULL;
+
+    if (metric && metric->form == SDEI_FORM_SUM && atomic_load(&metric->link))
+        __builtin_prefetch(scan->read(scan, atomic_load(&metric->link), sizeof(struct sdei_tally)));
+}
+
 void
 tracks_sample(struct tracks *tracks, struct sdei_scan *scan, bool is_last)
 {
@@ -334,9 +351,11 @@ tracks_sample(struct tracks *tracks, struct sdei_scan *scan, bool is_last)
         return;
     tracks_define(tracks, scan);
     define_all_again(tracks, scan, is_last);
-    FOR_EACH(struct track, track, &tracks->by_index)
+    FOR_EACH(struct track, track, &tracks->by_index) {
+        prefetch(tracks, scan, track_index + PREFETCH_DISTANCE);
         if (track->order)
             sample(tracks, scan, track, is_last);
+    }
 }
 
 bool

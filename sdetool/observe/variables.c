@@ -11,6 +11,7 @@
 
 #include "util/fail.h"
 #include "util/memory.h"
+#include "util/process.h"
 
 enum {
     LINE = 64,
@@ -53,8 +54,7 @@ variables_add(struct variables *variables, uint64_t metric, bool is_chosen)
 
     *variable = (struct variable){.metric = metric, .is_chosen = is_chosen};
     list_add(&variables->all, variable);
-    must(sdei_table_reserve(&variables->by_metric) ? variable : NULL);
-    sdei_table_insert(&variables->by_metric, sdei_hash_word(metric), variable);
+    hash_table_add(&variables->by_metric, sdei_hash_word(metric), variable);
 }
 
 void
@@ -149,22 +149,54 @@ read_through_any_thread(struct variables *variables, pid_t process, const struct
     return length;
 }
 
+/* Returns the number of bytes after the nonce, or -1 if it did not reach our process. */
+static ssize_t
+read_process(struct variables *variables, const struct sdei_header *header, struct batch *batch,
+             size_t first)
+{
+    pid_t process = variables->process ? variables->process : (pid_t)header->pid;
+    ssize_t length = read_through_any_thread(variables, process, batch, first);
+
+    variables->refusal =
+        length < 0 && (errno == EPERM || errno == ENOSYS) ? errno : variables->refusal;
+    return length >= (ssize_t)sizeof batch->nonce && batch->nonce == header->nonce
+               ? length - (ssize_t)sizeof batch->nonce
+               : -1;
+}
+
+/* Returns true if the process has another id here, as it does if it is in a container. */
+static bool
+find_process(struct variables *variables, const struct arena_file *file)
+{
+    if (variables->process)
+        return false;
+
+    pid_t holder = process_holding_lock(file->inode);
+
+    variables->process = holder ? holder : (pid_t)file->header->pid;
+    if (variables->process == (pid_t)file->header->pid)
+        return false;
+    variables->thread = variables->refusal = 0;
+    return true;
+}
+
 /* The kernel stops at an address that is not mapped, so we go on from the variable after it. */
 static void
-read_batch(struct variables *variables, const struct sdei_header *header, struct batch *batch)
+read_batch(struct variables *variables, const struct arena_file *file, struct batch *batch)
 {
+    const struct sdei_header *header = file->header;
+
     for (size_t next = 0; next < batch->count; next++) {
         batch->local[next * READS] = (struct iovec){&batch->nonce, sizeof batch->nonce};
         batch->remote[next * READS] =
             (struct iovec){(void *)(uintptr_t)header->nonce_address, sizeof batch->nonce};
 
-        ssize_t length = read_through_any_thread(variables, (pid_t)header->pid, batch, next);
+        ssize_t length = read_process(variables, header, batch, next);
 
-        if (length < 0 && (errno == EPERM || errno == ENOSYS))
-            variables->refusal = errno;
-        if (length < (ssize_t)sizeof batch->nonce || batch->nonce != header->nonce)
+        if (length < 0 && find_process(variables, file))
+            length = read_process(variables, header, batch, next);
+        if (length < 0)
             break;
-        length -= (ssize_t)sizeof batch->nonce;
         for (; next < batch->count &&
                (length -= READS * (ssize_t)batch->remote[1 + next * READS].iov_len) >= 0;
              next++)
@@ -190,8 +222,8 @@ add_to_batch(struct batch *batch, struct wanted wanted)
 }
 
 void
-variables_sample(struct variables *variables, struct sdei_scan *scan,
-                 const struct sdei_header *header, bool is_alive)
+variables_sample(struct variables *variables, struct sdei_scan *scan, const struct arena_file *file,
+                 bool is_alive)
 {
     static struct batch batch;
     const uint32_t relevant = SDEI_METRIC_LIVE | SDEI_METRIC_FINAL | SDEI_METRIC_CHANGING;
@@ -208,9 +240,9 @@ variables_sample(struct variables *variables, struct sdei_scan *scan,
             add_to_batch(&batch,
                          (struct wanted){variable, metric, state, atomic_load(&metric->link)});
         if (batch.count == BATCH)
-            read_batch(variables, header, &batch);
+            read_batch(variables, file, &batch);
     }
-    read_batch(variables, header, &batch);
+    read_batch(variables, file, &batch);
 }
 
 void

@@ -1,5 +1,7 @@
 #include "show/json.h"
 
+#include <stdlib.h>
+
 #include "show/value.h"
 #include "util/memory.h"
 #include "util/text.h"
@@ -18,6 +20,7 @@ void
 json_add_total(json_t *object, const struct event *event, struct total total)
 {
     const char *label = event_label(event, total.value);
+    const struct top_counts *top = total_top_counts(event, total);
 
     json_object_set_new(object, "value", value_json(total.value));
     json_object_set_new(
@@ -31,30 +34,55 @@ json_add_total(json_t *object, const struct event *event, struct total total)
         json_object_set_new(object, "label", text_json(label));
     if (event->marks)
         json_object_set_new(object, "marks", json_integer((json_int_t)event->marks));
-    if (event_kind(event)->has_top_counts && total.largest &&
-        (total.largest->distinct ||
-         !total.largest->value.integer)) { /* or else they are not known */
+    if (top) {
         json_t *counts = json_array();
 
-        for (size_t i = 0; i < SET_TOP_COUNTS && total.largest->top_counts[i]; i++)
-            json_array_append_new(counts, json_integer((json_int_t)total.largest->top_counts[i]));
-        json_object_set_new(object, "distinct", json_integer((json_int_t)total.largest->distinct));
+        for (size_t i = 0; i < SET_TOP_COUNTS && top->counts[i]; i++)
+            json_array_append_new(counts, json_integer((json_int_t)top->counts[i]));
+        json_object_set_new(object, "distinct", json_integer((json_int_t)top->distinct));
         json_object_set_new(object, "top_counts", counts);
     }
 }
 
-json_t *
-json_document(json_t *events)
+void
+json_print(json_t *value, FILE *output)
 {
-    return must(json_pack("{si so}", "format", JSON_FORMAT, "events", events));
+    json_dumpf(value, output, 0);
+    fputc('\n', output);
+    json_decref(value);
 }
 
 void
-json_print(json_t *document, FILE *output, bool on_one_line)
+json_page_begin(struct json_page *page, FILE *output, bool on_one_line)
 {
-    char *text = must(json_dumps(document, on_one_line ? 0 : JSON_INDENT(2)));
+    *page = (struct json_page){output, on_one_line, 0};
+    fprintf(output,
+            on_one_line ? "{\"format\": %d, \"events\": ["
+                        : "{\n  \"format\": %d,\n  \"events\": [",
+            JSON_FORMAT);
+}
 
-    fprintf(output, "%s\n", text);
+void
+json_page_add(struct json_page *page, json_t *event)
+{
+    char *text = must(json_dumps(event, page->is_on_one_line ? 0 : JSON_INDENT(2))), *rest = text;
+
+    if (page->events++)
+        fputs(page->is_on_one_line ? ", " : ",", page->output);
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        fprintf(page->output, "%s%s", page->is_on_one_line ? "" : "\n    ", line);
     free(text);
-    json_decref(document);
+    json_decref(event);
+}
+
+void
+json_page_end(struct json_page *page, json_t *time)
+{
+    fputs(page->is_on_one_line || !page->events ? "]" : "\n  ]", page->output);
+    if (time) {
+        fputs(", \"time\": ", page->output);
+        json_dumpf(time, page->output, JSON_ENCODE_ANY);
+        json_decref(time);
+    }
+    fputs(page->is_on_one_line ? "}\n" : "\n}\n", page->output);
 }

@@ -15,8 +15,18 @@ json_t *json_of_event(const struct event *event);
 /* Adds its value, and what goes with that. */
 void json_add_total(json_t *object, const struct event *event, struct total total);
 
-/* {"format": 1, "events": EVENTS}. It takes over the array. */
-json_t *json_document(json_t *events);
+/* Prints the value on a line, and frees it. */
+void json_print(json_t *value, FILE *output);
 
-/* Prints the document and a newline, and frees it. */
-void json_print(json_t *document, FILE *output, bool on_one_line);
+/* {"format": 1, "events": [...]}, printed an event at a time: a tree of them all would take far
+ * more memory than the run. */
+struct json_page {
+    FILE *output;
+    bool is_on_one_line;
+    size_t events;
+};
+
+/* These free what they are given. `time` may be NULL. */
+void json_page_begin(struct json_page *page, FILE *output, bool on_one_line);
+void json_page_add(struct json_page *page, json_t *event);
+void json_page_end(struct json_page *page, json_t *time);

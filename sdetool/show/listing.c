@@ -65,25 +65,28 @@ listing_print(const struct list *events, const bool *can_add, FILE *output)
 }
 
 static json_t *
-json_of_events(const struct list *events, const bool *can_add)
+json_of_listed(const struct event *event, const bool *can_add)
 {
-    json_t *array = json_array();
+    json_t *object = json_of_event(event);
 
-    FOR_EACH(const struct event, event, events) {
-        json_t *object = json_of_event(event);
-
-        json_object_set_new(object, "value", json_null());
-        if (can_add)
-            json_object_set_new(object, "available", json_boolean(is_available(event, can_add)));
-        if (event->modifiers.count)
-            json_object_set_new(object, "modifiers", json_of_events(&event->modifiers, can_add));
-        json_array_append_new(array, object);
-    }
-    return array;
+    json_object_set_new(object, "value", json_null());
+    if (can_add)
+        json_object_set_new(object, "available", json_boolean(is_available(event, can_add)));
+    if (event->modifiers.count)
+        json_object_set_new(object, "modifiers", json_array());
+    FOR_EACH(const struct event, modifier, &event->modifiers)
+        json_array_append_new(json_object_get(object, "modifiers"),
+                              json_of_listed(modifier, can_add));
+    return object;
 }
 
 void
 listing_print_json(const struct list *events, const bool *can_add, FILE *output)
 {
-    json_print(json_document(json_of_events(events, can_add)), output, false);
+    struct json_page page;
+
+    json_page_begin(&page, output, false);
+    FOR_EACH(const struct event, event, events)
+        json_page_add(&page, json_of_listed(event, can_add));
+    json_page_end(&page, NULL);
 }

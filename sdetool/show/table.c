@@ -20,23 +20,37 @@ table_add(struct table *table, const char *format, ...)
     va_start(arguments, format);
     text = must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
     va_end(arguments);
-    list_add(&table->cells, text_printable(text));
+
+    char *cell = text_printable(text);
+
+    if (!table->stream)
+        table->stream = must(open_memstream(&table->cells, &table->size));
+    must(fwrite(cell, strlen(cell) + 1, 1, table->stream) ? cell : NULL);
+    free(cell);
     free(text);
 }
+
+#define FOR_EACH_CELL(cell, index, table)                                                          \
+    for (const char *cell = (index = 0, (table)->cells); cell < (table)->cells + (table)->size;    \
+         cell += strlen(cell) + 1, index++)
 
 void
 table_print(struct table *table, FILE *output)
 {
-    size_t columns = strlen(table->alignment), owed = 0;
+    if (!table->stream)
+        return;
+
+    size_t columns = strlen(table->alignment), owed = 0, cell_index;
     size_t *widths = new_zeroed(columns, sizeof *widths);
 
-    FOR_EACH(const char, cell, &table->cells) {
+    fclose(table->stream);
+    FOR_EACH_CELL(cell, cell_index, table) {
         size_t width = text_width(cell);
 
         if (width > widths[cell_index % columns] && width <= WIDEST_PADDING)
             widths[cell_index % columns] = width;
     }
-    FOR_EACH(const char, cell, &table->cells) {
+    FOR_EACH_CELL(cell, cell_index, table) {
         size_t column = cell_index % columns, width = text_width(cell);
         size_t padding = widths[column] > width ? widths[column] - width : 0;
         bool is_right = table->alignment[column] == 'r';
@@ -54,5 +68,6 @@ table_print(struct table *table, FILE *output)
         }
     }
     free(widths);
-    list_clear(&table->cells, free);
+    free(table->cells);
+    *table = (struct table){.alignment = table->alignment};
 }

@@ -3,12 +3,12 @@
 
 #include <stdio.h>
 
-#include "util/list.h"
-
 /* `alignment` has an l or an r for each column. */
 struct table {
     const char *alignment;
-    struct list cells;
+    FILE *stream; /* it gathers the cells in `cells`, each ended by a NUL */
+    char *cells;
+    size_t size;
 };
 
 /* Adds the next cell. Whatever is unprintable in it is escaped. */

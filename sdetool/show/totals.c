@@ -15,7 +15,8 @@ struct page {
     struct totals_printer *printer;
     double seconds;
     struct table table;
-    json_t *events, *modifiers;
+    struct json_page json;
+    json_t *unfinished; /* the last event, which may get modifiers yet */
 };
 
 char *
@@ -23,6 +24,7 @@ totals_notes(const struct event *event, struct total total)
 {
     const char *label = event_label(event, total.value);
     const struct sdei_kind *kind = event_kind(event);
+    const struct top_counts *top = total_top_counts(event, total);
     char *notes;
     size_t size;
     FILE *stream = must(open_memstream(&notes, &size));
@@ -31,10 +33,10 @@ totals_notes(const struct event *event, struct total total)
         fprintf(stream, "  = %s", label);
     if (kind->items)
         fprintf(stream, "  %s", kind->items);
-    if (kind->has_top_counts && total.largest && total.largest->distinct) {
-        fprintf(stream, ", %" PRIu64 " distinct; highest counts", total.largest->distinct);
-        for (size_t i = 0; i < SET_TOP_COUNTS && total.largest->top_counts[i]; i++)
-            fprintf(stream, " %" PRIu64, total.largest->top_counts[i]);
+    if (top && top->distinct) {
+        fprintf(stream, ", %" PRIu64 " distinct; highest counts", top->distinct);
+        for (size_t i = 0; i < SET_TOP_COUNTS && top->counts[i]; i++)
+            fprintf(stream, " %" PRIu64, top->counts[i]);
     }
     if (total.is_estimate)
         fputs(kind->has_top_counts ? " (in the largest process)" : "  (estimate)", stream);
@@ -109,9 +111,15 @@ add_json(struct page *page, const struct event *event, struct total total)
     json_t *object = json_of_event(event);
 
     json_add_total(object, event, total);
-    json_array_append_new(event->parent ? page->modifiers : page->events, object);
     if (event->modifiers.count)
-        json_object_set_new(object, "modifiers", page->modifiers = json_array());
+        json_object_set_new(object, "modifiers", json_array());
+    if (event->parent) {
+        json_array_append_new(json_object_get(page->unfinished, "modifiers"), object);
+        return;
+    }
+    if (page->unfinished)
+        json_page_add(&page->json, page->unfinished);
+    page->unfinished = object;
 }
 
 /* The parent's row has the count already. */
@@ -132,8 +140,7 @@ totals_unit(const struct event *event)
 static void
 print_page(struct totals_printer *printer, const struct run *run, double seconds)
 {
-    struct page page = {
-        printer, seconds, {.alignment = seconds < 0 ? "rlll" : "rrlll"}, json_array(), NULL};
+    struct page page = {printer, seconds, .table.alignment = seconds < 0 ? "rlll" : "rrlll"};
     struct list events = run_chosen_with_modifiers(run);
 
     if (printer->format == TOTALS_CSV && !printer->has_printed)
@@ -142,6 +149,8 @@ print_page(struct totals_printer *printer, const struct run *run, double seconds
     if (printer->format == TOTALS_TABLE && seconds < 0 &&
         (printer->has_printed || printer->output == stderr))
         fputc('\n', printer->output);
+    if (printer->format == TOTALS_JSON)
+        json_page_begin(&page.json, printer->output, printer->has_intervals);
     FOR_EACH(const struct event, event, &events) {
         if (event->order > printer->last_order ||
             (event->parent && event->parent->order > printer->last_order))
@@ -153,14 +162,10 @@ print_page(struct totals_printer *printer, const struct run *run, double seconds
         else if (totals_has_row(event))
             add_table_row(&page, event, total_for(&page, event));
     }
-
-    json_t *document = json_document(page.events);
-
-    if (seconds >= 0)
-        json_object_set_new(document, "time", json_real(seconds));
+    if (page.unfinished)
+        json_page_add(&page.json, page.unfinished);
     if (printer->format == TOTALS_JSON)
-        json_print(json_incref(document), printer->output, printer->has_intervals);
-    json_decref(document);
+        json_page_end(&page.json, seconds >= 0 ? json_real(seconds) : NULL);
     table_print(&page.table, printer->output);
     fflush(printer->output);
     printer->has_printed = true;

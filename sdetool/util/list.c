@@ -24,7 +24,11 @@ compare_through(const void *left, const void *right, void *compare)
 void
 list_sort(struct list *list, int (*compare)(const void *, const void *))
 {
-    if (list->count)
+    size_t sorted = 1;
+
+    while (sorted < list->count && compare(list->items[sorted - 1], list->items[sorted]) <= 0)
+        sorted++;
+    if (sorted < list->count)
         qsort_r(list->items, list->count, sizeof(void *), compare_through, &compare);
 }
 

@@ -39,3 +39,10 @@ new_text(const char *format, ...)
     va_end(arguments);
     return text;
 }
+
+void
+hash_table_add(struct sdei_table *table, uint32_t hash, void *record)
+{
+    must(sdei_table_reserve(table) ? table : NULL);
+    sdei_table_insert(table, hash, record);
+}

@@ -4,8 +4,12 @@
 #include <stdarg.h>
 #include <stddef.h>
 
+#include "base/table.h"
+
 __attribute__((returns_nonnull)) void *must(void *memory);
 __attribute__((returns_nonnull)) void *new_zeroed(size_t count, size_t size);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *new_text(const char *format, ...);
 __attribute__((format(printf, 1, 0), returns_nonnull)) char *new_text_from(const char *format,
                                                                            va_list arguments);
+
+void hash_table_add(struct sdei_table *table, uint32_t hash, void *record);

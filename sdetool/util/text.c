@@ -30,9 +30,21 @@ decode(const char *text, wchar_t *character)
     return length > MB_CUR_MAX || *character > 0x10ffff ? 0 : length;
 }
 
+/* Nearly all text is printable ASCII, which needs no decoding. */
+static bool
+is_plain(const char *text)
+{
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}
+
 static char *
 escape(const char *text, bool keeps_controls, const char *also)
 {
+    if (is_plain(text) && !strpbrk(text, also))
+        return must(strdup(text));
+
     char *copy = new_zeroed(strlen(text) + 1, strlen("\\xNN")), *end = copy;
 
     while (*text) {
@@ -66,6 +78,8 @@ text_width(const char *text)
 {
     size_t width = 0;
 
+    if (is_plain(text))
+        return strlen(text);
     while (*text) {
         wchar_t character = 0;
         size_t length = decode(text, &character);

@@ -1,7 +1,7 @@
 # With -Db_sanitize and -fsanitize=fuzzer-no-link, as scripts/fuzz sets them, these are fuzzers.
 is_fuzzing = get_option('c_args').contains('-fsanitize=fuzzer-no-link')
 
-foreach name : ['gates', 'ranks', 'names', 'recordings']
+foreach name : ['gates', 'ranks', 'names', 'recordings', 'arenas']
   target = executable(
     'fuzz_' + name,
     [name + '.c'] + (is_fuzzing ? [] : ['replay.c']),

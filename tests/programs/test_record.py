@@ -117,7 +117,7 @@ class Record(RecordingTest):
         result = self.record("sh", "-c", '"$0" named "$1" && echo done', self.subject, "x" * 900,
                              status=1, preexec_fn=limit, env={"GCOV_PREFIX": os.devnull})
         self.assertEqual(result.stdout, "done\n")
-        self.assertRegex(result.stderr, "incomplete: .*rank0.*File too large")
+        self.assertRegex(result.stderr, "incomplete: .*File too large")
 
     def test_torn_missing_and_newer_files(self):
         for rank in (0, 2):
