@@ -121,7 +121,8 @@ program_env = {
   'TEST_ACCUM_DRIVER': drivers['accum'].full_path(),
 }
 foreach name : ['drivers', 'linking', 'interface', 'examples', 'list', 'stat', 'record',
-                'install', 'layers', 'hosts', 'publish', 'guest', 'signals', 'endings']
+                'install', 'layers', 'hosts', 'publish', 'guest', 'signals', 'endings',
+                'fork_races']
   test(name, find_program('python3'), args: files('programs/test_@0@.py'.format(name)),
        env: program_env, suite: 'programs', timeout: 600)
 endforeach

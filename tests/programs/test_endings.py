@@ -1,11 +1,12 @@
 """Totals are exact however the program ends, or else sdetool says that they are not."""
 import os
 import shutil
+import signal
 import unittest
 
 from common import CFLAGS, LIBDIR, SOURCE, STOCK_LIBSDE, built
 from sdetool_case import FIXTURES
-from test_guest import GuestTest
+from test_guest import GuestTest, state_of
 
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
@@ -90,6 +91,29 @@ class Totals(EndingsTest):
     def test_setuid_after_the_first_event_loses_nothing(self):
         self.check_exact(200, self.program, "after_first_event", "setuid", env=CONFINED)
 
+    @needs_root
+    def test_setuid_before_a_process_first_counts_loses_nothing(self):
+        events = self.stat(self.program, "before_first_event", "setuid", env=CONFINED)
+        self.assertEqual(self.outcome(events["E::count"]), (1, True))
+        self.check_exact(200, self.program, "after_first_event", "fork", "setuid", env=CONFINED)
+
+    def test_a_daemon_goes_on_being_recorded(self):
+        def has_totals():
+            count = self.report()["E::count"]
+            return self.outcome(count) == (200, True)
+
+        said = self.record(self.program, "after_first_event", "daemon", env=CONFINED).stderr
+        self.assertIn("has left processes running", said)
+        self.write("go on", "")
+        self.await_condition(has_totals)
+
+    def test_sdetool_stops_and_goes_on_with_a_program_that_stops_itself(self):
+        with self.running(built("sdetool"), "stat", "--expect", "E::count == 200", self.program, "alone", "stop",
+                          prepare=lambda: os.setpgid(0, 0)) as tool:
+            self.await_condition(lambda: state_of(tool.pid) == "T")
+            os.killpg(tool.pid, signal.SIGCONT)
+            self.assertEqual(tool.wait(), 0)
+
     def test_chdir_loses_nothing_even_if_the_arena_must_grow(self):
         self.check_exact(200, self.program, "after_first_event", "chdir", env={"TMPDIR": "."})
         events = self.stat("-e", "E::15000", self.program, "grows", "chdir", env={"TMPDIR": "."})
@@ -99,7 +123,8 @@ class Totals(EndingsTest):
         self.check_exact(400, "sh", "-c", 'ulimit -f 2048 && exec "$0" family', self.program)
 
     def test_another_host_leaves_its_totals_in_the_recording(self):
-        elsewhere = ("env", f"SDETOOL_AGENT_ARENAS={self.dir}/missing/", f"SDETOOL_AGENT_BOARD={self.dir}/absent")
+        elsewhere = ("env", f"SDETOOL_AGENT_ARENAS={self.dir}/missing/", f"SDETOOL_AGENT_BOARD={self.dir}/absent",
+                     f"SDETOOL_AGENT_SPARE={self.dir}/missing/")
         self.record(*elsewhere, self.program, "family")
         self.check_totals(self.report(), 400)
         self.record(*elsewhere, self.program, "variable", "change")
@@ -135,8 +160,14 @@ class Variables(EndingsTest):
                 self.assertEqual(self.recorded("variable", "sampled", "change", end, status=status), (3, True))
 
     def test_a_child_adds_its_own_change(self):
-        events = self.stat(self.program, "variable", "change", "fork", "change", "_exit")
-        self.assertEqual(self.outcome(events["E::level"]), (3, True))
+        for fork in ("fork", "_Fork"):
+            events = self.stat(self.program, "variable", "change", fork, "change", "_exit")
+            self.assertEqual(self.outcome(events["E::level"]), (3, True))
+
+    def test_a_change_that_a_publishing_child_never_showed_leaves_them_not_final(self):
+        (self.dir / "arenas").mkdir()
+        self.run_program(self.program, "variable", "change_in_child", env={"SDE_PUBLISH": "arenas"})
+        self.assertEqual(self.outcome(self.stat("--published", "arenas")["E::level"]), (1, False))
 
     def test_after_an_abrupt_end_they_have_their_last_sample(self):
         for end in ("kill", "segv", "exit_group"):
@@ -185,10 +216,6 @@ class Incomplete(EndingsTest):
     @needs_root
     def test_a_child_forked_after_setuid(self):
         self.check_incomplete("Permission denied", self.program, "after_first_event", "setuid", "fork")
-
-    @needs_root
-    def test_setuid_before_the_first_event(self):
-        self.check_incomplete("Permission denied", self.program, "before_first_event", "setuid")
 
     @needs_root
     def test_a_program_run_as_another_user(self):

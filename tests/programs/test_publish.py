@@ -231,6 +231,17 @@ class Reading(PublishTest):
             self.assertEqual([file.name for file in self.files()], ["bad.arena"])
             good.write_bytes(content)
 
+    def test_a_copy_of_a_file_is_counted_once(self):
+        self.publish("kinds")
+        shutil.copy(self.files()[0], self.folder / "copy.arena")
+        self.assert_totals(self.published(), {"P::count": 100})
+
+    def test_only_an_old_draft_is_pruned(self):
+        old, new = (self.write(f"the arenas/{name}.arena.draft", "") for name in ("old", "new"))
+        os.utime(old, (0, 0))
+        self.published("--prune")
+        self.assertEqual(self.files(), [new])
+
     def test_other_things_in_the_folder(self):
         self.write("the arenas/notes.txt", "mine")
         self.assertIn("notes.txt' is not an arena", self.sdetool("stat", "--published", self.folder, status=1).stderr)
