@@ -1,5 +1,6 @@
 #include "api/root.h"
 
+#include "base/fork.h"
 #include "kinds/metric.h"
 #include "registry/publish.h"
 #include "registry/selection.h"
@@ -17,11 +18,20 @@ add_extra(struct sdei_block *block)
     sdei_arena_push(&sdei_arena_open()->extras, block);
 }
 
+static void
+start_child(void)
+{
+    sdei_fork_begin_epoch();
+    sdei_sharing_in_child();
+    sdei_selection_disown_callbacks();
+}
+
 static const struct sdei_services services = {
     .version = SDEI_SERVICES_VERSION,
     .select = sdei_selection_begin,
     .call_callbacks = sdei_selection_call_callbacks,
     .summarise = sdei_selection_summarise,
+    .recheck_callbacks = sdei_selection_recheck_callbacks,
     .disown_callbacks = sdei_selection_disown_callbacks,
     .open_arena = sdei_metrics_open,
     .fail = sdei_arena_fail,
@@ -29,7 +39,7 @@ static const struct sdei_services services = {
     .set_finished = sdei_publish_set_finished,
     .before_fork = sdei_sharing_before_fork,
     .in_parent = sdei_sharing_in_parent,
-    .in_child = sdei_sharing_in_child,
+    .in_child = start_child,
     .allocate = allocate,
     .copy_text = sdei_arena_copy_text,
     .add_extra = add_extra,

@@ -24,6 +24,12 @@ begin_epoch(uint64_t state)
         atomic_store(&holding_off, 0);
 }
 
+void
+sdei_fork_begin_epoch(void)
+{
+    begin_epoch(atomic_fetch_add(&sdei_fork_state, 1) + 1);
+}
+
 uint32_t
 sdei_fork_notice(void)
 {

@@ -42,3 +42,6 @@ void sdei_fork_allow(void);
  * compiler from reordering stores, so a child that sees one made after it also sees those made
  * before it. */
 #define SDEI_IN_ORDER() atomic_signal_fence(memory_order_seq_cst)
+
+/* For the child of a fork that ran no fork handlers. */
+void sdei_fork_begin_epoch(void);

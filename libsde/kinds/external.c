@@ -210,11 +210,17 @@ continue_metric(struct external *external, const struct sdei_sample *first, bool
 {
     bool was_kept = atomic_exchange(&external->was_kept, false);
     int type = atomic_load(&external->type);
+    struct sdei_metric *metric = sdei_metric_of(&external->source);
 
+    /* What a callback counted between its last call and its removal is lost. */
+    if (carries_on && external->callback && metric &&
+        !sdei_event_is_instant(external->source.event) &&
+        !(atomic_load(&metric->state) & SDEI_METRIC_FINAL))
+        sdei_metric_change_state(metric, SDEI_METRIC_DOUBTED, 0);
     if (!carries_on) {
         SDEI_STORE(&external->inherited_level, 0);
         SDEI_STORE(&external->inherited_total, 0);
-        sdei_metric_change_state(sdei_metric_of(&external->source), 0, SDEI_METRIC_COPIED);
+        sdei_metric_change_state(metric, 0, SDEI_METRIC_COPIED);
     } else if (was_kept) {
         struct sdei_value unread =
             sdei_value_subtract(load_value(&external->kept_total, type), first->total);
@@ -359,9 +365,10 @@ copy_to_metric(struct external *external, const struct sdei_sample *sample, bool
 {
     struct sdei_metric *metric = sdei_metric_obtain(&external->source);
 
-    if (metric)
-        atomic_store(&metric->value,
-                     shown_value(external, sample, type_of(&external->source)).bits);
+    if (!metric)
+        return;
+    is_final &= !(atomic_load(&metric->state) & SDEI_METRIC_DOUBTED);
+    atomic_store(&metric->value, shown_value(external, sample, type_of(&external->source)).bits);
     sdei_metric_change_state(metric, SDEI_METRIC_COPIED | (is_final ? SDEI_METRIC_FINAL : 0), 0);
 }
 

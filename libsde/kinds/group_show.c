@@ -75,12 +75,12 @@ read_own_memory(struct sdei_scan *scan, uint64_t address, size_t length)
     return (const void *)(uintptr_t)address;
 }
 
-/* keep_leaf() has just copied the variables. */
+/* keep_leaf() has just copied the variables, but cannot know what a child did to them. */
 static void
 trust_copy(struct sdei_scan *scan, uint64_t metric, uint32_t state, struct sdei_reading *reading)
 {
     (void)scan, (void)metric, (void)state;
-    reading->is_stale = false;
+    reading->is_stale = atomic_load(&sdei_arena_open()->unseen_children) != 0;
 }
 
 void

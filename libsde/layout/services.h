@@ -54,6 +54,9 @@ struct sdei_services {
     /* These leave the values of selected events in the arena: those of callbacks, and the rest. */
     void (*call_callbacks)(bool is_final);
     void (*summarise)(bool is_final);
+    /* In a fork's parent: calls them again. If one has changed, the child may count that change
+     * too, and so it is never final. */
+    void (*recheck_callbacks)(void);
     /* In a fork's child that does not know what its callbacks stood at: never calls them. */
     void (*disown_callbacks)(void);
 
@@ -63,7 +66,7 @@ struct sdei_services {
     /* Saves the variables, and notes that the process is ending; or takes that back. */
     void (*set_finished)(bool is_finished);
 
-    /* For a fork that runs no fork handlers. */
+    /* For a fork that runs no fork handlers. Its child disowns the callbacks. */
     void (*before_fork)(void), (*in_parent)(void), (*in_child)(void);
 
     /* A zeroed block, and a copy of a text. Both are NULL if memory is out. */

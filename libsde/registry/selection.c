@@ -84,6 +84,23 @@ sdei_selection_call_callbacks(bool is_final)
 }
 
 void
+sdei_selection_recheck_callbacks(void)
+{
+    SDEI_FOR_EACH(const struct listed_event, each, &listed) {
+        struct sdei_metric *metric = sdei_metric_of(atomic_load(&each->event->source));
+
+        if (!metric || !(needs_of(each->event) & SDEI_NEEDS_CALLING))
+            continue;
+
+        uint64_t before = atomic_load(&metric->value);
+
+        refresh(each->event, true, false);
+        if (atomic_load(&metric->value) != before)
+            sdei_metric_change_state(metric, SDEI_METRIC_DOUBTED, SDEI_METRIC_FINAL);
+    }
+}
+
+void
 sdei_selection_summarise(bool is_final)
 {
     SDEI_FOR_EACH(const struct listed_event, each, &listed)

@@ -9,6 +9,7 @@
 void sdei_selection_begin(const struct sdei_selection *selection);
 void sdei_selection_call_callbacks(bool is_final);
 void sdei_selection_summarise(bool is_final);
+void sdei_selection_recheck_callbacks(void);
 void sdei_selection_disown_callbacks(void);
 
 /* Selects a new member if its group is selected. The caller holds no lock. */

@@ -31,10 +31,11 @@ prepare(void)
         return next_##name arguments;                                                              \
     }
 
+/* Root gives nothing up, and may be about to regain the means to make an arena. */
 static bool
 is_another(uid_t user)
 {
-    return user != (uid_t)-1 && user != geteuid();
+    return user != 0 && user != (uid_t)-1 && user != geteuid();
 }
 
 DEFINE_WRAPPER(setuid, (uid_t uid), (uid), is_another(uid))

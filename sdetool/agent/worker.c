@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,7 +25,7 @@
 /* Any thread reads and writes all of these. A thread that wants the callbacks called takes a
  * ticket, and waits for `served` to reach it. Both are futexes. */
 static _Atomic uint32_t tickets, served;
-static _Atomic bool wants_final_values, callbacks_are_retired;
+static _Atomic bool wants_final_values, wants_recheck, callbacks_are_retired;
 static _Atomic int64_t calling_since; /* while the thread is in the program's callbacks, else 0 */
 static _Atomic pid_t running_in;      /* the process in which the thread was started */
 static _Atomic pid_t known_process;   /* the last whose start we saw; _Fork tells us nothing */
@@ -36,6 +37,7 @@ static pthread_t worker;
 
 static _Thread_local __attribute__((tls_model("initial-exec"))) bool is_worker, has_fork_turn;
 static _Thread_local __attribute__((tls_model("initial-exec"))) int dying_of;
+static _Thread_local __attribute__((tls_model("initial-exec"))) int64_t patience_left;
 
 /* Raw futexes are signal-safe, and are not cancellation points. */
 static void
@@ -59,11 +61,17 @@ has_callbacks(void)
            !atomic_load(&callbacks_are_retired) && atomic_load(&known_process) == getpid();
 }
 
+/* Once forks have stopped waiting, one could come at any time, so only the last call is made. */
 static void
 call_callbacks(bool is_final)
 {
     atomic_store(&calling_since, monotonic_now());
-    if (has_callbacks())
+
+    bool is_recheck = atomic_exchange(&wants_recheck, false);
+
+    if (has_callbacks() && is_recheck)
+        services->recheck_callbacks();
+    if (has_callbacks() && (is_final || (!is_recheck && !atomic_load(&has_stalled_a_fork))))
         services->call_callbacks(is_final);
     atomic_store(&calling_since, 0);
 }
@@ -167,11 +175,12 @@ worker_start(void)
     if (dying_of)
         sigdelset(&all, dying_of);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    /* A child's threads do not reuse so small a stack. If they did, they would have the pthread_t
-     * of a thread that LeakSanitizer thinks is running, and joining them would hang. */
+    /* A child's threads do not reuse a stack that is a little smaller than usual. If they did, they
+     * would have the pthread_t of a thread that LeakSanitizer thinks is running, and joining them
+     * would hang. */
     pthread_attr_init(&attributes);
     pthread_attr_getstacksize(&attributes, &stack_size);
-    pthread_attr_setstacksize(&attributes, stack_size / 2);
+    pthread_attr_setstacksize(&attributes, stack_size - (size_t)getpagesize());
 
     int error = pthread_create(&worker, &attributes, run_worker, NULL);
 
@@ -283,7 +292,31 @@ call_for_fork(void)
 
     while (!(has_fork_turn = !atomic_exchange(&fork_turn, true)) && monotonic_now() < deadline)
         wait_for_change(&fork_turn, true, deadline);
-    return has_fork_turn && ask(deadline);
+
+    bool is_served = has_fork_turn && ask(deadline);
+
+    patience_left = deadline - monotonic_now();
+    return is_served;
+}
+
+/* The folder has two links, and one for each thread. */
+static bool
+has_other_threads(void)
+{
+    struct stat threads;
+
+    return stat("/proc/self/task", &threads) != 0 || threads.st_nlink > 2 + 2;
+}
+
+/* The child measures from the call before the fork, and another thread may have counted since. */
+static void
+recheck_after_fork(void)
+{
+    if (atomic_load(&has_stalled_a_fork) || !has_other_threads())
+        return;
+    atomic_store(&wants_recheck, true);
+    if (!ask(monotonic_now() + patience_left))
+        atomic_store(&has_stalled_a_fork, true);
 }
 
 void
@@ -300,12 +333,16 @@ worker_before_fork(void)
 void
 worker_after_fork(void)
 {
-    atomic_fetch_sub(&forks, 1);
+    int saved_errno = errno;
+
     if (has_fork_turn) {
+        recheck_after_fork();
         has_fork_turn = false;
         atomic_store(&fork_turn, false);
         wake(&fork_turn);
     }
+    atomic_fetch_sub(&forks, 1);
+    errno = saved_errno;
 }
 
 void
@@ -321,6 +358,7 @@ worker_forget_parent(void)
     has_fork_turn = false;
     atomic_store(&calling_since, 0);
     atomic_store(&wants_final_values, false);
+    atomic_store(&wants_recheck, false);
     atomic_store(&served, atomic_load(&tickets));
     worker_init();
 }

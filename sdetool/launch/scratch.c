@@ -114,7 +114,7 @@ create_in(struct scratch *scratch, const char *place)
     if (!mkdtemp(scratch->folder)) {
         int cause = errno;
 
-        free(scratch->folder);
+        scratch_free(scratch);
         return cause;
     }
     scratch->arenas = new_text("%s/arenas/", scratch->folder);
@@ -215,5 +215,5 @@ scratch_free(struct scratch *scratch)
     free(scratch->spare);
     free(scratch->arenas);
     free(scratch->folder);
-    *scratch = (struct scratch){0};
+    memset(scratch, 0, sizeof *scratch);
 }

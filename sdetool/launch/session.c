@@ -16,6 +16,8 @@
 #define SEARCH_PERIOD NANOSECONDS_PER_SECOND
 /* Processes that were killed together with the command may take this much longer to go. */
 #define STRAGGLER_PATIENCE (200 * NANOSECONDS_PER_MILLISECOND)
+/* A process shows no sign of life for about this long while it execs. */
+#define EXEC_GAP (10 * NANOSECONDS_PER_MILLISECOND)
 
 enum {
     LEAST_REST = 20, /* between two checks, in units of the time that the first took */
@@ -103,14 +105,19 @@ end_own_file(struct session *session)
 static bool
 wait_for_stragglers(struct session *session)
 {
-    for (int64_t start = monotonic_now();;
-         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL)) {
-        bool has_arena = observer_check_lives(&session->observer);
+    bool was_quiet = false;
 
-        if (!has_arena && !scratch_is_in_use(&session->scratch))
+    for (int64_t start = monotonic_now();;) {
+        bool has_arena = observer_check_lives(&session->observer);
+        bool is_quiet = !has_arena && !scratch_is_in_use(&session->scratch);
+
+        if (is_quiet && was_quiet)
             return false;
-        if (monotonic_now() - start > STRAGGLER_PATIENCE / (has_arena ? 1 : 10))
+        if (!is_quiet && monotonic_now() - start > STRAGGLER_PATIENCE / (has_arena ? 1 : 10))
             return true;
+        was_quiet = is_quiet;
+        nanosleep(&(struct timespec){.tv_nsec = is_quiet ? EXEC_GAP : NANOSECONDS_PER_MILLISECOND},
+                  NULL);
     }
 }
 

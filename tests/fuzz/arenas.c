@@ -49,8 +49,9 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fwrite(data, 1, size, file);
     fclose(file);
 
-    int status = command_stat(4 + size % 2, (char *[]){"stat", "-o/dev/null", "--published", folder,
-                                                       size % 2 ? "--json" : NULL, NULL});
+    int status =
+        command_stat(size % 2 ? 5 : 4, (char *[]){"stat", "-o/dev/null", "--published", folder,
+                                                  size % 2 ? "--json" : NULL, NULL});
 
     INVARIANT(status == 0 || status == 1);
     sample_twice();

@@ -97,6 +97,10 @@ class Totals(EndingsTest):
         self.assertEqual(self.outcome(events["E::count"]), (1, True))
         self.check_exact(200, self.program, "after_first_event", "fork", "setuid", env=CONFINED)
 
+    @needs_root
+    def test_a_child_that_becomes_root_again_loses_nothing(self):
+        self.check_exact(200, self.program, "after_first_event", "lower_euid", "fork", "raise_euid", env=CONFINED)
+
     def test_a_daemon_goes_on_being_recorded(self):
         def has_totals():
             count = self.report()["E::count"]
