@@ -25,6 +25,14 @@ is_stop_signal(int number)
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
+/* As in the kernel, a stop and a continue each cancel the other if it is still pending. */
+static bool
+cancels(int later, int earlier)
+{
+    return (later == SIGCONT && is_stop_signal(earlier)) ||
+           (earlier == SIGCONT && is_stop_signal(later));
+}
+
 /* Our own children, limits and witness cause these, and they are no business of the command's. */
 static bool
 is_our_own(const struct relay *relay, const siginfo_t *details)
@@ -59,14 +67,26 @@ is_spent(void *item, void *now)
     return !sighting->number || *(int64_t *)now > sighting->time + LONGEST_LEAD;
 }
 
+/* Our own copy of a signal may have stopped us, or been cancelled, before we could take it. Its
+ * sighting must not be left to stand for the next one. */
+static void
+cancel_sightings(struct post *post, int later)
+{
+    FOR_EACH(struct sighting, sighting, &post->sightings)
+        if (cancels(later, (int)sighting->number))
+            sighting->number = 0;
+}
+
 static void
 hear_witness(struct post *post)
 {
     struct sighting sighting;
 
-    while (witness_next(&post->witness, &sighting))
+    while (witness_next(&post->witness, &sighting)) {
+        cancel_sightings(post, (int)sighting.number);
         list_add(&post->sightings,
                  memcpy(new_zeroed(1, sizeof sighting), &sighting, sizeof sighting));
+    }
     remove_where(&post->sightings, is_spent, &(int64_t){monotonic_now()});
 }
 
@@ -86,18 +106,10 @@ take_sighting(const struct owed_signal *owed)
     return false;
 }
 
-/* As in the kernel, a stop and a continue each cancel the other if it is still pending. */
 static bool
-cancel(void *item, void *number)
+is_cancelled(void *item, void *later)
 {
-    const struct owed_signal *owed = item;
-    int earlier = owed->details.si_signo, later = *(int *)number;
-    bool is_cancelled = (later == SIGCONT && is_stop_signal(earlier)) ||
-                        (earlier == SIGCONT && is_stop_signal(later));
-
-    if (is_cancelled)
-        take_sighting(owed);
-    return is_cancelled;
+    return cancels(*(int *)later, ((const struct owed_signal *)item)->details.si_signo);
 }
 
 static void
@@ -108,11 +120,13 @@ note_signal(struct relay *relay, const siginfo_t *details, bool is_certain)
     if (is_our_own(relay, details))
         return;
     relay->has_seen_ctrl_c |= number == SIGINT && details->si_code == SI_KERNEL;
-    remove_where(&relay->owed, cancel, &number);
+    remove_where(&relay->owed, is_cancelled, &number);
 
     struct owed_signal *owed = new_zeroed(1, sizeof *owed);
     struct post *post = getpgid(relay->command) == getpgrp() ? &relay->inside : &relay->outside;
 
+    hear_witness(post);
+    cancel_sightings(post, number);
     *owed = (struct owed_signal){*details, monotonic_now(), is_certain ? NULL : post};
     list_add(&relay->owed, owed);
 }
