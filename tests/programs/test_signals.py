@@ -181,6 +181,9 @@ class JobControl(SignalsTest):
             self.await_condition(lambda: state_of(tool.pid) == state_of(self.pid) == "T")
             os.killpg(tool.pid, signal.SIGCONT)
             self.assertEqual(tool.stdout.readline(), f"{signal.SIGCONT:d} 0\n")
+            # Until sdetool has run again, a stop would take its default action there.
+            tool.send_signal(MARKER)
+            self.assertEqual(tool.stdout.readline(), f"{MARKER:d} 0\n")
             tool.send_signal(signal.SIGTSTP)
             tool.send_signal(MARKER)
             self.await_condition(lambda: state_of(self.pid) == "T" or select.select([tool.stdout], [], [], 0)[0])
