@@ -207,6 +207,15 @@ worker_stop(void)
         pthread_detach(worker);
 }
 
+/* A sanitizer's handlers of these do not block their signal, but never end the process through us.
+ */
+static bool
+is_taken_by_sanitizer(int number)
+{
+    return __lsan_register_root_region &&
+           (number == SIGSEGV || number == SIGBUS || number == SIGFPE);
+}
+
 /* Starting a thread may need a lock that a signal handler has interrupted. A handler runs with its
  * signal blocked, unless it has asked not to. */
 static bool
@@ -217,7 +226,7 @@ may_be_in_handler(void)
 
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     for (int number = 1; number < NSIG; number++)
-        if (sigaction(number, NULL, &action) == 0 &&
+        if (!is_taken_by_sanitizer(number) && sigaction(number, NULL, &action) == 0 &&
             ((action.sa_flags & SA_NODEFER) || sigismember(&blocked, number) == 1) &&
             (action.sa_handler != SIG_DFL || (action.sa_flags & (int)SA_RESETHAND)) &&
             action.sa_handler != SIG_IGN)
