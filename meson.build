@@ -73,6 +73,8 @@ summary(
     'sdetool': has_sdetool ? 'yes' : 'no (needs libjansson-dev and libdw-dev)',
     'PAPI drivers, presets and --validate': papi.found() ? 'yes' : 'no (needs libpapi-dev)',
     'Hardware events in sdetool': has_sdetool and pfm.found() ? 'yes' : 'no (needs libpfm4-dev)',
+    'sdetool top': has_sdetool and ncurses.found() ? 'yes' : 'no (needs libncurses-dev)',
+    'sdetool serve': has_sdetool and microhttpd.found() ? 'yes' : 'no (needs libmicrohttpd-dev)',
     'Tests': check.found() ? 'yes' : 'no (needs check)',
   },
   section: 'Optional parts',

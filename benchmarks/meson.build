@@ -9,6 +9,7 @@ executable('typed', 'typed.c', kwargs: bench_options,
            dependencies: [sde_dep, threads, declare_dependency(link_with: shared_library('empty', 'empty.c'))])
 
 if has_sdetool
+  executable('live', 'live.c', c_args: strict_c_args, dependencies: [sde_dep, threads])
   executable('generate', 'generate.c', c_args: strict_c_args, dependencies: sdetool_core_dep)
 endif
 

@@ -4,6 +4,7 @@ import json
 import os
 import pathlib
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -144,6 +145,40 @@ class Suite:
                 row("A million events, seconds", seconds[10**6], "100,000", seconds[10**5], 11),
                 row("A million events, peak MB", memory[1], "no sdetool", memory[0], 200, is_ratio=False)]
 
+    def attach(self) -> list[Row]:
+        return [self.attach_to(is_published) for is_published in (False, True)]
+
+    def attach_to(self, is_published: bool) -> Row:
+        """The machine drifts by more than sampling adds. So the recorder is stopped for every other
+        half second, and each half is compared with the two beside it."""
+        cells, phase = 10_000 * 8, 0.5
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder, subprocess.Popen(
+                [self.program("live")], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+                env={**self.environment("ours"), "SDE_PUBLISH": folder * is_published}) as subject:
+            def cost_over(seconds: float) -> float:
+                assert subject.stdin and subject.stdout
+                time.sleep(seconds)
+                subject.stdin.write(b"\n")
+                return float(subject.stdout.readline())
+            record = [self.sdetool, "record", "--force", "-o", f"{folder}/run", "-I", "100ms", "-p", subject.pid]
+            cost_over(0)
+            usage = interleave((1, 21), lambda ticks: self.run_timed(*record, f"--duration={ticks * 100 - 50}ms").processor,
+                               self.rounds)
+            with subprocess.Popen([str(word) for word in record]) as recorder:
+                costs = []
+                cost_over(phase)
+                for number in range(20 * self.rounds + 1):
+                    recorder.send_signal(signal.SIGCONT if number % 2 else signal.SIGSTOP)
+                    costs.append(cost_over(phase))
+                recorder.send_signal(signal.SIGCONT)
+                recorder.send_signal(signal.SIGINT)
+        added = [2 * costs[i] / (costs[i - 1] + costs[i + 1]) - 1 for i in range(1, len(costs), 2)]
+        error = statistics.stdev(added) / len(added) ** 0.5
+        return {"10,000 counters, 8 threads": "Published" if is_published else "Private",
+                "A sample, ns a cell": round((usage[21].median - usage[1].median) / 20 / cells * 1e9, 1),
+                "Start and two samples, ms": round(usage[1].median * 1000),
+                "Added to the process's time": f"{statistics.mean(added):.2%} ±{error:.2%}"}
+
     def traces(self) -> list[Row]:
         rows: list[Row] = []
         for steps in (50, 500):
@@ -198,7 +233,7 @@ def print_table(rows: list[Row]) -> None:
 
 
 def main() -> None:
-    parts = ("speed", "growth", "overhead", "scale", "traces")
+    parts = ("speed", "growth", "overhead", "scale", "attach", "traces")
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--build", type=pathlib.Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--part", action="append", choices=parts, help="run only this; may be repeated")

@@ -28,6 +28,7 @@ sde_sources = files(
 
   'thread/shards.c',
   'thread/thread.c',
+  'thread/thread_block.c',
 
   'kinds/chunk_queue.c',
   'kinds/compare.c',
@@ -39,6 +40,7 @@ sde_sources = files(
   'kinds/group_search.c',
   'kinds/group_show.c',
   'kinds/histogram.c',
+  'kinds/holding.c',
   'kinds/kind_table.c',
   'kinds/last_value.c',
   'kinds/metric.c',

@@ -18,6 +18,9 @@ static const struct {
 } commands[] = {
     {"list", command_list, "List the events of a library, a program or a run"},
     {"stat", command_stat, "Print a run's totals, and gate on them"},
+    {"ps", command_ps, "List your running processes that have events"},
+    {"top", command_top, "Watch events on a live screen"},
+    {"serve", command_serve, "Offer events to Prometheus"},
     {"profile", command_profile, "Show where an event comes from"},
     {"record", command_record, "Sample events over time, on any number of ranks"},
     {"report", command_report, "Summarise a recording"},

@@ -1,10 +1,14 @@
 pfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib.h', required: get_option('pfm'))
+ncurses = dependency('ncursesw', required: get_option('ncurses'), include_type: 'system')
+microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71', required: get_option('microhttpd'))
 config = configuration_data()
 config.set_quoted('VERSION', meson.project_version())
 config.set_quoted('INSTALLED_LIBRARIES', libdir_from_bindir)
 config.set_quoted('INSTALLED_PARTS', libdir_from_bindir / 'sdetool')
 config.set10('HAVE_PAPI', papi.found())
 config.set10('HAVE_PFM', pfm.found())
+config.set10('HAVE_NCURSES', ncurses.found())
+config.set10('HAVE_MICROHTTPD', microhttpd.found())
 configure_file(output: 'config.h', configuration: config)
 
 sdetool_include = include_directories('.')
@@ -45,18 +49,31 @@ sdetool_core = static_library(
   'util/progress.c',
   'util/text.c',
 
+  'model/distribution.c',
+  'model/fold.c',
+  'model/rank.c',
   'model/records.c',
   'model/replay.c',
   'model/run.c',
+  'model/snapshot.c',
   'model/stream.c',
+  'model/threads.c',
   'model/total.c',
+  'model/value.c',
   'model/writer.c',
 
+  'observe/arena.c',
+  'observe/arena_copy.c',
   'observe/arena_file.c',
+  'observe/attach.c',
+  'observe/core.c',
   'observe/extras.c',
+  'observe/holdings.c',
+  'observe/locate.c',
+  'observe/memory.c',
   'observe/observer.c',
-  'observe/published.c',
   'observe/sampler.c',
+  'observe/survey.c',
   'observe/tracks.c',
   'observe/variables.c',
 
@@ -72,21 +89,24 @@ sdetool_core = static_library(
   'launch/hardware.c',
   'launch/instruct.c',
   'launch/parts.c',
-  'launch/rank.c',
   'launch/relay.c',
   'launch/scratch.c',
   'launch/session.c',
+  'launch/target.c',
   'launch/with_papi.c',
   'launch/witness.c',
 
   'show/json.c',
   'show/listing.c',
+  'show/number.c',
   'show/profile.c',
+  'show/prometheus.c',
+  'show/prometheus_name.c',
+  'show/rows.c',
   'show/sparkline.c',
   'show/symbols.c',
   'show/table.c',
   'show/totals.c',
-  'show/value.c',
   'show/verdict.c',
 
   'export/csv.c',
@@ -96,10 +116,13 @@ sdetool_core = static_library(
 
   'commands/export.c',
   'commands/list.c',
+  'commands/plugins.c',
   'commands/profile.c',
+  'commands/ps.c',
   'commands/record.c',
   'commands/report.c',
   'commands/stat.c',
+  'commands/target_options.c',
   c_args: strict_c_args,
   dependencies: sdetool_deps,
 )
@@ -110,12 +133,30 @@ sdetool_core_dep = declare_dependency(
   link_args: '-l:libstdc++.so.6', # for its demangler alone
 )
 
-# It has libsde built in, and exports it so that libpapi can find it for --validate.
+# It has libsde built in, and exports it so that libpapi can find it for --validate. The plugins
+# use its other functions.
 sdetool = executable(
   'sdetool',
   'main.c',
   c_args: strict_c_args,
   dependencies: sdetool_core_dep,
+  link_whole: sdetool_core,
   export_dynamic: true,
   install: true,
 )
+
+foreach name, plugin : {
+  'top': [ncurses, ['plugins/capture.c', 'plugins/screen.c', 'plugins/top.c']],
+  'serve': [microhttpd, ['plugins/serve.c']],
+}
+  if plugin[0].found()
+    shared_module(
+      'sde-' + name,
+      plugin[1],
+      c_args: strict_c_args,
+      dependencies: [plugin[0], math, sdetool_core_dep.partial_dependency(includes: true, compile_args: true)],
+      install: true,
+      install_dir: get_option('libdir') / 'sdetool',
+    )
+  endif
+endforeach

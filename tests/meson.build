@@ -120,9 +120,11 @@ program_env = {
   'TEST_OVERFLOW_DRIVER': drivers['overflow'].full_path(),
   'TEST_ACCUM_DRIVER': drivers['accum'].full_path(),
 }
-foreach name : ['drivers', 'linking', 'interface', 'examples', 'list', 'stat', 'record',
-                'install', 'layers', 'hosts', 'publish', 'guest', 'signals', 'endings',
-                'fork_races']
+names = ['drivers', 'linking', 'interface', 'examples', 'list', 'stat', 'record', 'install', 'layers',
+         'hosts', 'publish', 'guest', 'signals', 'endings', 'fork_races', 'attach']
+names += ncurses.found() ? ['top'] : []
+names += microhttpd.found() ? ['prometheus'] : []
+foreach name : names
   test(name, find_program('python3'), args: files('programs/test_@0@.py'.format(name)),
        env: program_env, suite: 'programs', timeout: 600)
 endforeach

@@ -3,4 +3,4 @@
 
 #include "layout/format.h"
 
-extern const struct sdei_root sdei_root;
+extern struct sdei_root sdei_root;

@@ -40,7 +40,9 @@ sdei_arena_fail(int error)
     const struct sdei_file *own = atomic_load(&file);
     struct sdei_header *shared = own && own != &no_file ? own->header : ancestors_header;
 
-    atomic_store(&private_header.error, (uint32_t)error);
+    /* A private arena that has never been anything else still has every count. */
+    if (error == ENOMEM || ancestors_header)
+        atomic_store(&private_header.error, (uint32_t)error);
     if (shared)
         atomic_store(&shared->error, (uint32_t)error);
     if (!atomic_exchange(&failure, error))
@@ -60,6 +62,7 @@ sdei_arena_configure(void)
     bool is_published = sdei_places_read();
 
     sdei_identify_process(&private_header);
+    sdei_identify_launch(&private_header);
     if (is_published)
         sdei_identify_host(&private_header);
     if (is_published && (sdei_arena_is_open() || !sdei_sharing_begin()))
@@ -128,7 +131,7 @@ allocate(size_t size, bool needs_own_lines)
         !(memory =
               sdei_file_alloc(own, size, needs_own_lines ? SDEI_CACHE_LINE : sizeof(uint64_t))))
         sdei_arena_fail(errno);
-    if (!memory && !(memory = needs_own_lines ? sdei_alloc_lines(size) : sdei_alloc_forever(size)))
+    if (!memory && !(memory = sdei_alloc_shown(size, needs_own_lines)))
         sdei_arena_fail(ENOMEM);
     errno = saved_errno;
     return memory;
@@ -218,9 +221,24 @@ sdei_arena_set_finished(bool is_finished)
     errno = saved_errno;
 }
 
+bool
+sdei_arena_is_inherited(void)
+{
+    return atomic_load(&private_header.flags) & SDEI_HEADER_INHERITED;
+}
+
+void
+sdei_arena_end_inheritance(void)
+{
+    atomic_store(&private_header.flags, 0);
+}
+
+/* The flag comes first, since a reader trusts the arena once that has the child's pid. */
 static void
 identify_child(void)
 {
+    if (atomic_load(&file) == &no_file)
+        atomic_store(&private_header.flags, SDEI_HEADER_INHERITED);
     sdei_identify_process(&private_header);
     locate(atomic_load(&file));
 }

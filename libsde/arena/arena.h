@@ -52,6 +52,10 @@ void sdei_arena_fail(int error);
 void sdei_arena_inherit_variables(void);
 void sdei_arena_account_for_variables(void);
 
+/* These two ask about SDEI_HEADER_INHERITED, and clear it. Neither notices a fork. */
+bool sdei_arena_is_inherited(void);
+void sdei_arena_end_inheritance(void);
+
 /* Whether this is the process that the arena is for, and not the child of a vfork. */
 bool sdei_arena_is_own(void);
 

@@ -218,6 +218,7 @@ fill_draft(struct sdei_file *file, const struct sdei_header *header, uint64_t no
     if (!file->family_header || !sdei_file_alloc(file, sizeof *header, 1))
         return false;
     memcpy(file->header, header, offsetof(struct sdei_header, segments));
+    memcpy(file->header->launch, header->launch, sizeof header->launch);
     file->header->nonce = nonce;
     hold_lock(file);
     return file->lock_page;

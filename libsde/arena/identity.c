@@ -1,13 +1,16 @@
 #include "arena/identity.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/compiler.h"
 #include "base/hash.h"
+#include "layout/launch.h"
 
 /* A raw system call, because tools wrap libc's to count its calls, or to fake the time. */
 static int64_t
@@ -46,6 +49,25 @@ sdei_identify_process(struct sdei_header *header)
     header->started_on_wall_clock = nanoseconds_on(CLOCK_REALTIME);
     header->nonce = sdei_new_nonce();
     header->nonce_address = (uintptr_t)&header->nonce;
+}
+
+/* A variable that does not fit is left out. */
+void
+sdei_identify_launch(struct sdei_header *header)
+{
+    static const char *const names[] = {SDEI_LAUNCH_VARIABLES};
+    char *end = header->launch;
+
+    for (size_t i = 0; i < SDEI_COUNT_OF(names); i++) {
+        const char *value = secure_getenv(names[i]);
+        size_t name_length = strlen(names[i]), value_size = value ? strlen(value) + 1 : 0;
+
+        if (!value ||
+            name_length + 1 + value_size >= (size_t)(header->launch + sizeof header->launch - end))
+            continue;
+        ((char *)memcpy(end, names[i], name_length))[name_length] = '=';
+        end = (char *)memcpy(end + name_length + 1, value, value_size) + value_size;
+    }
 }
 
 void

@@ -26,6 +26,7 @@ enum place {
 /* sdei_places_read() sets all of these, and any thread then reads them. */
 static const char *stems[PLACES]; /* NULL for a place that was not named */
 static struct sdei_board *board;
+static bool keeps_threads;
 /* strerror is not signal-safe, so the likely causes are looked up ahead. */
 static struct {
     int error;
@@ -91,11 +92,18 @@ sdei_places_read(void)
     stems[RECORDING] = setting(SDEI_TOOL_FALLBACK);
     if (!stems[USERS_FOLDER] && !stems[TOOLS_FOLDER])
         return false;
+    keeps_threads = secure_getenv(SDEI_TOOL_THREADS);
     if (board_path)
         map_board(board_path);
     for (size_t i = 0; i < SDEI_COUNT_OF(causes); i++)
         causes[i].text = strerror(causes[i].error);
     return true;
+}
+
+bool
+sdei_places_keep_threads(void)
+{
+    return keeps_threads;
 }
 
 static bool

@@ -9,6 +9,9 @@
  * held. The other functions are signal-safe. */
 bool sdei_places_read(void);
 
+/* Whether sdetool wants to know what each thread counted, even once that has exited. */
+bool sdei_places_keep_threads(void);
+
 /* Creates the file in the first place that will have it. Returns NULL and sets errno if none
  * will. */
 struct sdei_file *sdei_places_create_file(const struct sdei_header *header);

@@ -54,11 +54,19 @@ leave(void)
 {
     int saved_errno = errno;
 
-    if (!sdei_sharing_was_prepared())
+    if (sdei_sharing_has_begun() && !sdei_sharing_was_prepared())
         sdei_hooks_run(SDEI_SAVING_FOR_CHILD);
-    sdei_hooks_run(SDEI_LEAVING_ARENA);
+    if (sdei_sharing_has_begun())
+        sdei_hooks_run(SDEI_LEAVING_ARENA);
+    sdei_hooks_run(SDEI_DISOWNING_COUNTS);
     atomic_store(&saved_forks, 0);
     errno = saved_errno;
+}
+
+void
+sdei_sharing_disown_later(void)
+{
+    atomic_store(&unshared, SDEI_INHERITED);
 }
 
 void
@@ -77,7 +85,7 @@ sdei_sharing_settle(void)
         atomic_store(phase, SDEI_STEADY);
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    /* Only a child that had no fork handlers run can have started another thread by now. */
+    /* The child may have started other threads before it first used libsde. */
     for (unsigned attempt = 0; (atomic_load(phase) & LEAVING) && atomic_load(phase) != ours;)
         sdei_back_off(attempt++);
 }
@@ -102,10 +110,12 @@ sdei_sharing_in_parent(void)
     atomic_fetch_sub(atomic_load(&sdei_sharing_phase), 1);
 }
 
-/* The store is for kernels before 4.14, which wipe nothing. */
+/* The last store is for kernels before 4.14, which wipe nothing. */
 void
 sdei_sharing_in_child(void)
 {
+    /* The parent may have had a disowning ahead of it, or one begun by a thread that is lost. */
+    atomic_store(&unshared, SDEI_STEADY);
     if (atomic_load(&saved_forks))
         atomic_store(atomic_load(&sdei_sharing_phase), SDEI_INHERITED);
     sdei_sharing_notice_fork();

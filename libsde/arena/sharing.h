@@ -6,7 +6,10 @@
  *
  * A child may use libsde before our fork handler has run, or with none at all, as after _Fork. So
  * the phase below, and the threads' directories, are in memory that the kernel zeroes in a child.
- * An arena that is not published is private memory, and needs none of this.
+ *
+ * An arena that is not published is private memory, so the child has a copy, and goes on counting
+ * in that. It only has to "disown" what it inherited, or a reader would add that up twice. That
+ * takes time for each event, and so waits until the child first uses libsde.
  */
 #pragma once
 
@@ -47,6 +50,9 @@ bool sdei_sharing_was_prepared(void);
 void sdei_sharing_before_fork(void);
 void sdei_sharing_in_parent(void);
 void sdei_sharing_in_child(void);
+
+/* In a fork's child with a private arena: has the next use of libsde disown the counts. */
+void sdei_sharing_disown_later(void);
 
 /* The slow path of sdei_sharing_notice_fork(). */
 void sdei_sharing_settle(void);

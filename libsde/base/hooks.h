@@ -12,9 +12,10 @@ enum sdei_moment {
     SDEI_IN_FORK_CHILD,  /* on the child's only thread, once the fork epoch has changed */
     SDEI_AT_THREAD_EXIT, /* on a thread that has used libsde, while it still has its shards */
     SDEI_AT_EXIT,
-    /* These two may run in a signal handler, or under a lock. See arena/sharing.h. */
+    /* These three may run in a signal handler, or under a lock. See arena/sharing.h. */
     SDEI_SAVING_FOR_CHILD,
     SDEI_LEAVING_ARENA,
+    SDEI_DISOWNING_COUNTS,
 };
 
 struct sdei_hook {

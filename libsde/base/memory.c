@@ -43,6 +43,8 @@ struct slabs {
 
 static struct slabs ordinary = {.alignment = SIZE_STEP, .page_flags = LARGE_FLAGS};
 static struct slabs lines = {.alignment = SDEI_CACHE_LINE};
+static struct slabs shown = {.alignment = SIZE_STEP, .page_flags = SDEI_PAGES_PREFAULT};
+static struct slabs shown_lines = {.alignment = SDEI_CACHE_LINE};
 static struct sdei_pool pools[POOL_COUNT];
 static _Atomic int64_t bytes_kept, bytes_to_free; /* any thread changes and reads these */
 
@@ -114,6 +116,12 @@ void *
 sdei_alloc_lines(size_t size)
 {
     return keep(&lines, size);
+}
+
+void *
+sdei_alloc_shown(size_t size, bool needs_own_lines)
+{
+    return keep(needs_own_lines ? &shown_lines : &shown, size);
 }
 
 void *

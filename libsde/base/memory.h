@@ -30,6 +30,10 @@ const char *sdei_copy_text(const char *text);
  * so it must not hold the only pointer to a block of the host's heap. */
 void *sdei_alloc_lines(size_t size);
 
+/* The same for the blocks of a private arena. They lie together, so that another process can copy
+ * them in few pages. */
+void *sdei_alloc_shown(size_t size, bool needs_own_lines);
+
 /* Like sdei_alloc_lines(), but on pages of its own, which a fork's child finds zeroed. */
 void *sdei_alloc_wiped(size_t size);
 

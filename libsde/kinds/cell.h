@@ -27,6 +27,7 @@ struct sdei_cell {
     _Atomic uint64_t at_adoption, at_reset, level_baseline;
     _Atomic uint32_t adoptions; /* each new holder adds 1, after it has set those three */
     uint32_t index;             /* among the counter's cells; constant */
+    _Atomic(struct sdei_holding *) holding; /* its holder sets it: see holding.h */
 
     /* State for thresholds. papi/thread_threshold.c owns the first four fields, and writes the
      * first three under its collector's lock. The holder alone pushes on `thresholds`, which any

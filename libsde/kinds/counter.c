@@ -12,6 +12,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "kinds/holding.h"
 #include "kinds/metric.h"
 
 static struct sdei_shard *
@@ -27,12 +28,24 @@ create_cell(uint32_t index)
     return &cell->shard;
 }
 
+static struct sdei_source *
+source_of(const struct sdei_shard *shard)
+{
+    return &SDEI_CONTAINER_OF(shard->list, struct sdei_counter, cells)->source;
+}
+
+/* A cell that has a holder already is one that this thread held before a fork. */
 static struct sdei_part *
 create_tally(struct sdei_shard *shard)
 {
-    return sdei_metric_add_tally(
-        &SDEI_CONTAINER_OF(shard->list, struct sdei_counter, cells)->source, shard,
-        SDEI_LOAD(&((struct sdei_cell *)shard)->saved));
+    struct sdei_cell *cell = (struct sdei_cell *)shard;
+    uint64_t origin = SDEI_LOAD(&cell->saved);
+    struct sdei_part *part = sdei_metric_add_tally(source_of(shard), shard, origin);
+
+    if (part && atomic_load(&shard->holder))
+        sdei_holding_begin(cell, sdei_metric_of(source_of(shard)), (struct sdei_tally *)part,
+                           origin);
+    return part;
 }
 
 static void
@@ -46,6 +59,7 @@ adopt_cell(struct sdei_shard *shard)
     SDEI_STORE(&cell->level_baseline, value);
     atomic_fetch_add(&cell->adoptions, 1);
     sdei_cell_clear_limit(cell);
+    sdei_holding_begin(cell, sdei_metric_of(source_of(shard)), sdei_cell_tally(cell), value);
 }
 
 struct sdei_cell *
@@ -165,8 +179,12 @@ sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void *ad
                            SDEI_INVALID("not a created counter"));
 
     struct sdei_cell *cell = sdei_counter_own_cell(counter);
-    bool is_at_limit = !cell || sdei_tally_add(sdei_cell_tally(cell), (uint64_t)amount);
+    struct sdei_tally *tally = cell ? sdei_cell_tally(cell) : NULL;
+    bool is_at_limit = !cell || sdei_tally_add(tally, (uint64_t)amount);
 
+    atomic_signal_fence(memory_order_seq_cst);
+    if (cell && !sdei_shard_of(&tally->part)) /* a signal handler has forked meanwhile */
+        return sdei_counter_reached_limit(event, amount, address, tally);
     if (!cell)
         add_to_word(counter, &counter->without_cell, (uint64_t)amount);
     if (!sdei_sharing_is_steady())
@@ -290,6 +308,20 @@ show_counter(struct sdei_source *source, struct sdei_metric *metric, enum sdei_s
 }
 
 static void
+disown_counts(struct sdei_source *source, struct sdei_metric *metric)
+{
+    uint64_t total = sdei_metric_total(metric);
+
+    sdei_store_if_changed(&metric->floor, total);
+    if (sdei_event_is_instant(source->event))
+        sdei_store_if_changed(&metric->inherited, total - atomic_load(&metric->origin));
+    else
+        sdei_store_if_changed(&metric->origin, total);
+    SDEI_FOR_EACH_CELL(cell, (const struct sdei_counter *)source)
+        sdei_holding_restart(cell);
+}
+
+static void
 restart_level(struct sdei_counter *counter, bool is_reset)
 {
     struct sdei_metric *metric = sdei_metric_of(&counter->source);
@@ -306,6 +338,8 @@ restart_level(struct sdei_counter *counter, bool is_reset)
         note_value(&cell->level_baseline, cell);
         if (is_reset)
             note_value(&cell->at_reset, cell);
+        if (is_reset || sdei_event_is_instant(counter->source.event))
+            sdei_holding_restart(cell);
     }
 }
 
@@ -367,4 +401,5 @@ const struct sdei_kind sdei_counter_kind = {
     .write = write_counter,
     .show = show_counter,
     .save = save_counter,
+    .disown = disown_counts,
 };

@@ -336,10 +336,8 @@ note_inheritance(struct sdei_source *source)
     /* A needless store would make the child copy the page. */
     if (SDEI_LOAD(&external->was_kept))
         SDEI_STORE(&external->was_kept, false);
-    if (SDEI_LOAD(&external->inherited_level) != sample.level.bits)
-        SDEI_STORE(&external->inherited_level, sample.level.bits);
-    if (SDEI_LOAD(&external->inherited_total) != sample.total.bits)
-        SDEI_STORE(&external->inherited_total, sample.total.bits);
+    sdei_store_if_changed(&external->inherited_level, sample.level.bits);
+    sdei_store_if_changed(&external->inherited_total, sample.total.bits);
 }
 
 static void
@@ -358,6 +356,14 @@ show_external(struct sdei_source *source, struct sdei_metric *metric, enum sdei_
         SDEI_STORE(&metric->link, (uintptr_t)external->address);
         SDEI_STORE(&metric->origin, is_instant ? 0 : origin.bits);
     }
+}
+
+static void
+disown_external(struct sdei_source *source, struct sdei_metric *metric)
+{
+    if (sdei_source_is_live(source))
+        show_external(source, metric, SDEI_SHOW_INHERITED);
+    sdei_metric_disown_copy(source, metric);
 }
 
 static void
@@ -416,7 +422,7 @@ refresh_callback(struct sdei_source *source, bool is_final)
     .open = open_external, .close = close_external, .points_into = external_points_into,           \
     .guard = guard_of, .is_same = is_same_external, .sample = sample_external,                     \
     .show = show_external, .inherit = note_inheritance, .is_real = external_is_real,               \
-    .is_32_bits = external_is_32_bits
+    .is_32_bits = external_is_32_bits, .disown = disown_external
 
 const struct sdei_kind sdei_variable_kind = {
     EXTERNAL_ROW,

@@ -1,6 +1,8 @@
 /* Linking groups and their members. All of this runs under the registry lock. */
 #include "kinds/group.h"
 
+#include "kinds/metric.h"
+
 static struct sdei_table links; /* every struct sdei_membership, keyed by its group and member */
 static uint64_t joinings;       /* numbers each addition of a member */
 
@@ -43,6 +45,7 @@ const struct sdei_kind sdei_group_kind = {
     .show = sdei_group_show,
     .show_members = sdei_group_show_members,
     .keep = sdei_group_keep,
+    .disown = sdei_metric_disown_copy,
     .is_real = sdei_group_is_real,
     .counts_by_thread = sdei_group_counts_by_thread,
 };

@@ -80,13 +80,15 @@ static void
 trust_copy(struct sdei_scan *scan, uint64_t metric, uint32_t state, struct sdei_reading *reading)
 {
     (void)scan, (void)metric, (void)state;
-    reading->is_stale = atomic_load(&sdei_arena_open()->unseen_children) != 0;
+    if (sdei_sharing_has_begun())
+        reading->is_stale = atomic_load(&sdei_arena_open()->unseen_children) != 0;
 }
 
 void
 sdei_group_keep(struct sdei_source *source, bool is_final)
 {
-    sdei_group_has_leaf(source, keep_leaf);
+    if (sdei_sharing_has_begun()) /* otherwise nobody has asked for variables to be read */
+        sdei_group_has_leaf(source, keep_leaf);
 
     struct sdei_metric *metric = sdei_arena_is_open() ? sdei_metric_obtain(source) : NULL;
     struct sdei_scan scan = {.read = read_own_memory, .improve = trust_copy};
@@ -97,6 +99,8 @@ sdei_group_keep(struct sdei_source *source, bool is_final)
     struct sdei_reading reading = sdei_scan_value(&scan, (uintptr_t)metric);
 
     sdei_scan_end(&scan);
+    if (!reading.has_value)
+        return;
     atomic_store(&metric->value, reading.now.bits);
     atomic_store(&metric->inherited, reading.inherited.bits);
     atomic_store(&metric->type, reading.now.is_real ? SDEI_DOUBLE : SDEI_INT64);

@@ -13,7 +13,7 @@ _Static_assert(sizeof(struct sdei_bins) <= 32 * 1024, "the documented size");
 struct thread_bins {
     struct sdei_shard shard;
     /* A copy for a fork's child, which only reads it. Any thread writes it while a fork is in
-     * progress. It is NULL until then, and always if the arena is private. */
+     * progress. It is NULL until then. With a private arena, the child sets it. */
     _Atomic(struct sdei_bins *) saved;
 };
 
@@ -65,6 +65,22 @@ save_histogram(struct sdei_source *source)
 {
     FOR_EACH_THREAD(each, source)
         save_bins(each);
+}
+
+/* The inherited bins become saved ones, and the child's threads count in new bins. */
+static void
+disown_bins(struct sdei_source *source, struct sdei_metric *metric)
+{
+    FOR_EACH_THREAD(each, source) {
+        struct sdei_bins *bins = (struct sdei_bins *)sdei_part_of(&each->shard);
+
+        if (bins) {
+            atomic_store(&each->saved, bins);
+            sdei_shard_drop_part(&each->shard);
+        }
+    }
+    sdei_store_if_changed(&metric->link, 0);
+    sdei_store_if_changed(&metric->floor, 0);
 }
 
 static void
@@ -242,4 +258,5 @@ const struct sdei_kind sdei_histogram_kind = {
     .open = open_histogram,
     .enable = enable_histogram,
     .save = save_histogram,
+    .disown = disown_bins,
 };

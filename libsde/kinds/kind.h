@@ -141,7 +141,9 @@ struct sdei_kind {
      * `inherit` notes what the source stood at. */
     void (*save)(struct sdei_source *source);
     void (*inherit)(struct sdei_source *source);
-    /* Both copy the value to a published arena. `keep` runs at each removal, and calls nothing of
+    /* In a fork's child with a private arena: leaves what was inherited out of the metric. */
+    void (*disown)(struct sdei_source *source, struct sdei_metric *metric);
+    /* Both copy the value to the arena. `keep` runs at a removal, and calls nothing of
      * the user's. `refresh` runs only when sdetool asks, with no lock held. */
     void (*keep)(struct sdei_source *source, bool is_final);
     void (*refresh)(struct sdei_source *source, bool is_final);

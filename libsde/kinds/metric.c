@@ -48,6 +48,39 @@ sdei_metric_add_bins(struct sdei_source *source, struct sdei_shard *shard)
     return bins;
 }
 
+uint64_t
+sdei_metric_total(const struct sdei_metric *metric)
+{
+    uint64_t total = atomic_load(&metric->value);
+
+    for (const struct sdei_tally *tally = (void *)(uintptr_t)atomic_load(&metric->link); tally;
+         tally = (void *)(uintptr_t)tally->part.block.next)
+        total += SDEI_LOAD(&tally->value) + SDEI_LOAD(&tally->nested) - tally->origin;
+    return total;
+}
+
+void
+sdei_metric_disown_items(struct sdei_source *source, struct sdei_metric *metric)
+{
+    uint64_t items = sdei_metric_total(metric) - atomic_load(&metric->origin);
+
+    (void)source;
+    sdei_store_if_changed(&metric->inherited, items);
+    sdei_store_if_changed(&metric->floor, items);
+}
+
+void
+sdei_metric_disown_copy(struct sdei_source *source, struct sdei_metric *metric)
+{
+    uint32_t state = atomic_load(&metric->state);
+
+    (void)source;
+    if (!(state & SDEI_METRIC_LIVE) && metric->form != SDEI_FORM_COPY)
+        sdei_store_if_changed(&metric->inherited, atomic_load(&metric->value));
+    else if (state & SDEI_METRIC_COPIED)
+        sdei_metric_change_state(metric, 0, SDEI_METRIC_COPIED);
+}
+
 void
 sdei_metric_add_text(struct sdei_metric *metric, enum sdei_block_type type, const char *text,
                      int64_t number)
@@ -80,7 +113,13 @@ create(struct sdei_source *source, const struct sdei_metric *parent, bool is_inh
     SDEI_STORE(&metric->state,
                (parent ? SDEI_METRIC_MODIFIER : 0) | (is_inherited ? SDEI_METRIC_INHERITED : 0) |
                    (!is_inherited || sdei_event_is_live(event) ? SDEI_METRIC_LIVE : 0));
-    sdei_metric_add_text(metric, SDEI_BLOCK_DESCRIPTION, atomic_load(&event->description), 0);
+
+    /* A modifier's description is a constant of ours, which a core file would lack. */
+    const char *description = atomic_load(&event->description);
+
+    if (parent && description && !sdei_sharing_has_begun())
+        description = sdei_arena_copy_text(description);
+    sdei_metric_add_text(metric, SDEI_BLOCK_DESCRIPTION, description, 0);
     sdei_metric_add_text(metric, SDEI_BLOCK_UNIT, atomic_load(&event->unit), 0);
     for (const struct sdei_label *label = atomic_load(&event->labels); label;
          label = atomic_load(&label->next))

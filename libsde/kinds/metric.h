@@ -46,6 +46,22 @@ struct sdei_part *sdei_metric_add_tally(struct sdei_source *source, struct sdei_
                                         uint64_t origin);
 struct sdei_bins *sdei_metric_add_bins(struct sdei_source *source, struct sdei_shard *shard);
 
+/* A sum's `value` and tallies together, before its `origin` is taken off. */
+uint64_t sdei_metric_total(const struct sdei_metric *metric);
+
+/* Two `disown` operations. The first is for a recorder or set, whose metric has in its `floor` what
+ * a reset takes it back to. The second is for a metric that may hold a copy of its value. */
+void sdei_metric_disown_items(struct sdei_source *source, struct sdei_metric *metric);
+void sdei_metric_disown_copy(struct sdei_source *source, struct sdei_metric *metric);
+
+/* A needless store would make a fork's child copy the page. */
+static inline void
+sdei_store_if_changed(_Atomic uint64_t *word, uint64_t value)
+{
+    if (SDEI_LOAD(word) != value)
+        SDEI_STORE(word, value);
+}
+
 /* Adds a description, unit or label. The text is never freed. It, or the metric, may be NULL. */
 void sdei_metric_add_text(struct sdei_metric *metric, enum sdei_block_type type, const char *text,
                           int64_t number);

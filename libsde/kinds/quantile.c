@@ -148,6 +148,24 @@ select_quantile(const struct sdei_source *quantile, void *output)
     return result;
 }
 
+/* Other processes cannot sort the recorder, but can see what anybody last read. A metric with a
+ * `floor` also stands for earlier lives, and is left alone. The caller holds the recorder's lock. */
+static enum selection
+select_and_show(const struct sdei_source *quantile, void *output)
+{
+    enum selection result = select_quantile(quantile, output);
+    int type = ((const struct sdei_recorder *)sdei_figure_parent(quantile))->sorted.type;
+    struct sdei_metric *metric = sdei_metric_of(quantile);
+
+    if (result != SELECTED || type == SDEI_NOT_BUILT_IN || !metric || SDEI_LOAD(&metric->floor) ||
+        (SDEI_LOAD(&metric->state) & SDEI_METRIC_FINAL))
+        return result;
+    SDEI_STORE(&metric->value, sdei_load_typed(output, type).bits);
+    if (!(SDEI_LOAD(&metric->state) & SDEI_METRIC_COPIED))
+        sdei_metric_change_state(metric, SDEI_METRIC_COPIED, 0);
+    return result;
+}
+
 static void *
 copy_quantile(struct sdei_source *quantile, bool is_take, uint64_t *length)
 {
@@ -159,7 +177,7 @@ copy_quantile(struct sdei_source *quantile, bool is_take, uint64_t *length)
     sdei_recorder_lock(recorder);
 
     bool is_selected = copy && size == recorder->sorted.element_size &&
-                       select_quantile(quantile, copy) == SELECTED;
+                       select_and_show(quantile, copy) == SELECTED;
 
     sdei_recorder_unlock(recorder);
     if (is_selected)
@@ -196,7 +214,7 @@ sample_quantile(struct sdei_source *source, enum sdei_sampling sampling, struct 
 
     int type = recorder->sorted.type;
     union sdei_typed element = {0};
-    bool has_value = type != SDEI_NOT_BUILT_IN && select_quantile(source, &element) != FAILED;
+    bool has_value = type != SDEI_NOT_BUILT_IN && select_and_show(source, &element) != FAILED;
 
     sdei_recorder_unlock(recorder);
     sample->level = sdei_load_typed(&element, type);
@@ -283,6 +301,7 @@ const struct sdei_kind sdei_quantile_kind = {
     .sample = sample_quantile,
     .copy_out = copy_quantile,
     .show = show_quantile,
+    .disown = sdei_metric_disown_copy,
     .refresh = refresh_quantile,
     .is_real = quantile_is_real,
     .is_numeric = quantile_is_numeric,

@@ -366,4 +366,5 @@ const struct sdei_kind sdei_recorder_kind = {
     .finish = sdei_quantiles_finish,
     .copy_out = copy_elements,
     .show = show_recorder,
+    .disown = sdei_metric_disown_items,
 };

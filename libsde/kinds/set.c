@@ -164,5 +164,6 @@ const struct sdei_kind sdei_set_kind = {
     .copy_out = sdei_set_copy_out,
     .clear = clear_set,
     .show = show_set,
+    .disown = sdei_metric_disown_items,
     .refresh = refresh_top_counts,
 };

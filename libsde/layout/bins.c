@@ -2,21 +2,26 @@
 
 #include "base/compiler.h"
 
-struct range {
-    uint64_t minimum, maximum;
-};
-
 /* It also makes sense of bins that are empty, half updated, or from a damaged file. */
-static struct range
+static struct sdei_bins_range
 range_of(uint64_t inverted_minimum, uint64_t maximum)
 {
     maximum &= INT64_MAX;
-    return (struct range){~inverted_minimum < maximum ? ~inverted_minimum : maximum, maximum};
+
+    uint64_t minimum = ~inverted_minimum < maximum ? ~inverted_minimum : maximum;
+
+    return (struct sdei_bins_range){minimum, maximum, sdei_bucket_of(minimum),
+                                    sdei_bucket_of(maximum)};
+}
+
+struct sdei_bins_range
+sdei_bins_range(const struct sdei_bins *bins)
+{
+    return range_of(SDEI_LOAD(&bins->inverted_minimum), SDEI_LOAD(&bins->maximum));
 }
 
 #define FOR_EACH_BUCKET(bucket, range)                                                             \
-    for (size_t bucket = sdei_bucket_of((range).minimum), last = sdei_bucket_of((range).maximum);  \
-         bucket <= last; bucket++)
+    for (size_t bucket = (range).first, last = (range).last; bucket <= last; bucket++)
 
 static uint64_t
 larger(uint64_t left, uint64_t right)
@@ -24,13 +29,26 @@ larger(uint64_t left, uint64_t right)
     return left > right ? left : right;
 }
 
-static uint64_t
-middle_of(size_t bucket)
+/* `halves` counts half buckets, from the start of the first. */
+static double
+edge_at(size_t halves)
 {
-    uint64_t start = (uint64_t)(bucket + SDEI_BUCKET_OF_ONE) << SDEI_DROPPED_BITS;
-    uint64_t half = UINT64_C(1) << (SDEI_DROPPED_BITS - 1);
+    return sdei_value_from_bits((halves + 2 * (uint64_t)SDEI_BUCKET_OF_ONE) << (SDEI_DROPPED_BITS - 1), true)
+        .real;
+}
 
-    return (uint64_t)sdei_value_from_bits(start | half, true).real - 1;
+uint64_t
+sdei_bucket_middle(size_t bucket)
+{
+    return (uint64_t)edge_at(2 * bucket + 1) - 1;
+}
+
+uint64_t
+sdei_bucket_top(size_t bucket)
+{
+    double end = edge_at(2 * bucket + 2);
+
+    return (uint64_t)end - ((double)(uint64_t)end == end) - 1;
 }
 
 void
@@ -43,15 +61,15 @@ sdei_distribution_include(struct sdei_distribution *all, const struct sdei_bins 
 }
 
 static uint64_t
-percentile(const struct sdei_distribution *all, struct range range, uint64_t count,
+percentile(const struct sdei_distribution *all, struct sdei_bins_range range, uint64_t count,
            uint64_t thousandths)
 {
-    uint64_t rank = count / 1000 * thousandths + count % 1000 * thousandths / 1000, seen = 0;
+    uint64_t rank = sdei_percentile_rank(count, thousandths), seen = 0;
 
     FOR_EACH_BUCKET(bucket, range) {
         seen += all->count_in(all->histogram, bucket);
         if (seen > rank) {
-            uint64_t middle = larger(middle_of(bucket), range.minimum);
+            uint64_t middle = larger(sdei_bucket_middle(bucket), range.minimum);
 
             return middle > range.maximum ? range.maximum : middle;
         }
@@ -62,7 +80,7 @@ percentile(const struct sdei_distribution *all, struct range range, uint64_t cou
 struct sdei_value
 sdei_distribution_figure(const struct sdei_distribution *all, int64_t figure)
 {
-    struct range range = range_of(all->inverted_minimum, all->maximum);
+    struct sdei_bins_range range = range_of(all->inverted_minimum, all->maximum);
     uint64_t count = 0;
 
     FOR_EACH_BUCKET(bucket, range)
@@ -125,7 +143,7 @@ copy_word(_Atomic uint64_t *to, const _Atomic uint64_t *from)
 void
 sdei_bins_copy(struct sdei_bins *to, const struct sdei_bins *from)
 {
-    struct range range = range_of(SDEI_LOAD(&from->inverted_minimum), SDEI_LOAD(&from->maximum));
+    struct sdei_bins_range range = sdei_bins_range(from);
 
     copy_word(&to->inverted_minimum, &from->inverted_minimum);
     copy_word(&to->maximum, &from->maximum);
@@ -138,7 +156,7 @@ sdei_bins_copy(struct sdei_bins *to, const struct sdei_bins *from)
 void
 sdei_bins_clear(struct sdei_bins *bins)
 {
-    FOR_EACH_BUCKET(bucket, range_of(SDEI_LOAD(&bins->inverted_minimum), SDEI_LOAD(&bins->maximum)))
+    FOR_EACH_BUCKET(bucket, sdei_bins_range(bins))
         set_word(&bins->buckets[bucket], 0);
     set_totals(bins, &(struct sdei_distribution){0});
 }

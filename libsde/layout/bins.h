@@ -35,6 +35,25 @@ sdei_bucket_of(uint64_t value)
            SDEI_BUCKET_OF_ONE;
 }
 
+/* The value that stands for a bucket, and the highest that it holds. */
+uint64_t sdei_bucket_middle(size_t bucket);
+uint64_t sdei_bucket_top(size_t bucket);
+
+/* The buckets from `first` to `last` are the only ones that can hold anything. */
+struct sdei_bins_range {
+    uint64_t minimum, maximum;
+    size_t first, last;
+};
+
+struct sdei_bins_range sdei_bins_range(const struct sdei_bins *bins);
+
+/* How many of `count` sorted values lie before a percentile. */
+static inline uint64_t
+sdei_percentile_rank(uint64_t count, uint64_t thousandths)
+{
+    return count / 1000 * thousandths + count % 1000 * thousandths / 1000;
+}
+
 /* The values in several sets of bins together. Set the first two fields, and include each set. */
 struct sdei_distribution {
     uint64_t (*count_in)(const void *histogram, size_t bucket); /* over all the sets */

@@ -29,6 +29,9 @@ struct sdei_segment {
 
 enum sdei_header_flags {
     SDEI_HEADER_LOCKED = 1, /* the process holds an flock on the file for as long as it counts */
+    /* The arena is a fork's private copy of its parent's, and the child has not used libsde yet. So
+     * only its live variables can hold anything of its own. */
+    SDEI_HEADER_INHERITED = 2,
 };
 
 struct sdei_header {
@@ -36,7 +39,8 @@ struct sdei_header {
     uint32_t version, size;
     uint64_t nonce;         /* tells this arena from every other */
     uint64_t nonce_address; /* where the process has the nonce, until it ends or execs */
-    uint32_t pid, flags;
+    uint32_t pid;
+    _Atomic uint32_t flags;
     int64_t started_at, started_on_wall_clock; /* times are nanoseconds, by default monotonic */
     _Atomic int64_t finished_at;               /* 0 unless it is in, or past, its exit or exec */
     _Atomic uint64_t metrics, extras;          /* two lists, each with the newest block first */
@@ -48,6 +52,9 @@ struct sdei_header {
     _Atomic uint64_t unseen_children;
     char boot_id[40], host[72];
     struct sdei_segment segments[SDEI_MAX_SEGMENTS];
+    /* A header may end here. */
+    _Atomic uint64_t holdings; /* a list of present and past holdings, newest first */
+    char launch[1024];         /* "NAME=value" for each variable of layout/launch.h, then "" */
 };
 
 enum sdei_block_type {
@@ -62,6 +69,9 @@ enum sdei_block_type {
     SDEI_BLOCK_MARKS,
     SDEI_BLOCK_MODULE,
     SDEI_BLOCK_STACK,
+    SDEI_BLOCK_THREAD,
+    SDEI_BLOCK_HOLDING,
+    SDEI_BLOCK_PAST_HOLDING,
 };
 
 /* The start of every block. A reader skips types that it does not know, and any bytes beyond the
@@ -146,6 +156,31 @@ struct sdei_bins {
     _Atomic uint64_t buckets[SDEI_BUCKETS];
 };
 
+/* A thread that has counted. The block may pass to a later thread, and `serial` is 0 meanwhile. */
+struct sdei_thread_block {
+    struct sdei_block block;
+    _Atomic uint64_t serial; /* no two threads of a process have the same */
+    _Atomic uint32_t tid;
+    uint32_t is_kept;         /* the process's own: the block never passes on */
+    _Atomic uint64_t name[2]; /* as text, padded with NULs */
+};
+
+/* Says which thread counts in a tally of a created counter, and where its own counts start. It is
+ * true while `serial` is that of the thread's block, and is not 0. */
+struct sdei_holding {
+    struct sdei_block block;
+    uint64_t metric, tally;
+    _Atomic uint64_t thread, serial;
+    _Atomic uint64_t start; /* the tally's `value` + `nested` */
+};
+
+/* What a thread counted in a tally that has passed to another. It is void once the metric has
+ * another `origin`, as it does after a reset. */
+struct sdei_past_holding {
+    struct sdei_block block;
+    uint64_t metric, thread, amount, origin;
+};
+
 struct sdei_member_block {
     struct sdei_block block;
     _Atomic uint64_t metric; /* 0 while it is out of the group */
@@ -209,6 +244,6 @@ struct sdei_root {
     const struct sdei_services *services; /* see layout/services.h */
 };
 
-_Static_assert(sizeof(struct sdei_header) == 1744 && sizeof(struct sdei_metric) == 80 &&
+_Static_assert(sizeof(struct sdei_header) == 2776 && sizeof(struct sdei_metric) == 80 &&
                    sizeof(struct sdei_tally) == 64 && sizeof(struct sdei_bins) == 32320,
                "the format is fixed");

@@ -68,12 +68,26 @@ static struct sdei_reading
 read_sum(struct sdei_scan *scan, const struct sdei_metric *metric)
 {
     uint64_t origin = atomic_load(&metric->origin), sum = atomic_load(&metric->value);
-    uint64_t next = atomic_load(&metric->link);
+    const struct sdei_tally *tally;
 
-    for (const struct sdei_tally *tally;
-         (tally = sdei_scan_next(scan, &next, SDEI_BLOCK_TALLY, sizeof *tally));)
-        sum += atomic_load(&tally->value) + atomic_load(&tally->nested) - tally->origin;
+    for (uint64_t next = atomic_load(&metric->link), address = next;
+         (tally = sdei_scan_next(scan, &next, SDEI_BLOCK_TALLY, sizeof *tally)); address = next) {
+        uint64_t value = atomic_load(&tally->value) + atomic_load(&tally->nested);
+
+        sum += value - tally->origin;
+        if (scan->note_tally)
+            scan->note_tally(scan, address, value);
+    }
     return reading_of(metric, sum - origin);
+}
+
+/* The metric is read again, since what `read` gave before may have been a copy. */
+static bool
+has_stayed(struct sdei_scan *scan, uint64_t address, uint32_t state)
+{
+    const struct sdei_metric *metric = sdei_scan_metric(scan, address);
+
+    return metric && !(state & SDEI_METRIC_CHANGING) && atomic_load(&metric->state) == state;
 }
 
 static uint64_t
@@ -92,21 +106,27 @@ merge_bins(struct sdei_scan *scan, uint64_t address)
         return false;
 
     uint32_t state = atomic_load(&metric->state);
-    uint64_t next = atomic_load(&metric->link);
+    uint64_t next = scan->is_all_inherited ? 0 : atomic_load(&metric->link);
 
     sdei_bins_clear(scan->merged);
     for (const struct sdei_bins *bins;
          (bins = sdei_scan_next(scan, &next, SDEI_BLOCK_BINS, sizeof *bins));)
         sdei_bins_add(scan->merged, bins);
-    return !(state & SDEI_METRIC_CHANGING) && atomic_load(&metric->state) == state;
+    return has_stayed(scan, address, state);
+}
+
+const struct sdei_bins *
+sdei_scan_bins(struct sdei_scan *scan, uint64_t histogram)
+{
+    if (!histogram || scan->merged_of != histogram)
+        scan->merged_of = merge_bins(scan, histogram) ? histogram : 0;
+    return scan->merged_of ? scan->merged : NULL;
 }
 
 static struct sdei_reading
 read_figure(struct sdei_scan *scan, uint64_t histogram, int64_t figure)
 {
-    if (!histogram || scan->merged_of != histogram)
-        scan->merged_of = merge_bins(scan, histogram) ? histogram : 0;
-    if (!scan->merged_of)
+    if (!sdei_scan_bins(scan, histogram))
         return (struct sdei_reading){.is_unsettled = true};
 
     struct sdei_distribution all = {.count_in = count_in, .histogram = scan->merged};
@@ -122,6 +142,7 @@ read_copy(const struct sdei_metric *metric, uint32_t state)
 
     reading.has_value = state & SDEI_METRIC_COPIED;
     reading.is_stale = !(state & SDEI_METRIC_FINAL) && atomic_load(&metric->type) != SDEI_NO_NUMBER;
+    reading.is_old = reading.is_stale;
     return reading;
 }
 
@@ -160,7 +181,7 @@ read_group(struct sdei_scan *scan, const struct sdei_metric *metric, unsigned de
 {
     uint64_t operation = atomic_load(&metric->origin), next = atomic_load(&metric->link);
     struct sdei_reading all = {0};
-    bool is_real = false;
+    bool is_real = false, lacks_a_member = false;
 
     for (const struct sdei_member_block *member;
          (member = sdei_scan_next(scan, &next, SDEI_BLOCK_MEMBER, sizeof *member));) {
@@ -170,7 +191,9 @@ read_group(struct sdei_scan *scan, const struct sdei_metric *metric, unsigned de
 
         is_real |= one.now.is_real;
         all.is_stale |= one.is_stale;
+        all.is_old |= one.is_old;
         all.is_unsettled |= one.is_unsettled;
+        lacks_a_member |= !one.has_value && one.is_stale;
         if (!one.has_value)
             continue;
         all.now = all.has_value ? combine(operation, all.now, one.now) : one.now;
@@ -178,6 +201,7 @@ read_group(struct sdei_scan *scan, const struct sdei_metric *metric, unsigned de
             all.has_value ? combine(operation, all.inherited, one.inherited) : one.inherited;
         all.has_value = true;
     }
+    all.has_value &= !lacks_a_member; /* the others alone would give a figure that nobody had */
     if (is_real) {
         all.now = sdei_real(sdei_value_as_real(all.now));
         all.inherited = sdei_real(sdei_value_as_real(all.inherited));
@@ -207,9 +231,10 @@ read_form(struct sdei_scan *scan, uint64_t address, const struct sdei_metric *me
     case SDEI_FORM_COPY:
         return reading;
     case SDEI_FORM_GROUP:
-        return reading.has_value ? reading : read_group(scan, metric, depth);
+        return reading.has_value || !(state & SDEI_METRIC_LIVE) ? reading
+                                                                : read_group(scan, metric, depth);
     default: /* a later release's */
-        return (struct sdei_reading){.is_stale = true};
+        return (struct sdei_reading){.is_stale = true, .is_old = true};
     }
 }
 
@@ -217,9 +242,11 @@ read_form(struct sdei_scan *scan, uint64_t address, const struct sdei_metric *me
 static struct sdei_reading
 read_metric(struct sdei_scan *scan, uint64_t address, unsigned depth)
 {
-    const struct sdei_metric *metric = depth <= DEEPEST ? sdei_scan_metric(scan, address) : NULL;
+    const struct sdei_metric *metric;
 
-    for (unsigned attempt = 0; metric && attempt < ATTEMPTS; attempt++) {
+    for (unsigned attempt = 0;
+         attempt < ATTEMPTS && depth <= DEEPEST && (metric = sdei_scan_metric(scan, address));
+         attempt++) {
         uint32_t state = atomic_load(&metric->state);
 
         if (state & SDEI_METRIC_SUPERSEDED)
@@ -227,7 +254,9 @@ read_metric(struct sdei_scan *scan, uint64_t address, unsigned depth)
 
         struct sdei_reading reading = read_form(scan, address, metric, state, depth);
 
-        if (!(state & SDEI_METRIC_CHANGING) && atomic_load(&metric->state) == state)
+        if (scan->is_all_inherited && metric->form == SDEI_FORM_SUM)
+            reading.inherited = reading.now;
+        if (has_stayed(scan, address, state))
             return reading;
     }
     return (struct sdei_reading){.is_unsettled = true};

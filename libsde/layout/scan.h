@@ -11,19 +11,23 @@ struct sdei_reading {
     struct sdei_value now, inherited;
     bool has_value;
     bool is_stale;     /* even if the process has ended, this may not be its last value */
+    bool is_old;       /* it rests on a copy that the process left at some earlier time */
     bool is_unsettled; /* it was caught in a change, and may never have been true */
 };
 
-/* Set the first three fields, and zero the rest. */
+/* Set the fields down to `is_all_inherited`, and zero the rest. */
 struct sdei_scan {
     /* Returns the bytes at an address of the process, or NULL if they are not in the arena. They
-     * last until the scan ends. A damaged list may be endless, so it must give NULL at last. */
+     * last until the scan ends, and may be a copy that never changes. A damaged list may be endless, so it must give NULL at last. */
     const void *(*read)(struct sdei_scan *scan, uint64_t address, size_t length);
     /* Optional. It may replace the reading of a variable's copy with a better one. `state` is the
      * metric's. */
     void (*improve)(struct sdei_scan *scan, uint64_t metric, uint32_t state,
                     struct sdei_reading *reading);
+    /* Optional. It hears of each tally of a sum, with the very number that is added. */
+    void (*note_tally)(struct sdei_scan *scan, uint64_t tally, uint64_t value);
     void *user;
+    bool is_all_inherited; /* the header has SDEI_HEADER_INHERITED */
 
     bool is_damaged;
     struct sdei_table members; /* the readings of groups' members, which groups may share */
@@ -41,6 +45,10 @@ const struct sdei_metric *sdei_scan_metric(struct sdei_scan *scan, uint64_t addr
 const void *sdei_scan_read(struct sdei_scan *scan, uint64_t address, size_t length);
 
 struct sdei_reading sdei_scan_value(struct sdei_scan *scan, uint64_t metric);
+
+/* All of a histogram's bins together, or NULL if they were changing. They last until the scan is
+ * next used. */
+const struct sdei_bins *sdei_scan_bins(struct sdei_scan *scan, uint64_t histogram);
 
 void sdei_scan_end(struct sdei_scan *scan);
 

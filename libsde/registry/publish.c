@@ -37,6 +37,39 @@ note_inheritance(void)
         sdei_arena_inherit_variables();
 }
 
+/* Unlike sdei_metric_of(), this does not notice the fork. */
+static void
+disown(struct sdei_source *source)
+{
+    struct sdei_metric *metric = atomic_load(&source->metric);
+
+    if (metric && source->kind->disown)
+        source->kind->disown(source, metric);
+}
+
+static void
+disown_counts(void)
+{
+    if (!sdei_arena_is_inherited())
+        return;
+    FOR_EACH_SOURCE(source)
+        disown(source);
+    sdei_arena_end_inheritance();
+}
+
+/* Variables change with no call of libsde's, so they cannot wait for one. */
+static void
+begin_private_child(void)
+{
+    if (sdei_sharing_has_begun() || !sdei_arena_is_inherited())
+        return;
+    note_inheritance();
+    SDEI_FOR_EACH(const struct sdei_unseen, each, &sdei_unseen_sources)
+        disown(each->source);
+    sdei_thread_begin_child();
+    sdei_sharing_disown_later();
+}
+
 static void
 keep_variables(void)
 {
@@ -71,4 +104,6 @@ finish_at_exit(void)
 
 SDEI_HOOK(SDEI_START_THREADS, SDEI_SAVING_FOR_CHILD, save_for_child)
 SDEI_HOOK(SDEI_START_THREADS, SDEI_LEAVING_ARENA, note_inheritance)
+SDEI_HOOK(SDEI_START_THREADS, SDEI_DISOWNING_COUNTS, disown_counts)
+SDEI_HOOK(SDEI_START_FRONTS, SDEI_IN_FORK_CHILD, begin_private_child)
 SDEI_HOOK(SDEI_START_THREADS, SDEI_AT_EXIT, finish_at_exit)

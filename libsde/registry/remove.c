@@ -25,13 +25,15 @@ release_if_unread(struct sdei_event *event)
 }
 
 /* Keeps the last value of an event that is about to be removed, for whoever is reading it, in this
- * process or from outside. */
+ * process or from outside. A program may have freed its variable already, which does no harm until
+ * somebody reads it. So one that nobody has asked for is not read. */
 static void
 freeze(struct sdei_event *event)
 {
     struct sdei_source *source = atomic_load(&event->source);
 
-    if (sdei_event_is_live(event) && source->kind->keep && sdei_sharing_has_begun())
+    if (sdei_event_is_live(event) && source->kind->keep &&
+        (!source->kind->guard || sdei_sharing_has_begun() || is_being_read(event)))
         source->kind->keep(source, true);
     if (sdei_event_is_live(event) && source->kind->freeze && is_being_read(event))
         source->kind->freeze(event, source);

@@ -26,8 +26,11 @@ set_text(const struct sdei_event *event, _Atomic(const char *) *field, const cha
 
     if (!copy)
         return SDEI_NO_MEMORY;
+
+    struct sdei_metric *metric = sdei_metric_obtain(atomic_load(&event->source));
+
     atomic_store(field, copy);
-    sdei_metric_add_text(sdei_metric_obtain(atomic_load(&event->source)), type, copy, number);
+    sdei_metric_add_text(metric, type, copy, number);
     return SDEI_OK;
 }
 

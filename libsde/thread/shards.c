@@ -34,6 +34,16 @@ sdei_shard_held_by(const struct sdei_thread *thread, const struct sdei_shards *s
     return NULL;
 }
 
+void
+sdei_shard_drop_part(struct sdei_shard *shard)
+{
+    const struct sdei_thread *holder = atomic_load(&shard->holder);
+
+    if (holder && shard->list->slot < atomic_load(&holder->slots))
+        atomic_store(&atomic_load(&holder->directory)->parts[shard->list->slot], NULL);
+    atomic_load(&shard->part)->block.size = 0;
+}
+
 /* Grows this thread's directory until it has the slot. The old directory is never freed, because
  * this may be running in a signal handler, and the interrupted code may be using it. */
 static bool

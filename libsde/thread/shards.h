@@ -64,6 +64,9 @@ sdei_part_of(const struct sdei_shard *shard)
 struct sdei_shard *sdei_shard_held_by(const struct sdei_thread *thread,
                                       const struct sdei_shards *shards);
 
+/* For a hook of SDEI_DISOWNING_COUNTS: makes the shard's part seem to be in a parent's arena. */
+void sdei_shard_drop_part(struct sdei_shard *shard);
+
 /* This thread's shard, taking or creating one if need be; NULL if memory is out. It leaves errno
  * alone, and is signal-safe if the maker is. To use it under a lock, call sdei_thread_self() before
  * locking, because a thread's first call of that may reach the host's allocator. */

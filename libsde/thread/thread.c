@@ -4,9 +4,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "arena/sharing.h"
 #include "base/fork.h"
 #include "base/hooks.h"
 #include "base/memory.h"
+#include "thread/thread_block.h"
 
 static struct sdei_directory empty_directory;
 static _Atomic(struct sdei_thread *) records; /* any thread pushes and reads */
@@ -171,6 +173,20 @@ sdei_thread_self(void)
     return own_record;
 }
 
+struct sdei_thread_block *
+sdei_thread_show(void)
+{
+    return sdei_thread_block_obtain(&own_record->block, sdei_thread_serial());
+}
+
+void
+sdei_thread_begin_child(void)
+{
+    if (has_record())
+        sdei_thread_block_refresh(own_record->block, sdei_thread_serial());
+    atomic_store(&sdei_directory->size, 0);
+}
+
 struct sdei_thread *
 sdei_thread_retain(void)
 {
@@ -210,6 +226,9 @@ leave_thread(void *thread)
 
     sigset_t mask = sdei_block_signals();
 
+    /* It may have been given a name since its first count. */
+    sdei_sharing_notice_fork();
+    sdei_thread_block_refresh(((struct sdei_thread *)thread)->block, sdei_thread_serial());
     sdei_directory = &empty_directory;
     end_run(thread);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);

@@ -54,6 +54,7 @@ struct sdei_thread {
     _Atomic size_t slots; /* that the directory really has; stored after it */
     _Atomic(struct sdei_shard *) held;
     _Atomic bool holds_inherited; /* its directory may lack shards that it held before a fork */
+    struct sdei_thread_block *block; /* see thread_block.h; reused with the record */
     char *last_error; /* the buffer of sde_last_error(), or NULL; reused with the record */
 };
 
@@ -66,6 +67,14 @@ struct sdei_thread *sdei_thread_self(void);
  * if memory is out. Any thread may make the second. */
 struct sdei_thread *sdei_thread_retain(void);
 void sdei_thread_release(struct sdei_thread *thread);
+
+/* This thread's block in the arena, or NULL if memory is out. The thread has a record, and has
+ * blocked its signals. */
+struct sdei_thread_block *sdei_thread_show(void);
+
+/* In a fork's child with a private arena: shows the thread under its new id, and sends its next
+ * increment to the slow path. */
+void sdei_thread_begin_child(void);
 
 /* Steps through the threads that somebody retains. Start with NULL. */
 const struct sdei_thread *sdei_thread_next_retained(const struct sdei_thread *previous);

@@ -6,11 +6,9 @@
 #include <unistd.h>
 
 #include "commands/commands.h"
-#include "input/options.h"
+#include "commands/target_options.h"
 #include "launch/binary.h"
-#include "launch/explain.h"
 #include "launch/parts.h"
-#include "launch/session.h"
 #include "launch/with_papi.h"
 #include "protocol/clock.h"
 #include "protocol/settings.h"
@@ -30,7 +28,7 @@ enum {
 };
 
 struct options {
-    char *const *command;
+    struct target target;
     const char *file;
     struct list included, excluded;
     bool is_json, validates;
@@ -47,12 +45,14 @@ parse_option(int key, char *argument, struct argp_state *state)
         options->is_json = true;
     else if (key == OPTION_VALIDATE)
         options->validates = true;
-    else if (key == ARGP_KEY_NO_ARGS || (key == ARGP_KEY_ARG && options->file))
-        argp_error(state, "give one FILE, or a command to run after --");
+    else if ((key == ARGP_KEY_NO_ARGS && !options->target.pids.count) ||
+             (key == ARGP_KEY_ARG && options->file) ||
+             (key == ARGP_KEY_END && options->file && options->target.pids.count))
+        argp_error(state, "give one FILE, or -p, or a command to run after --");
     else if (key == ARGP_KEY_ARG && !state->quoted)
         options->file = argument;
-    else
-        return options_parse_command(key, state, &options->command);
+    else if (key != ARGP_KEY_END || !options->file)
+        return target_parse_option(key, argument, state, &options->target);
     return 0;
 }
 
@@ -63,12 +63,13 @@ static const struct argp parser = {
             {"exclude", 'x', "GLOB", 0, "Leave these events out. May be repeated", 0},
             {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
             {"validate", OPTION_VALIDATE, NULL, 0, "Try each event in a PAPI event set", 0},
+            PID_OPTION,
             {0},
         },
     .parser = parse_option,
-    .args_doc = "FILE\n-- COMMAND [ARGUMENT...]",
+    .args_doc = "FILE\n-- COMMAND [ARGUMENT...]\n-p PID[,PID]",
     .doc = "List the events of a library or a program, from its constructors and listing hooks; or "
-           "those that a command registers as it runs.\v"
+           "those that a command registers as it runs, or that a running process has.\v"
            "Listing a FILE runs its constructors and hooks, but not its main.\n\n"
            "Example:\n  sdetool list -i '*misses*' ./libcache.so",
 };
@@ -145,11 +146,11 @@ run_lister(struct session *session, const char *file)
 }
 
 static bool
-run_command(struct session *session)
+run_target(struct target *target)
 {
-    if (!session_start(session))
+    if (!target_start(target))
         return false;
-    session_wait(session);
+    target_wait(target, NULL);
     return true;
 }
 
@@ -187,22 +188,22 @@ print_list(const struct options *options, const struct run *run)
 int
 command_list(int argc, char **argv)
 {
-    struct options options = {0};
-    struct session session = {.defines_all = true, .request.skips_callbacks = true};
+    struct options options = {
+        .target = {.session = {.defines_all = true, .request.skips_callbacks = true}, .signals = -1}};
+    struct session *session = &options.target.session;
     bool is_successful = false;
 
     options_parse(&parser, argc, argv, &options);
-    session.command = options.command;
-    if (options.file ? run_lister(&session, options.file) : run_command(&session)) {
-        is_successful = print_list(&options, &session.run);
+    if (options.file ? run_lister(session, options.file) : run_target(&options.target)) {
+        is_successful = print_list(&options, &session->run);
         if (!options.file)
-            explain_absences(&session, 0);
-        else if (!session.run.events.count)
+            target_explain(&options.target, 0);
+        else if (!session->run.events.count)
             warning("hint: '%s' registers nothing from a constructor or papi_sde_hook_list_events. "
                     "Try `sdetool list -- COMMAND` with a program that uses it.",
                     options.file);
     }
     list_clear(&options.included, free);
     list_clear(&options.excluded, free);
-    return session_close(&session, is_successful);
+    return target_close(&options.target, is_successful);
 }

@@ -5,12 +5,10 @@
 #include <unistd.h>
 
 #include "commands/commands.h"
+#include "commands/target_options.h"
 #include "input/by_rank.h"
-#include "input/options.h"
 #include "launch/binary.h"
-#include "launch/explain.h"
 #include "launch/folder.h"
-#include "launch/session.h"
 #include "protocol/clock.h"
 #include "util/fail.h"
 #include "util/list.h"
@@ -21,11 +19,10 @@ enum {
     OPTION_MARK = 0x100,
     OPTION_BY_RANK,
     OPTION_FORCE,
-    OPTION_NO_CALLBACKS,
 };
 
 struct options {
-    struct session session;
+    struct target target;
     struct list marked; /* names */
     bool has_choice, is_forced;
 };
@@ -40,7 +37,7 @@ add_mark(struct options *options, const char *argument)
 
     char *event = must(strndup(name, (size_t)(equals - name)));
 
-    list_add(&options->session.request.marks,
+    list_add(&options->target.session.request.marks,
              new_text("%" PRId64 "=%s", options_count(equals + 1, "--mark"), event));
     list_add(&options->marked, event);
 }
@@ -49,27 +46,23 @@ static error_t
 parse_option(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
-    struct session *session = &options->session;
+    struct session *session = &options->target.session;
 
     options->has_choice |= key == 'e' || key == OPTION_BY_RANK;
-    if (key == 'e')
-        options_add_event(&session->request.events, argument);
-    else if (key == OPTION_BY_RANK)
+    if (key == OPTION_BY_RANK)
         by_rank_choose(argument, session->rank.number, &session->request.events);
-    else if (key == 'I')
-        session->request.interval = options_interval(argument);
     else if (key == 'o')
         session->folder = argument;
     else if (key == OPTION_MARK)
         add_mark(options, argument);
     else if (key == OPTION_FORCE)
         options->is_forced = true;
-    else if (key == OPTION_NO_CALLBACKS)
-        session->request.skips_callbacks = true;
+    else if (key == ARGP_KEY_END && options->marked.count && options->target.pids.count)
+        argp_error(state, "--mark needs a command to run, not -p");
     else if (key == ARGP_KEY_END && !session->folder)
         argp_error(state, "give a folder for the recording, with -o");
     else
-        return options_parse_command(key, state, &session->command);
+        return target_parse_option(key, argument, state, &options->target);
     return 0;
 }
 
@@ -85,13 +78,16 @@ static const struct argp parser = {
             {"mark", OPTION_MARK, "EVENT=N", 0,
              "Add a point event at every N events. May be repeated", 0},
             {"force", OPTION_FORCE, NULL, 0, "Replace another run's files in DIR", 0},
-            {"no-callbacks", OPTION_NO_CALLBACKS, NULL, 0, "Never call the program's callbacks", 0},
+            NO_CALLBACKS_OPTION,
+            PID_OPTION,
+            {"duration", OPTION_DURATION, "TIME", 0, "With -p: stop after this time, as in 10s", 0},
             {0},
         },
     .parser = parse_option,
-    .args_doc = "-o DIR -- COMMAND [ARGUMENT...]",
+    .args_doc = "-o DIR -- COMMAND [ARGUMENT...]\n-o DIR -p PID[,PID]",
     .doc =
-        "Run a command, and sample its events over time. Read the result with report or export.\v"
+        "Sample the events of a command, or of running processes, over time. Read the result "
+        "with report or export.\v"
         "Example:\n  mpirun -n 4 sdetool record -I 10ms -o run -- ./app",
 };
 
@@ -99,19 +95,34 @@ static void
 warn_of_unmarkable_events(const struct options *options)
 {
     FOR_EACH(const char, name, &options->marked) {
-        const struct event *event = run_find_event(&options->session.run, name);
+        const struct event *event = run_find_event(&options->target.session.run, name);
 
         if (event && event->type != SDE_TYPE_INTEGER)
             warning("warning: '%s' has no marks, since it is not an integer", name);
     }
 }
 
+/* This comes before an old run is removed. */
+static void
+check_target(const struct target *target)
+{
+    char *const *command = target->session.command;
+    char *program = command ? binary_locate(command[0]) : NULL;
+
+    if (program && access(program, X_OK) != 0)
+        fail(EXIT_CANNOT_RUN, "cannot run '%s': %s", command[0], strerror(errno));
+    free(program);
+    FOR_EACH(const void, pid, &target->pids)
+        survey_check_process((pid_t)(intptr_t)pid);
+}
+
 int
 command_record(int argc, char **argv)
 {
-    struct options options = {
-        .session = {.request.interval = 100 * NANOSECONDS_PER_MILLISECOND, .rank = rank_detect()}};
-    struct session *session = &options.session;
+    struct options options = {.target.session = {.request.interval = 100 * NANOSECONDS_PER_MILLISECOND,
+                                                 .rank = rank_detect()}};
+    struct target *target = &options.target;
+    struct session *session = &target->session;
 
     options_parse(&parser, argc, argv, &options);
     if (!options.has_choice)
@@ -119,23 +130,19 @@ command_record(int argc, char **argv)
     session->defines_all = !options.has_choice;
     FOR_EACH(const char, name, &options.marked)
         options_add_event(&session->request.events, name);
-
-    char *program = binary_locate(session->command[0]);
-
-    if (options.is_forced && access(program, X_OK) != 0) /* before the old run is removed */
-        fail(EXIT_CANNOT_RUN, "cannot run '%s': %s", session->command[0], strerror(errno));
-    free(program);
+    if (options.is_forced || !session->command)
+        check_target(target);
 
     char *prefix = folder_prepare(session->folder, &session->rank, options.is_forced);
 
     session->prefix = prefix;
-    if (session_start(session)) {
-        while (!session_wait(session))
+    if (target_start(target)) {
+        while (target_wait(target, NULL) != TARGET_ENDED)
             continue;
-        explain_absences(session, session->request.events.count);
+        target_explain(target, session->request.events.count);
         warn_of_unmarkable_events(&options);
     }
     list_clear(&options.marked, free);
     free(prefix);
-    return session_close(session, true);
+    return target_close(target, true);
 }

@@ -7,7 +7,7 @@
 #include "show/sparkline.h"
 #include "show/table.h"
 #include "show/totals.h"
-#include "show/value.h"
+#include "show/number.h"
 #include "show/verdict.h"
 #include "util/list.h"
 #include "util/output.h"

@@ -2,43 +2,41 @@
 #include <string.h>
 
 #include "commands/commands.h"
-#include "input/options.h"
-#include "launch/explain.h"
-#include "launch/hardware.h"
-#include "launch/session.h"
-#include "observe/published.h"
-#include "protocol/clock.h"
+#include "commands/target_options.h"
 #include "show/totals.h"
 #include "show/verdict.h"
 #include "util/fail.h"
-#include "util/list.h"
 #include "util/output.h"
 
 enum {
-    OPTION_JSON = 0x100,
-    OPTION_CSV,
-    OPTION_NO_CALLBACKS,
-    OPTION_PUBLISHED,
-    OPTION_PRUNE,
+    OPTION_FORMAT = 0x100, /* and one more for each enum totals_format */
+    OPTION_PRUNE = 0x180,
+    OPTION_PER_THREAD,
 };
 
 struct options {
-    struct session session;
+    struct target target;
     struct list gates;
     enum totals_format format;
-    const char *path, *published;
+    const char *path;
     bool prunes;
 };
 
 static void
 check_combination(const struct options *options, struct argp_state *state)
 {
-    if (options->published && options->session.command)
-        argp_error(state, "give either --published or a command to run");
-    if (options->published && options->session.request.interval)
-        argp_error(state, "-I needs a command to run, not --published");
-    if (options->prunes && !options->published)
+    const struct target *target = &options->target;
+    const struct request *request = &target->session.request;
+
+    if ((target->published || target->core) && request->interval)
+        argp_error(state, "-I needs a command to run or -p, not %s",
+                   target->core ? "--core" : "--published");
+    if (options->prunes && !target->published)
         argp_error(state, "--prune goes with --published");
+    if (options->format == TOTALS_PROMETHEUS &&
+        (request->interval || target->duration || request->splits_by_thread))
+        argp_error(state,
+                   "--prometheus gives running totals, with no -I, --duration or --per-thread");
 }
 
 static error_t
@@ -46,40 +44,22 @@ parse_option(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
 
-    switch (key) {
-    case ARGP_KEY_INIT:
+    if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &options->gates;
-        break;
-    case 'e':
-        options_add_event(&options->session.request.events, argument);
-        break;
-    case 'I':
-        options->session.request.interval = options_interval(argument);
-        break;
-    case 'o':
+    } else if (key == 'o') {
         options->path = argument;
-        break;
-    case OPTION_JSON:
-    case OPTION_CSV:
-        if (options->format == (key == OPTION_JSON ? TOTALS_CSV : TOTALS_JSON))
-            argp_error(state, "choose one of --json and --csv");
-        options->format = key == OPTION_JSON ? TOTALS_JSON : TOTALS_CSV;
-        break;
-    case OPTION_NO_CALLBACKS:
-        options->session.request.skips_callbacks = true;
-        break;
-    case OPTION_PUBLISHED:
-        options->published = argument;
-        break;
-    case OPTION_PRUNE:
+    } else if (key > OPTION_FORMAT && key < OPTION_PRUNE) {
+        if (options->format && options->format != (enum totals_format)(key - OPTION_FORMAT))
+            argp_error(state, "choose one of --json, --csv and --prometheus");
+        options->format = (enum totals_format)(key - OPTION_FORMAT);
+    } else if (key == OPTION_PRUNE) {
         options->prunes = true;
-        break;
-    case ARGP_KEY_END:
+    } else if (key == OPTION_PER_THREAD) {
+        options->target.session.request.splits_by_thread = true;
+    } else if (key == ARGP_KEY_SUCCESS) {
         check_combination(options, state);
-        break;
-    default:
-        if (key != ARGP_KEY_NO_ARGS || !options->published)
-            return options_parse_command(key, state, &options->session.command);
+    } else {
+        return target_parse_option(key, argument, state, &options->target);
     }
     return 0;
 }
@@ -90,64 +70,60 @@ static const struct argp parser = {
             {"event", 'e', "GLOB", 0,
              "Show only these events, or one of PAPI's such as PAPI_TOT_INS. May be repeated", 0},
             {"interval", 'I', "TIME", 0, "Also print each interval, as in 500ms", 0},
-            {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
-            {"csv", OPTION_CSV, NULL, 0, "Print CSV", 0},
+            {"per-thread", OPTION_PER_THREAD, NULL, 0, "Split each created counter by thread", 0},
+            {"json", OPTION_FORMAT + TOTALS_JSON, NULL, 0, "Print JSON", 0},
+            {"csv", OPTION_FORMAT + TOTALS_CSV, NULL, 0, "Print CSV", 0},
+            {"prometheus", OPTION_FORMAT + TOTALS_PROMETHEUS, NULL, 0,
+             "Print Prometheus text, as for the node exporter's textfile collector", 0},
             {"output", 'o', "FILE", 0,
-             "Write to FILE, not stderr. It may hold %r (rank), %p (pid), %h (host), %q{VAR} and "
-             "%%",
+             "Write to FILE, not stderr, or with - to stdout. It may hold %r (rank), %p (pid), %h "
+             "(host), %q{VAR} and %%",
              0},
-            {"no-callbacks", OPTION_NO_CALLBACKS, NULL, 0, "Never call the program's callbacks", 0},
-            {"published", OPTION_PUBLISHED, "DIR", 0,
-             "Run nothing, and read the processes that had SDE_PUBLISH=DIR, alive or dead", 0},
-            {"prune", OPTION_PRUNE, NULL, 0, "Then remove the files of the dead ones", 0},
+            NO_CALLBACKS_OPTION,
+            PID_OPTION,
+            {"duration", OPTION_DURATION, "TIME", 0,
+             "With -p: the change over this time, as in 10s", 0},
+            {"core", OPTION_CORE, "FILE", 0, "Run nothing, and read a core file", 0},
+            PUBLISHED_OPTION,
+            {"prune", OPTION_PRUNE, NULL, 0, "With --published: then remove the files of the dead",
+             0},
             {0},
         },
     .parser = parse_option,
-    .args_doc = "-- COMMAND [ARGUMENT...]\n--published DIR",
-    .doc = "Run a command, and print the totals of its events and those of its children.\v"
-           "The exit status is the command's if that is not 0, or else 1 if a gate fails. It is 2 "
-           "for bad usage, and 127 if the command cannot be run.\n\n"
-           "Example:\n  sdetool stat -e 'Lib::*' --expect 'Lib::misses <= 4000' -- ./app",
+    .args_doc = "-- COMMAND [ARGUMENT...]\n-p PID[,PID]\n--published DIR\n--core FILE",
+    .doc =
+        "Print the totals of a command's events and its children's, or of other processes'.\v"
+        "The exit status is the command's if that is not 0, or else 1 if a gate fails. It is 2 "
+        "for bad usage or a process that cannot be read, and 127 if the command cannot be run.\n\n"
+        "Example:\n  sdetool stat -e 'Lib::*' --expect 'Lib::misses <= 4000' -- ./app\n"
+        "  sdetool stat -p 4242 --duration 10s --per-thread",
     .children = (const struct argp_child[]){{.argp = &gate_options}, {0}},
 };
 
-/* Returns false if the command cannot be run. */
-static bool
-measure_command(struct session *session, struct output *output, struct totals_printer *printer)
+static void
+print_until_the_end(struct target *target, struct totals_printer *printer)
 {
-    if (!session_start(session))
-        return false;
-    output_begin(output);
-    while (!session_wait(session))
+    const struct session *session = &target->session;
+
+    if (printer->has_intervals)
+        snapshot_take(&printer->previous, &session->run);
+    while (target_wait(target, NULL) == TARGET_TICK) {
         totals_print_interval(printer, &session->run,
                               (double)(session->next_tick - session->epoch) / 1e9);
-    if (session->request.interval)
+    }
+    if (printer->has_intervals)
         totals_print_interval(printer, &session->run,
                               (double)(monotonic_now() - session->epoch) / 1e9);
     totals_print(printer, &session->run);
-    explain_absences(session, printer->last_order);
-    return true;
-}
-
-static void
-read_published(const char *folder, struct session *session, struct output *output,
-               struct totals_printer *printer, struct list *dead)
-{
-    FOR_EACH(const char, name, &session->request.events)
-        if (hardware_knows(name))
-            warning("warning: %s is skipped, since PAPI's own events need a command to run", name);
-    published_read(folder, &(struct choice){&session->request.events, true}, &session->run, dead);
-    output_begin(output);
-    totals_print(printer, &session->run);
-    explain_unmatched(&session->run, &session->request.events, printer->last_order);
+    target_explain(target, printer->last_order);
 }
 
 int
 command_stat(int argc, char **argv)
 {
-    struct options options = {.session.defines_all = true};
-    struct session *session = &options.session;
-    struct list dead = {0};
+    struct options options = {.target.session.defines_all = true};
+    struct target *target = &options.target;
+    struct session *session = &target->session;
     bool is_successful = false;
 
     options_parse(&parser, argc, argv, &options);
@@ -156,27 +132,30 @@ command_stat(int argc, char **argv)
         options_add_event(&session->request.events, "*");
 
     char *path = options.path ? rank_expand_path(options.path, &session->rank) : NULL;
-    struct output output = output_open(path, stderr);
+    /* A collector may read the file at any moment. */
+    struct output output =
+        (options.format == TOTALS_PROMETHEUS ? output_open_whole : output_open)(path, stderr);
     struct totals_printer printer = {.output = output.stream,
                                      .format = options.format,
                                      .has_intervals = session->request.interval,
+                                     .has_threads = session->request.splits_by_thread,
                                      .last_order = session->request.events.count};
 
     if (path && session->rank.size > 1 && !strcmp(path, options.path) &&
         session->rank.number == 0 && output.path)
         warning("warning: every rank writes '%s': put %%r in its name", path);
     verdict_add_patterns(&options.gates, &session->request.events);
-    if (options.published)
-        read_published(options.published, session, &output, &printer, &dead);
-    if (options.published || measure_command(session, &output, &printer)) {
+    if (target_start(target)) {
+        output_begin(&output);
+        print_until_the_end(target, &printer);
         is_successful = verdict_check(&options.gates, &session->run);
         /* Nothing is pruned unless its totals have been written. */
-        is_successful &= output_close(&output) && (!options.prunes || published_prune(&dead));
+        is_successful &=
+            output_close(&output) && (!options.prunes || survey_prune(&target->survey));
     } else {
         output_cancel(&output);
     }
-    list_clear(&dead, free);
     list_clear(&options.gates, gate_free);
     free(path);
-    return session_close(session, is_successful);
+    return target_close(target, is_successful);
 }

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "export/exporter.h"
-#include "show/value.h"
+#include "show/number.h"
 #include "util/text.h"
 
 static char *

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "export/exporter.h"
-#include "show/value.h"
+#include "show/number.h"
 #include "util/list.h"
 #include "util/text.h"
 

@@ -1,6 +1,7 @@
 #include "input/options.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,24 +48,59 @@ options_add_event(struct list *events, const char *text)
     list_add(events, must(strdup(text)));
 }
 
-int64_t
-options_interval(const char *text)
+/* Returns nanoseconds, or NaN. */
+static double
+time_in(const char *text, double bare_unit)
 {
-    static const struct {
+    const struct {
         const char *name;
         double nanoseconds;
-    } units[] = {{"", 1e6}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}};
+    } units[] = {{"", bare_unit}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
     char *unit;
     double number = strtod(text, &unit);
 
-    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
-        double nanoseconds = number * units[i].nanoseconds;
+    for (size_t i = 0; unit != text && i < sizeof units / sizeof *units; i++)
+        if (!strcmp(unit + strspn(unit, " "), units[i].name))
+            return number * units[i].nanoseconds;
+    return NAN;
+}
 
-        if (!strcmp(unit + strspn(unit, " "), units[i].name) && nanoseconds >= 1e6 &&
-            nanoseconds <= 86400e9)
-            return (int64_t)(nanoseconds + 0.5);
-    }
-    fail(EXIT_USAGE, "an interval is from 1ms to a day, as in 500ms or 2s, not '%s'", text);
+int64_t
+options_interval(const char *text)
+{
+    double nanoseconds = time_in(text, 1e6);
+
+    if (!(nanoseconds >= 1e6 && nanoseconds <= 86400e9))
+        fail(EXIT_USAGE, "an interval is from 1ms to a day, as in 500ms or 2s, not '%s'", text);
+    return (int64_t)(nanoseconds + 0.5);
+}
+
+int64_t
+options_duration(const char *text, const char *option)
+{
+    double nanoseconds = strcmp(text, "0") ? time_in(text, NAN) : 0;
+
+    if (!(nanoseconds >= 0 && nanoseconds <= 366 * 86400e9))
+        fail(EXIT_USAGE, "%s needs a time of up to a year with its unit, as in 500ms, 10s, 5m or 2h, not '%s'",
+             option, text);
+    return (int64_t)(nanoseconds + 0.5);
+}
+
+/* pgrep and pidof put blanks or line ends between them. */
+void
+options_add_pids(struct list *pids, const char *text)
+{
+    const char *const separators = ", \t\r\n", *next = text + strspn(text, separators);
+
+    do {
+        char *end;
+        long pid = strtol(next, &end, 10);
+
+        if (pid < 1 || pid > INT32_MAX || (*end && !strchr(separators, *end)))
+            fail(EXIT_USAGE, "-p needs process ids, as in 4242 or 4242,4243, not '%s'", text);
+        list_add(pids, (const void *)(intptr_t)pid);
+        next = end + strspn(end, separators);
+    } while (*next);
 }
 
 int64_t

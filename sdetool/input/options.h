@@ -22,6 +22,12 @@ void options_add_event(struct list *events, const char *text);
 /* "500ms", "2s", "1.5m"; a bare number is milliseconds, as for perf. Returns nanoseconds. */
 int64_t options_interval(const char *text);
 
+/* The same with hours too, but a bare number is refused. */
+int64_t options_duration(const char *text, const char *option);
+
+/* Adds the ids of "PID[,PID]..." to a list, as pointers. */
+void options_add_pids(struct list *pids, const char *text);
+
 int64_t options_count(const char *text, const char *option);
 
 /* --expect and --expect-file, as a child parser whose input is a list of gates. */

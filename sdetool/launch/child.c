@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -93,14 +92,16 @@ child_release(struct child *child)
     return cause;
 }
 
-/* A descriptor of -1 is never ready. */
 static bool
 is_ready_by(int descriptor, int64_t deadline)
 {
-    int64_t now = monotonic_now();
-    struct timespec timeout = as_timespec(deadline > now ? deadline - now : 0);
+    return wait_for_either(descriptor, &(struct pollfd){.fd = -1}, deadline);
+}
 
-    return ppoll(&(struct pollfd){descriptor, POLLIN, 0}, 1, &timeout, NULL) > 0;
+void
+child_watch(const struct child *child, struct pollfd *input, int64_t deadline)
+{
+    wait_for_either(child->has_ended[0], input, deadline);
 }
 
 bool

@@ -1,11 +1,11 @@
 /* Running the measured command, with its signals as they would be without sdetool. */
 #pragma once
 
+#include <poll.h>
 #include <pthread.h>
 
 #include "launch/relay.h"
-
-#define NO_DEADLINE INT64_MAX
+#include "launch/wait.h"
 
 struct child {
     pid_t pid;
@@ -34,7 +34,10 @@ int child_release(struct child *child);
 /* Returns true once the command has ended, or false at the deadline, on the monotonic clock. */
 bool child_wait(struct child *child, int64_t deadline);
 
-/* The same for a command that is not our child. It never reaps it. */
+/* Waits for the command's end, the deadline or `input`, and takes note of none of them. */
+void child_watch(const struct child *child, struct pollfd *input, int64_t deadline);
+
+/* The same as child_wait(), for a command that is not our child. It never reaps it. */
 bool child_wait_for_orphan(pid_t pid, int64_t deadline);
 
 /* Call last. If Ctrl-C has killed the command, it ends sdetool in the same way, since only that

@@ -1,7 +1,7 @@
 /* The folder of a recording, which the ranks of one job share without talking to each other. */
 #pragma once
 
-#include "launch/rank.h"
+#include "model/rank.h"
 
 /* Creates the folder, and refuses one that holds another run, or with `force` removes that run's
  * files. Returns the start of this rank's file names, which the caller frees. */

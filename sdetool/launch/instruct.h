@@ -13,7 +13,7 @@ struct request {
     struct list marks;  /* N=EVENT */
     const char *profile;
     int64_t interval; /* 0 for totals only */
-    bool skips_callbacks;
+    bool skips_callbacks, splits_by_thread;
 };
 
 /* Preloads both. Intervals are counted from `epoch`. Fails as bad usage. */

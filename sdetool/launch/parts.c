@@ -19,6 +19,8 @@ part_path(enum part part)
         [PART_AGENT] = {"libsde-agent.so", INSTALLED_PARTS "/libsde-agent.so"},
         [PART_LISTER] = {"libsde-lister.so", INSTALLED_PARTS "/libsde-lister.so"},
         [PART_HOST] = {"sde-list-host", INSTALLED_PARTS "/sde-list-host"},
+        [PART_TOP] = {"libsde-top.so", INSTALLED_PARTS "/libsde-top.so"},
+        [PART_SERVE] = {"libsde-serve.so", INSTALLED_PARTS "/libsde-serve.so"},
     };
     char *self = realpath("/proc/self/exe", NULL);
 

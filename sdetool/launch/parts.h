@@ -6,6 +6,8 @@ enum part {
     PART_AGENT,
     PART_LISTER,
     PART_HOST,
+    PART_TOP,
+    PART_SERVE,
 };
 
 /* An absolute path, which the caller frees. */

@@ -109,6 +109,7 @@ create_in(struct scratch *scratch, const char *place)
 
     if (!parent)
         return errno;
+    remove_abandoned(parent);
     *scratch = (struct scratch){.folder = new_text("%s/" PREFIX "XXXXXX", parent), .lock = -1};
     free(parent);
     if (!mkdtemp(scratch->folder)) {
@@ -165,7 +166,6 @@ scratch_create(struct scratch *scratch)
     for (size_t i = 0; i < sizeof memories / sizeof *memories; i++) {
         if (!is_ample_memory(memories[i]))
             continue;
-        remove_abandoned(memories[i]);
         if (create_in(scratch, memories[i]) != 0)
             continue;
         if (memories[i] != places[0]) {

@@ -23,12 +23,6 @@ enum {
     LEAST_REST = 20, /* between two checks, in units of the time that the first took */
 };
 
-static int64_t
-earlier(int64_t left, int64_t right)
-{
-    return left < right ? left : right;
-}
-
 static void
 sample_hardware(struct session *session)
 {
@@ -150,7 +144,9 @@ sample_until(struct session *session, bool (*wait)(struct session *session, int6
 {
     int64_t interval = session->request.interval;
 
-    session->next_tick = interval ? next_tick(session->epoch, interval) : NO_DEADLINE;
+    if (!session->was_interrupted)
+        session->next_tick = interval ? next_tick(session->epoch, interval) : NO_DEADLINE;
+    session->was_interrupted = false;
     for (bool is_tick = false; !is_tick;) {
         /* A check that is nearly due waits for the tick, and saves a wake-up. */
         int64_t deadline = session->next_check + CHECK_PERIOD > session->next_tick
@@ -162,6 +158,10 @@ sample_until(struct session *session, bool (*wait)(struct session *session, int6
         if (wait(session, deadline))
             return true;
         is_tick = monotonic_now() >= session->next_tick;
+        session->was_interrupted =
+            !is_tick && session->interruption && has_interrupted(session->interruption);
+        if (session->was_interrupted)
+            break;
         look(session, is_tick);
     }
     return false;
@@ -170,7 +170,11 @@ sample_until(struct session *session, bool (*wait)(struct session *session, int6
 static bool
 wait_for_child(struct session *session, int64_t deadline)
 {
-    return child_wait(&session->child, deadline);
+    struct interruption *interruption = session->interruption;
+
+    if (interruption)
+        child_watch(&session->child, &interruption->input, earlier(deadline, interruption->time));
+    return child_wait(&session->child, interruption ? 0 : deadline);
 }
 
 static bool
@@ -201,6 +205,7 @@ take_over(void *user, pid_t command)
     struct session *session = user;
 
     session->child.pid = command;
+    session->interruption = NULL;
     session->observer.destination.run = NULL;
     session->observer.has_written = !command;
     if (!session->stem)
@@ -219,8 +224,8 @@ take_over(void *user, pid_t command)
     scratch_remove(&session->scratch);
 }
 
-static void
-prepare_output(struct session *session)
+void
+session_prepare_output(struct session *session)
 {
     char *folder = session->folder ? realpath(session->folder, NULL) : NULL;
 
@@ -231,10 +236,11 @@ prepare_output(struct session *session)
     free(folder);
     gethostname(session->host, sizeof session->host - 1);
     session->observer =
-        (struct observer){.choice = {&session->request.events, session->defines_all},
+        (struct observer){.choice = {&session->request.events, session->defines_all, session->request.splits_by_thread},
                           .destination = {&session->run, session->visitor, session->stem,
-                                          session->rank.number, session->rank.size}};
+                                          session->rank}};
     session->writer = (struct writer){.to = &session->observer.destination,
+                                      .rank = session->rank,
                                       .pid = (uint64_t)getpid(),
                                       .host = session->host,
                                       .start = nanoseconds_on(CLOCK_REALTIME)};
@@ -243,7 +249,7 @@ prepare_output(struct session *session)
 bool
 session_start(struct session *session)
 {
-    prepare_output(session);
+    session_prepare_output(session);
     session->epoch = monotonic_now();
     session->next_check = session->epoch + CHECK_PERIOD;
     instruct_agent(&session->request, session->epoch);
@@ -275,6 +281,12 @@ session_wait(struct session *session)
     if (has_ended)
         take_last_samples(session);
     return has_ended;
+}
+
+void
+session_sample(struct session *session)
+{
+    look(session, true);
 }
 
 int

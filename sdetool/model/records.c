@@ -49,6 +49,7 @@ link_to_parent(struct event *event, struct event *parent)
 
     event->parent = parent;
     event->merge = row ? row->merge : SDEI_MERGE_MEAN;
+    event->figure = row ? row->figure : 0;
     event->is_count = row && row == event_kind(parent)->modifiers;
     list_add(&parent->modifiers, event);
 }
@@ -67,15 +68,9 @@ define(struct run *run, struct process *process, struct record *record)
     record->is_damaged |= index > process->process_events_defined || !*name;
     if (record->is_damaged)
         return;
-    if (index == process->process_events.count) {
-        struct process_event *process_event = new_zeroed(1, sizeof *process_event);
-
-        process_event->rank_event =
-            event_obtain_rank_event(run_obtain_event(run, name), process->rank);
-        process_event->process = process;
-        list_add(&process_event->rank_event->process_events, process_event);
-        list_add(&process->process_events, process_event);
-    }
+    if (index == process->process_events.count)
+        run_add_process_event(run, process,
+                              event_obtain_rank_event(run_obtain_event(run, name), process->rank));
     process->process_events_defined += index == process->process_events_defined;
 
     struct process_event *process_event = process->process_events.items[index];
@@ -97,7 +92,7 @@ static void
 read_values(struct run *run, struct process *process, struct record *record,
             const struct visitor *visitor)
 {
-    process->has_ended = false;
+    process->has_ended = process->is_current = false;
     while (record_has_more(record)) {
         uint64_t key = record_number(record), bits = record_number(record);
         struct process_event *process_event = process_event_at(process, record, key / 2);
@@ -134,20 +129,52 @@ read_about_process_event(struct run *run, struct process *process, struct record
     if (record->type == RECORD_LABEL) {
         event_set_label(process_event->rank_event->event, unzigzag(number), text);
     } else if (record->type == RECORD_FINALITY) {
-        process_event->is_stale = !number;
+        process_event->is_not_final = !number;
+    } else if (record->type == RECORD_STALE) {
+        process_event->is_stale = number;
     } else if (record->type == RECORD_ESTIMATE) {
         process_event->is_estimate = number;
     } else if (record->type == RECORD_SET) {
-        if (!process_event->top)
-            process_event->top = new_zeroed(1, sizeof *process_event->top);
-        process_event->top->distinct = number;
+        struct details *details = process_event_details(process_event);
+
+        details->has_top = true;
+        details->top.distinct = number;
         for (size_t i = 0; i < SET_TOP_COUNTS; i++)
-            process_event->top->counts[i] = record_has_more(record) ? record_number(record) : 0;
+            details->top.counts[i] = record_has_more(record) ? record_number(record) : 0;
     } else {
         process_event->rank_event->event->marks += number;
         if (visitor->mark)
             visitor->mark(visitor->user, process_event, number, process->time - run->start);
     }
+}
+
+static void
+read_distribution(const struct process *process, struct record *record)
+{
+    struct process_event *process_event = process_event_at(process, record, record_number(record));
+    struct distribution changes = {
+        .buckets = new_zeroed((size_t)(record->end - record->next) / 2, sizeof *changes.buckets)};
+
+    record->is_damaged |= record_number(record) != 0;
+    changes.minimum = value_of_integer((int64_t)record_number(record));
+    changes.maximum = value_of_integer((int64_t)record_number(record));
+    changes.high_sum = record_number(record);
+    changes.low_sum = record_number(record);
+    for (int64_t lowest = 0; record_has_more(record) && !record->is_damaged;) {
+        int64_t key = unzigzag(record_number(record));
+        uint64_t count = record_number(record);
+
+        record->is_damaged |= key < lowest || key >= SDEI_BUCKETS;
+        if (!record->is_damaged) {
+            changes.buckets[changes.length++] = (struct bucket){key, count};
+            lowest = key + 1;
+        }
+    }
+    if (process_event && !record->is_damaged) {
+        process_event_details(process_event)->has_distribution = true;
+        distribution_apply(&process_event->details->distribution, &changes);
+    }
+    distribution_free(&changes);
 }
 
 static void
@@ -222,9 +249,19 @@ record_apply(struct run *run, struct process *process, struct record *record,
     case RECORD_LABEL:
     case RECORD_SET:
     case RECORD_FINALITY:
+    case RECORD_STALE:
     case RECORD_ESTIMATE:
     case RECORD_MARK:
         read_about_process_event(run, process, record, visitor);
+        break;
+    case RECORD_DISTRIBUTION:
+        read_distribution(process, record);
+        break;
+    case RECORD_ATTACH:
+        process->was_attached = true;
+        break;
+    case RECORD_DETACH:
+        process->is_current = true;
         break;
     case RECORD_END:
         process->has_ended = true;

@@ -61,7 +61,7 @@ complain(struct process *process, enum stream_result result, unsigned version)
     if (process->is_broken)
         return;
     process->is_broken = true;
-    process->has_ended = false;
+    process->has_ended = process->is_current = false;
     if (result == STREAM_UNREADABLE)
         warning("warning: cannot read '%s': %s", path, strerror(errno));
     else if (result == STREAM_FOREIGN)
@@ -162,8 +162,12 @@ rewind_run(struct run *run)
         process->pending = (struct record){0};
         process->process_events_defined = 0;
         process->time = 0;
-        FOR_EACH(struct process_event, process_event, &process->process_events)
+        FOR_EACH(struct process_event, process_event, &process->process_events) {
             process_event->value = (struct sde_value){0};
+            process_event->is_stale = false;
+            details_free(process_event->details);
+            process_event->details = NULL;
+        }
     }
 }
 

@@ -7,8 +7,6 @@
 #include "base/nearest.h"
 #include "util/memory.h"
 
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
-
 static const char no_text[] = ""; /* a run may have millions of events, which share it */
 
 static bool
@@ -31,6 +29,17 @@ run_add_process(struct run *run)
     process->run = run;
     list_add(&run->processes, process);
     return process;
+}
+
+struct process_event *
+run_add_process_event(struct run *run, struct process *process, struct rank_event *rank_event)
+{
+    struct process_event *process_event = new_zeroed(1, sizeof *process_event);
+
+    *process_event = (struct process_event){rank_event, process, .id = run->process_events_made++};
+    list_add(&rank_event->process_events, process_event);
+    list_add(&process->process_events, process_event);
+    return process_event;
 }
 
 void
@@ -81,6 +90,39 @@ event_obtain_rank_event(struct event *event, uint32_t rank)
         must(tsearch(rank_event, &event->rank_events_by_rank, compare_ranks));
     list_add(&event->rank_events, rank_event);
     return rank_event;
+}
+
+struct details *
+process_event_details(struct process_event *process_event)
+{
+    if (!process_event->details)
+        process_event->details = new_zeroed(1, sizeof *process_event->details);
+    return process_event->details;
+}
+
+struct details *
+details_copy(const struct details *details)
+{
+    if (!details)
+        return NULL;
+
+    struct details *copy = memcpy(new_zeroed(1, sizeof *copy), details, sizeof *copy);
+
+    copy->distribution = distribution_copy(&details->distribution);
+    copy->threads = new_zeroed(copy->thread_count, sizeof *copy->threads);
+    for (size_t i = 0; i < copy->thread_count; i++)
+        copy->threads[i] = details->threads[i];
+    return copy;
+}
+
+void
+details_free(struct details *details)
+{
+    if (!details)
+        return;
+    distribution_free(&details->distribution);
+    free(details->threads);
+    free(details);
 }
 
 static void
@@ -178,12 +220,20 @@ run_chosen_events(const struct run *run)
 struct list
 run_chosen_with_modifiers(const struct run *run)
 {
+    return run_chosen_by_first(run, UINT64_MAX);
+}
+
+struct list
+run_chosen_by_first(const struct run *run, uint64_t count)
+{
     struct list parents = run_chosen_events(run), all = {0};
 
     FOR_EACH(const struct event, event, &parents) {
+        if (event->order > count)
+            break;
         list_add(&all, event);
         FOR_EACH(const struct event, modifier, &event->modifiers)
-            if (modifier->order)
+            if (modifier->order && modifier->order <= count)
                 list_add(&all, modifier);
     }
     list_clear(&parents, NULL);
@@ -203,17 +253,17 @@ free_label(void *item)
     free(item);
 }
 
-static void
-free_process_event(void *item)
+void
+process_event_free(void *item)
 {
-    free(((struct process_event *)item)->top);
+    details_free(((struct process_event *)item)->details);
     free(item);
 }
 
 static void
 free_rank_event(void *item)
 {
-    list_clear(&((struct rank_event *)item)->process_events, free_process_event);
+    list_clear(&((struct rank_event *)item)->process_events, process_event_free);
     free(item);
 }
 
@@ -231,8 +281,8 @@ free_event(void *item)
     free(event);
 }
 
-static void
-free_process(void *item)
+void
+process_free(void *item)
 {
     struct process *process = item;
 
@@ -249,8 +299,14 @@ run_free(struct run *run)
     sdei_table_forget(&run->events_by_name);
     free(run->incomplete);
     list_clear(&run->events, free_event);
-    list_clear(&run->processes, free_process);
+    list_clear(&run->processes, process_free);
     *run = (struct run){0};
+}
+
+const struct sdei_kind *
+event_kind(const struct event *event)
+{
+    return sdei_kind_at(event->kind);
 }
 
 const char *

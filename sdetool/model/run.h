@@ -6,6 +6,7 @@
 
 #include "base/table.h"
 #include "kinds/kind.h"
+#include "model/distribution.h"
 #include "model/stream.h"
 #include "protocol/format.h"
 #include "util/list.h"
@@ -19,6 +20,7 @@ struct event {
     const char *unit, *description;
     unsigned kind, type, mode;
     enum sdei_merge merge; /* how the values of several processes make one */
+    int figure;            /* which of its parent's figures a modifier is */
     bool is_count;         /* it is the modifier that counts its parent's items */
     size_t id;             /* its place in the run's list */
     uint64_t order;        /* 0 if it was only named, and not sampled */
@@ -48,14 +50,34 @@ struct top_counts {
     uint64_t distinct, counts[SET_TOP_COUNTS];
 };
 
+/* What one thread has added to a counter. */
+struct thread_value {
+    uint64_t serial; /* unlike a tid, it never comes again in a process */
+    uint64_t pid, tid;
+    int64_t value;
+    char name[16];
+};
+
+/* What only some events have. */
+struct details {
+    bool has_top, has_distribution, has_threads;
+    struct top_counts top;
+    struct distribution distribution;
+    struct thread_value *threads; /* by serial */
+    size_t thread_count;
+};
+
 /* One event in one process. */
 struct process_event {
     struct rank_event *rank_event;
     const struct process *process;
     const struct process_event *parent;
     struct sde_value value;
-    bool is_stale, is_estimate;
-    struct top_counts *top; /* NULL unless it is a set whose counts are known */
+    uint32_t id;       /* its place in a snapshot */
+    bool is_not_final; /* even if its process has ended */
+    bool is_stale;     /* it cannot be read, and any value is from some earlier time */
+    bool is_estimate;
+    struct details *details; /* or NULL */
 };
 
 struct process {
@@ -65,6 +87,9 @@ struct process {
     uint64_t pid;
     int64_t start; /* wall-clock time, in nanoseconds */
     bool is_identified, has_ended, is_broken;
+    bool was_attached; /* its first sample has all that it counted before `start` */
+    bool is_current;   /* it was still running when its last values were read */
+    bool is_gone;      /* sdetool was following it, and has seen it end or lost sight of it */
     struct list process_events;    /* by index in the file */
     struct list modules;           /* paths by number; some are NULL */
     size_t process_events_defined; /* in this pass */
@@ -80,9 +105,13 @@ struct run {
     uint64_t size;      /* the number of ranks, by the launcher or by the highest seen */
     int64_t start, end; /* wall-clock times */
     char *incomplete;   /* why some counts are missing from all the totals, or NULL */
+    uint32_t process_events_made;
+    const struct snapshot *baseline; /* totals are measured from it, unless it is NULL */
 };
 
 struct process *run_add_process(struct run *run);
+struct process_event *run_add_process_event(struct run *run, struct process *process,
+                                            struct rank_event *rank_event);
 
 /* The first reason stands. */
 void run_mark_incomplete(struct run *run, const char *reason);
@@ -90,6 +119,16 @@ void run_mark_incomplete(struct run *run, const char *reason);
 struct event *run_find_event(const struct run *run, const char *name);
 struct event *run_obtain_event(struct run *run, const char *name);
 struct rank_event *event_obtain_rank_event(struct event *event, uint32_t rank);
+
+struct details *process_event_details(struct process_event *process_event);
+
+/* Each takes NULL too. */
+struct details *details_copy(const struct details *details);
+void details_free(struct details *details);
+
+/* These free what the run no longer lists. */
+void process_event_free(void *process_event);
+void process_free(void *process);
 
 /* Sets a unit or a description to a copy of `text`, unless that is empty. */
 void event_update_text(const char **field, const char *text);
@@ -106,17 +145,16 @@ struct list run_chosen_events(const struct run *run);
 /* The same, each followed by its sampled modifiers. */
 struct list run_chosen_with_modifiers(const struct run *run);
 
+/* The same for the first `count` patterns. What later ones chose is there only for gates. */
+struct list run_chosen_by_first(const struct run *run, uint64_t count);
+
 void run_free(struct run *run);
 
 const char *event_kind_name(const struct event *event);
 const char *event_type_name(const struct event *event);
 
 /* The event's row in the library's table of kinds. */
-static inline const struct sdei_kind *
-event_kind(const struct event *event)
-{
-    return sdei_kind_at(event->kind);
-}
+const struct sdei_kind *event_kind(const struct event *event);
 
 static inline bool
 event_is_instant(const struct event *event)

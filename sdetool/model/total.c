@@ -1,101 +1,166 @@
 #include "model/total.h"
 
-#include "base/value.h"
-
 struct sum {
     struct total total;
     size_t contributors;
     double weight, weighted;
+    bool lacks_a_value;
 };
 
-struct sde_value
-value_of_integer(int64_t integer)
+const struct list *
+extent_list(const struct extent *extent, size_t place)
 {
-    return (struct sde_value){SDE_TYPE_INTEGER, integer, (double)integer};
+    const struct list *ranks = &extent->event->rank_events;
+
+    if (extent->process_events)
+        return place ? NULL : extent->process_events;
+    return place < ranks->count ? &((const struct rank_event *)ranks->items[place])->process_events
+                                : NULL;
 }
 
-struct sde_value
-value_of_real(double real)
+struct extent
+extent_of_rank_event(const struct rank_event *rank_event)
 {
-    return (struct sde_value){SDE_TYPE_REAL, sdei_value_round(sdei_real(real)), real};
+    const struct process_event *first = rank_event->process_events.items[0];
+
+    return (struct extent){rank_event->event, &rank_event->process_events,
+                           first->process->run->baseline};
 }
 
-struct sde_value
-value_add(struct sde_value left, struct sde_value right, int sign)
+struct extent
+extent_of_event(const struct event *event)
 {
-    if (left.type == SDE_TYPE_REAL || right.type == SDE_TYPE_REAL)
-        return value_of_real(left.real + sign * right.real);
-    return value_of_integer(
-        (int64_t)((uint64_t)left.integer + (uint64_t)sign * (uint64_t)right.integer));
-}
-
-long double
-value_exactly(struct sde_value value)
-{
-    return value.type == SDE_TYPE_REAL ? (long double)value.real : (long double)value.integer;
+    return (struct extent){event, NULL, extent_of_rank_event(event->rank_events.items[0]).since};
 }
 
 static void
-add_process_event(struct sum *sum, const struct process_event *process_event, enum sdei_merge merge)
+add_doubts(struct total *total, const struct process_event *process_event)
+{
+    const struct process *process = process_event->process;
+    bool is_sound = !process_event->is_not_final && !process_event->is_stale && !process->run->incomplete;
+
+    total->is_incomplete = process->run->incomplete;
+    total->is_final &= is_sound && process->has_ended;
+    total->is_current &= is_sound && (process->has_ended || process->is_current);
+    total->is_stale |= process_event->is_stale;
+    total->is_estimate |= process_event->is_estimate;
+}
+
+static void
+add_value(struct sum *sum, const struct process_event *process_event, struct sde_value value,
+          enum sdei_merge merge)
 {
     struct total *total = &sum->total;
     double weight = process_event->parent ? process_event->parent->value.real : 1;
 
-    total->is_incomplete = process_event->process->run->incomplete;
-    total->is_final &=
-        process_event->process->has_ended && !process_event->is_stale && !total->is_incomplete;
-    total->is_estimate |= process_event->is_estimate;
-    if (process_event->value.type == SDE_TYPE_NONE || (merge != SDEI_MERGE_SUM && weight <= 0))
+    if (merge != SDEI_MERGE_SUM && weight <= 0)
+        return;
+    sum->lacks_a_value |= value.type == SDE_TYPE_NONE && process_event->is_stale;
+    if (value.type == SDE_TYPE_NONE)
         return;
     sum->weight += weight;
-    sum->weighted += weight * process_event->value.real;
-    if (!total->largest ||
-        value_exactly(process_event->value) > value_exactly(total->largest->value))
+    sum->weighted += weight * value.real;
+    if (!total->largest || value_is_less(total->largest->value, process_event->value))
         total->largest = process_event;
     if (sum->contributors++ == 0)
-        total->value = process_event->value;
+        total->value = value;
     else if (merge == SDEI_MERGE_SUM)
-        total->value = value_add(total->value, process_event->value, 1);
+        total->value = value_add(total->value, value, 1);
     else if (merge == SDEI_MERGE_MAXIMUM)
-        total->value = total->largest->value;
+        total->value = value_is_less(total->value, value) ? value : total->value;
     else if (merge == SDEI_MERGE_MINIMUM)
-        total->value = value_exactly(process_event->value) < value_exactly(total->value)
-                           ? process_event->value
-                           : total->value;
-    else if (process_event->value.type == SDE_TYPE_REAL)
+        total->value = value_is_less(value, total->value) ? value : total->value;
+    else if (value.type == SDE_TYPE_REAL)
         total->value = value_of_real(sum->weighted / sum->weight);
     else
         total->value = value_of_integer(value_of_real(sum->weighted / sum->weight).integer);
 }
 
-static void
-add_rank_event(struct sum *sum, const struct rank_event *rank_event)
+bool
+total_distribution(struct extent extent, struct distribution *all)
 {
-    const struct event *event = rank_event->event;
+    bool has_any = false;
 
-    FOR_EACH(const struct process_event, process_event, &rank_event->process_events)
-        add_process_event(sum, process_event, event->merge);
-    sum->total.is_estimate |= sum->contributors > 1 && (event->merge == SDEI_MERGE_MEAN ||
-                                                        event_kind(event)->has_top_counts);
+    *all = (struct distribution){0};
+    FOR_EACH_IN_EXTENT(each, &extent) {
+        const struct process_event *collection = each->parent ? each->parent : each;
+        const struct details *now = collection->details;
+        const struct details *before = snapshot_find(extent.since, collection)->details;
+
+        if (!now || !now->has_distribution) {
+            if (!collection->value.integer)
+                continue;
+            distribution_free(all);
+            return false;
+        }
+
+        struct distribution gain = distribution_since(
+            &now->distribution, before ? &before->distribution : &(struct distribution){0});
+
+        distribution_add(all, &gain);
+        distribution_free(&gain);
+        has_any = true;
+    }
+    return has_any;
+}
+
+/* What one process has said of all its values is better than what its buckets say. */
+static bool
+take_from_buckets(struct sum *sum, struct extent extent)
+{
+    const struct event *event = extent.event;
+    bool is_window = extent.since && extent.since->count;
+    struct distribution all;
+
+    if (!event_kind(event->parent ? event->parent : event)->modifiers ||
+        (!is_window && (sum->contributors < 2 || event->merge != SDEI_MERGE_MEAN)) ||
+        !total_distribution(extent, &all))
+        return false;
+    sum->total.value = distribution_figure(&all, event->parent ? event->figure : SDEI_BINS_COUNT);
+    distribution_free(&all);
+    return true;
 }
 
 struct total
-total_of_rank_event(const struct rank_event *rank_event)
+total_over(struct extent extent)
 {
-    struct sum sum = {.total.is_final = true};
+    const struct event *event = extent.event;
+    struct sum sum = {.total = {.is_final = true, .is_current = true}};
 
-    add_rank_event(&sum, rank_event);
+    FOR_EACH_IN_EXTENT(each, &extent) {
+        struct sde_value value = each->value, before = snapshot_find(extent.since, each)->value;
+
+        if (!event_is_instant(event) && value.type != SDE_TYPE_NONE && before.type != SDE_TYPE_NONE)
+            value = value_add(value, before, -1);
+        add_doubts(&sum.total, each);
+        add_value(&sum, each, value, event->merge);
+    }
+    if (!take_from_buckets(&sum, extent))
+        sum.total.is_estimate |= sum.contributors > 1 && (event->merge == SDEI_MERGE_MEAN ||
+                                                          event_kind(event)->has_top_counts);
+    if (sum.lacks_a_value)
+        sum.total.value = (struct sde_value){0};
+    sum.total.is_current &= !sum.total.is_final;
     return sum.total;
 }
 
 struct total
-total_of_event(const struct event *event)
+total_at_present(struct extent extent)
 {
-    struct sum sum = {.total.is_final = true};
+    const struct event *event = extent.event;
+    struct list running = {0};
 
-    FOR_EACH(const struct rank_event, rank_event, &event->rank_events)
-        add_rank_event(&sum, rank_event);
-    return sum.total;
+    if (event_is_instant(event) && !event->parent && !event_kind(event)->modifiers)
+        FOR_EACH_IN_EXTENT(each, &extent)
+            if (!each->process->is_gone)
+                list_add(&running, each);
+    if (running.count)
+        extent.process_events = &running;
+
+    struct total total = total_over(extent);
+
+    list_clear(&running, NULL);
+    return total;
 }
 
 const struct top_counts *
@@ -105,5 +170,7 @@ total_top_counts(const struct event *event, struct total total)
 
     if (!event_kind(event)->has_top_counts || !total.largest)
         return NULL;
-    return total.largest->top ? total.largest->top : total.largest->value.integer ? NULL : &empty;
+    if (total.largest->details && total.largest->details->has_top)
+        return &total.largest->details->top;
+    return total.largest->value.integer ? NULL : &empty;
 }

@@ -88,7 +88,8 @@ end_record(struct writer *writer)
     put_little_endian(start + 1, (uint64_t)(record.end - record.next), RECORD_HEADER_SIZE - 1);
     buffer.record_start = buffer.length;
     buffer.is_in_sample = false;
-    if (writer->process && !(writer->to->stem && record.type == RECORD_SAMPLE)) {
+    if (writer->process && !(writer->to->stem && (record.type == RECORD_SAMPLE ||
+                                                  record.type == RECORD_DISTRIBUTION))) {
         record_take_time(writer->to->run, writer->process, &record);
         record_apply(writer->to->run, writer->process, &record,
                      writer->to->visitor ? writer->to->visitor : &nobody);
@@ -140,8 +141,8 @@ write_header(struct writer *writer)
     put_little_endian(buffer.bytes + FORMAT_MAGIC_SIZE, FORMAT_VERSION, 4);
     buffer.length = buffer.record_start = FORMAT_HEADER_SIZE;
     start_record(writer, RECORD_PROCESS);
-    writer_put(writer->to->rank);
-    writer_put(writer->to->size);
+    writer_put(writer->rank.number);
+    writer_put(writer->rank.size);
     writer_put((uint64_t)writer->start);
     writer_put(writer->pid);
     writer_put_text(writer->host);
@@ -204,6 +205,39 @@ writer_add_value(struct writer *writer, uint64_t index, struct sde_value value)
     memcpy(&bits, &value.real, sizeof bits);
     writer_put(index * 2 + is_real);
     writer_put(is_real ? bits : zigzag(value.integer));
+}
+
+void
+writer_add_distribution(struct writer *writer, uint64_t index, const struct distribution *changes)
+{
+    writer_begin(writer, RECORD_DISTRIBUTION);
+    writer_put(index);
+    writer_put(0);
+    writer_put((uint64_t)changes->minimum.integer);
+    writer_put((uint64_t)changes->maximum.integer);
+    writer_put(changes->high_sum);
+    writer_put(changes->low_sum);
+    for (size_t i = 0; i < changes->length; i++) {
+        writer_put(zigzag(changes->buckets[i].key));
+        writer_put(changes->buckets[i].count);
+    }
+}
+
+void
+writer_set_threads(struct writer *writer, uint64_t index, struct thread_value *threads, size_t count)
+{
+    end_record(writer); /* it may be the event's definition */
+    if (!writer->process || index >= writer->process->process_events.count) {
+        free(threads);
+        return;
+    }
+
+    struct details *details = process_event_details(writer->process->process_events.items[index]);
+
+    free(details->threads);
+    details->has_threads = true;
+    details->threads = threads;
+    details->thread_count = count;
 }
 
 void

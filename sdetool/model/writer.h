@@ -1,6 +1,7 @@
 /* Writes the records of one process: into a run, to a file, or both. */
 #pragma once
 
+#include "model/rank.h"
 #include "model/records.h"
 
 struct event_definition {
@@ -11,17 +12,18 @@ struct event_definition {
     const char *name, *unit, *description;
 };
 
-/* Where one rank's records go. */
+/* Where records go. */
 struct destination {
     struct run *run;               /* or NULL; it gets no values if there are files */
     const struct visitor *visitor; /* of the records as they reach the run; or NULL */
     const char *stem;              /* files are "STEM-PID.sde"; NULL for none */
-    uint64_t rank, size;
+    struct rank rank;              /* of a process that does not know its own */
 };
 
 /* Set the fields down to `time`, and zero the rest. Nothing is made until the first record. */
 struct writer {
     const struct destination *to;
+    struct rank rank;
     uint64_t pid;
     const char *host;
     int64_t start;                  /* on the wall clock */
@@ -45,6 +47,14 @@ void writer_define(struct writer *writer, const struct event_definition *definit
 
 /* Values that are added in a row, at one time, share a record. */
 void writer_add_value(struct writer *writer, uint64_t index, struct sde_value value);
+
+/* `changes` comes from distribution_changes(). */
+void writer_add_distribution(struct writer *writer, uint64_t index,
+                             const struct distribution *changes);
+
+/* It takes over the array. Threads have no record, and reach only the run. */
+void writer_set_threads(struct writer *writer, uint64_t index, struct thread_value *threads,
+                        size_t count);
 
 /* Says that some counts of the run are missing. The message says which, and why. */
 void writer_mark_incomplete(struct writer *writer, const char *message);

@@ -13,13 +13,15 @@
 
 #include "util/memory.h"
 
-/* A scan reads each byte only a few times, unless a list has a cycle. So it may read this much,
- * and then so many times the bytes that the file really has. */
-#define FIRST_BUDGET (UINT64_C(16) << 20)
-#define BUDGET_FACTOR 32
-
-enum {
-    LINE = 64,
+struct arena_file {
+    struct arena arena;
+    int descriptor; /* -1 while it is resting */
+    dev_t device;
+    struct arena_view {
+        uint64_t address, size;
+        char *memory; /* NULL until it is mapped */
+    } views[SDEI_MAX_SEGMENTS];
+    unsigned view_count;
 };
 
 /* The handler of SIGBUS sets these two. */
@@ -66,15 +68,10 @@ arena_files_end(void)
     was_sent_sigbus = false;
 }
 
-/* It takes over the text. The first trouble is the one that explains the rest. */
 static bool
 refuse(struct arena_file *file, char *trouble)
 {
-    if (file->trouble)
-        free(trouble);
-    else
-        file->trouble = trouble;
-    return false;
+    return arena_refuse(&file->arena, trouble);
 }
 
 static bool
@@ -85,12 +82,12 @@ refuse_for_errno(struct arena_file *file)
 
 /* A damaged page is in the mapping for good, so the trouble stays with the file. */
 static bool
-is_whole(struct arena_file *file)
+is_whole(struct arena *arena)
 {
     if (has_faulted)
-        refuse(file, new_text("was cut short while it was being read"));
+        arena_refuse(arena, new_text("was cut short while it was being read"));
     has_faulted = false;
-    return !file->trouble;
+    return !arena->trouble;
 }
 
 static bool
@@ -98,15 +95,15 @@ examine(struct arena_file *file, struct stat *status)
 {
     if (file->descriptor < 0)
         file->descriptor =
-            open(file->path, (file->is_writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
+            open(file->arena.name, (file->arena.is_writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
     if (file->descriptor < 0 || fstat(file->descriptor, status) != 0)
         return refuse_for_errno(file);
     if (!S_ISREG(status->st_mode))
         return refuse(file, new_text("is not a regular file"));
-    if (file->header && (status->st_dev != file->device || status->st_ino != file->inode))
+    if (file->arena.header && (status->st_dev != file->device || status->st_ino != file->arena.inode))
         return refuse(file, new_text("has been replaced by another file"));
     file->device = status->st_dev;
-    file->inode = status->st_ino;
+    file->arena.inode = status->st_ino;
     return true;
 }
 
@@ -114,7 +111,7 @@ static void *
 map(struct arena_file *file, uint64_t offset, uint64_t size)
 {
     char *memory =
-        mmap(NULL, size + offset % page_size, PROT_READ | (file->is_writable ? PROT_WRITE : 0),
+        mmap(NULL, size + offset % page_size, PROT_READ | (file->arena.is_writable ? PROT_WRITE : 0),
              MAP_SHARED, file->descriptor, (off_t)(offset - offset % page_size));
 
     if (memory != MAP_FAILED)
@@ -128,8 +125,8 @@ map(struct arena_file *file, uint64_t offset, uint64_t size)
 static bool
 map_new_segments(struct arena_file *file)
 {
-    for (unsigned i = 0; i < SDEI_MAX_SEGMENTS && !file->trouble; i++) {
-        const struct sdei_segment *segment = &file->header->segments[i];
+    for (unsigned i = 0; i < SDEI_MAX_SEGMENTS && !file->arena.trouble; i++) {
+        const struct sdei_segment *segment = &file->arena.header->segments[i];
         uint64_t address = file->views[i].memory ? 0 : atomic_load(&segment->address);
         uint64_t offset = atomic_load(&segment->offset), size = atomic_load(&segment->size);
         struct stat status;
@@ -143,7 +140,7 @@ map_new_segments(struct arena_file *file)
         file->views[i] = (struct arena_view){address, size, map(file, offset, size)};
         file->view_count = i < file->view_count ? file->view_count : i + 1;
     }
-    return !file->trouble;
+    return !file->arena.trouble;
 }
 
 static const char *
@@ -178,34 +175,13 @@ check_header(struct arena_file *file)
 
     if (length < 0)
         return refuse_for_errno(file);
-    if (memcmp(header.magic, SDEI_ARENA_MAGIC,
-               (size_t)length < sizeof header.magic ? (size_t)length : sizeof header.magic) != 0)
-        return refuse(file, new_text("is not an arena of libsde's"));
-    if (header.version == __builtin_bswap32(SDEI_ARENA_VERSION))
-        return refuse(file, new_text("is from a processor with the other byte order"));
-    if (header.version > SDEI_ARENA_VERSION)
-        return refuse(file, new_text("has format version %u, and this sdetool reads only up to %d: "
-                                     "use a newer sdetool",
-                                     header.version, SDEI_ARENA_VERSION));
-    if ((size_t)length < sizeof header)
-        return refuse(file, new_text("is cut short, at %zd bytes", length));
-    if (!header.version || header.size < sizeof header || !header.segments[0].address ||
-        header.pid - 1 >= INT32_MAX || (uint64_t)header.started_on_wall_clock >> 62)
+    if (!arena_check_header(&file->arena, &header, (size_t)length))
+        return false;
+    if (!header.segments[0].address)
         return refuse(file, new_text("is damaged: its header makes no sense"));
-    file->is_foreign = is_foreign(&header);
+    file->arena.is_foreign = is_foreign(&header);
+    file->arena.memory = (struct memory){NULL, (pid_t)header.pid, header.nonce_address, header.nonce, 0};
     return true;
-}
-
-bool
-arena_file_open(struct arena_file *file, const char *path, bool is_writable)
-{
-    struct stat status;
-
-    *file = (struct arena_file){must(strdup(path)), .is_writable = is_writable, .descriptor = -1};
-    if (examine(file, &status) && check_header(file) &&
-        (file->header = map(file, 0, sizeof *file->header)))
-        map_new_segments(file);
-    return is_whole(file);
 }
 
 bool
@@ -223,36 +199,39 @@ arena_file_has_magic(const char *path)
     return is_read && !strcmp(magic, SDEI_ARENA_MAGIC);
 }
 
-void
-arena_file_rest(struct arena_file *file)
+static void
+rest(struct arena *arena)
 {
+    struct arena_file *file = (struct arena_file *)arena;
+
     if (file->descriptor >= 0)
         close(file->descriptor);
     file->descriptor = -1;
 }
 
-void
-arena_file_close(struct arena_file *file)
+static void
+unmap(struct arena *arena)
 {
+    const struct arena_file *file = (struct arena_file *)arena;
+
     for (unsigned i = 0; i < file->view_count; i++) {
         uintptr_t skipped = (uintptr_t)file->views[i].memory % page_size;
 
         if (file->views[i].memory)
             munmap(file->views[i].memory - skipped, file->views[i].size + skipped);
     }
-    if (file->header)
-        munmap(file->header, sizeof *file->header);
-    arena_file_rest(file);
-    free(file->trouble);
-    free(file->path);
+    if (file->arena.header)
+        munmap(file->arena.header, sizeof *file->arena.header);
+    rest(arena);
 }
 
-enum arena_life
-arena_file_life(struct arena_file *file)
+static enum arena_life
+life_of(struct arena *arena)
 {
+    struct arena_file *file = (struct arena_file *)arena;
     struct stat status;
 
-    if (file->is_foreign || !(file->header->flags & SDEI_HEADER_LOCKED) ||
+    if (file->arena.is_foreign || !(file->arena.header->flags & SDEI_HEADER_LOCKED) ||
         (file->descriptor < 0 && !examine(file, &status)))
         return ARENA_UNKNOWN;
     if (flock(file->descriptor, LOCK_SH | LOCK_NB) == 0)
@@ -270,15 +249,12 @@ find_in_views(const struct arena_file *file, uint64_t address, size_t length)
     return NULL;
 }
 
-static bool
-extend_budget(struct arena_file *file)
+static uint64_t
+size_of(struct arena *arena)
 {
     struct stat status;
 
-    if (examine(file, &status))
-        file->budget = FIRST_BUDGET + BUDGET_FACTOR * (uint64_t)status.st_blocks * 512;
-    return file->bytes_read <= file->budget ||
-           refuse(file, new_text("is damaged: one of its lists has no end"));
+    return examine((struct arena_file *)arena, &status) ? (uint64_t)status.st_blocks * 512 : 0;
 }
 
 static const void *
@@ -287,52 +263,24 @@ read_mapped(struct sdei_scan *scan, uint64_t address, size_t length)
     struct arena_file *file = scan->user;
     const void *bytes = find_in_views(file, address, length);
 
-    file->bytes_read += length > LINE ? length : LINE;
-    if (file->bytes_read > file->budget && !extend_budget(file))
+    if (!arena_charge(&file->arena, length))
         return NULL;
     return bytes || !map_new_segments(file) ? bytes : find_in_views(file, address, length);
 }
 
-struct sdei_scan
-arena_file_begin_scan(struct arena_file *file)
+struct arena *
+arena_file_open(const char *path, bool is_writable)
 {
-    file->bytes_read = 0;
-    file->budget = FIRST_BUDGET;
-    return (struct sdei_scan){.read = read_mapped, .user = file, .is_damaged = file->trouble};
-}
+    static const struct arena_source source = {read_mapped, size_of,  life_of, unmap,
+                                               NULL,        is_whole, rest};
+    struct arena_file *file = new_zeroed(1, sizeof *file);
+    struct stat status;
 
-bool
-arena_scan_is_sound(struct sdei_scan *scan)
-{
-    scan->is_damaged |= has_faulted;
-    return !scan->is_damaged;
-}
-
-bool
-arena_file_end_scan(struct arena_file *file, struct sdei_scan *scan)
-{
-    sdei_scan_end(scan);
-    if (is_whole(file) && scan->is_damaged)
-        refuse(file, new_text("is damaged: it holds a link or a text that makes no sense"));
-    return !file->trouble;
-}
-
-/* A text may end anywhere, so it is read a line at a time. No line spans two segments. */
-const char *
-arena_scan_text(struct sdei_scan *scan, uint64_t address, char *text, size_t size)
-{
-    for (size_t length = 0; length < size && !scan->is_damaged;) {
-        size_t rest_of_line = LINE - (address + length) % LINE;
-        size_t piece = rest_of_line < size - length ? rest_of_line : size - length;
-        const char *bytes = scan->read(scan, address + length, piece);
-
-        if (!bytes)
-            break;
-        if (memccpy(text + length, bytes, '\0', piece))
-            return text;
-        length += piece;
-    }
-    scan->is_damaged = true;
-    *text = '\0';
-    return text;
+    file->arena = (struct arena){must(strdup(path)), &source, .is_writable = is_writable};
+    file->descriptor = -1;
+    if (examine(file, &status) && check_header(file) &&
+        (file->arena.header = map(file, 0, sizeof *file->arena.header)))
+        map_new_segments(file);
+    is_whole(&file->arena);
+    return &file->arena;
 }

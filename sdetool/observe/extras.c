@@ -17,10 +17,12 @@ struct ring {
 static void
 find_rings(struct extras *extras, struct sdei_scan *scan, uint64_t newest)
 {
-    for (uint64_t next = newest; next && next != extras->newest;) {
-        const struct sdei_block *block = sdei_scan_read(scan, next, sizeof *block);
+    struct list addresses = arena_scan_since(scan, newest, extras->newest);
+
+    FOR_EACH(const void, address, &addresses) {
+        const struct sdei_block *block = sdei_scan_read(scan, (uintptr_t)address, sizeof *block);
         const struct sdei_marks *marks = block && block->type == SDEI_BLOCK_MARKS
-                                             ? sdei_scan_read(scan, next, sizeof *marks)
+                                             ? sdei_scan_read(scan, (uintptr_t)address, sizeof *marks)
                                              : NULL;
 
         if (marks) {
@@ -29,8 +31,8 @@ find_rings(struct extras *extras, struct sdei_scan *scan, uint64_t newest)
             ring->marks = (struct sdei_marks *)marks;
             list_add(&extras->rings, ring);
         }
-        next = block ? block->next : 0;
     }
+    list_clear(&addresses, NULL);
     extras->newest = newest;
 }
 

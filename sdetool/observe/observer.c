@@ -5,21 +5,16 @@
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "util/fail.h"
 #include "util/memory.h"
 #include "util/text.h"
 
-enum {
-    OTHER_DESCRIPTORS = 64, /* that sdetool may need for itself */
-};
-
 static int
 compare_paths(const void *left, const void *right)
 {
-    return strcmp(*(char *const *)left, *(char *const *)right);
+    return strcmp(left, right);
 }
 
 static int64_t
@@ -34,18 +29,6 @@ compare_starts(const void *left, const void *right)
     return (start_of(left) > start_of(right)) - (start_of(left) < start_of(right));
 }
 
-/* The oldest samplers keep their two descriptors open, as far as the limit allows. */
-static void
-rest_if_crowded(struct sampler *sampler, size_t place)
-{
-    static struct rlimit limit;
-
-    if (!limit.rlim_cur)
-        getrlimit(RLIMIT_NOFILE, &limit);
-    if (OTHER_DESCRIPTORS + 2 * place >= limit.rlim_cur)
-        sampler_rest(sampler);
-}
-
 void
 observer_note_trouble(struct observer *observer, char *trouble)
 {
@@ -58,17 +41,17 @@ observer_note_trouble(struct observer *observer, char *trouble)
 static void
 follow(struct observer *observer, const char *path, bool takes_foreign)
 {
-    if (tfind(&path, &observer->by_path, compare_paths))
+    if (tfind(path, &observer->by_path, compare_paths))
         return;
 
-    struct sampler *sampler = sampler_open(path, &observer->choice, &observer->destination, true);
+    struct sampler *sampler = sampler_open(arena_file_open(path, true), &observer->choice, &observer->destination);
 
-    if (sampler->file.is_foreign && !takes_foreign) {
+    if (sampler->arena->is_foreign && !takes_foreign) {
         sampler_close(sampler);
         return;
     }
-    rest_if_crowded(sampler, observer->samplers.count);
-    must(tsearch(sampler, &observer->by_path, compare_paths));
+    sampler_rest_if_crowded(sampler, observer->samplers.count);
+    must(tsearch(sampler->arena->name, &observer->by_path, compare_paths));
     list_add(&observer->samplers, sampler);
 }
 
@@ -109,7 +92,7 @@ observer_check_lives(struct observer *observer)
     arena_files_begin();
     FOR_EACH(struct sampler, sampler, &observer->samplers) {
         sampler_check_life(sampler);
-        rest_if_crowded(sampler, sampler_index);
+        sampler_rest_if_crowded(sampler, sampler_index);
         any_is_alive |= sampler->life == ARENA_ALIVE;
     }
     arena_files_end();
@@ -127,9 +110,9 @@ retire(struct observer *observer, struct sampler *sampler)
     observer->merged_marks += sampler->extras.merged_marks;
     observer->lost_events += sampler->extras.lost_events;
     observer->refusal = refusal ? refusal : observer->refusal;
-    observer->refusal_matters |= refusal && !atomic_load(&sampler->file.header->finished_at);
-    unlink(sampler->file.path);
-    tdelete(sampler, &observer->by_path, compare_paths);
+    observer->refusal_matters |= refusal && !atomic_load(&sampler->arena->header->finished_at);
+    unlink(sampler->arena->name);
+    tdelete(sampler->arena->name, &observer->by_path, compare_paths);
     sampler_close(sampler);
 }
 
@@ -154,7 +137,7 @@ observer_sample(struct observer *observer, enum sample_depth depth)
         if (is_last) {
             retire(observer, sampler);
         } else {
-            rest_if_crowded(sampler, kept);
+            sampler_rest_if_crowded(sampler, kept);
             observer->samplers.items[kept++] = sampler;
         }
     }
@@ -188,7 +171,8 @@ close_sampler(void *sampler)
 void
 observer_free(struct observer *observer)
 {
-    tdestroy(observer->by_path, close_sampler);
-    list_clear(&observer->samplers, NULL);
+    FOR_EACH(const struct sampler, sampler, &observer->samplers)
+        tdelete(sampler->arena->name, &observer->by_path, compare_paths);
+    list_clear(&observer->samplers, close_sampler);
     free(observer->trouble);
 }

@@ -3,31 +3,49 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "protocol/clock.h"
 #include "util/memory.h"
 
+enum {
+    OTHER_DESCRIPTORS = 64, /* that sdetool may need for itself */
+};
+
+static void
+identify(struct sampler *sampler)
+{
+    const struct sdei_header *header = sampler->arena->header;
+    char launch[sizeof header->launch + 2] = "";
+
+    if (sampler->arena->has_whole_header)
+        memcpy(launch, header->launch, sizeof header->launch);
+    sampler->has_rank = rank_from_variables(launch, &sampler->writer.rank);
+    sampler->writer.pid = sampler->arena->memory.core ? header->pid : (uint64_t)sampler->arena->memory.process;
+    sampler->writer.start = header->started_on_wall_clock;
+    sampler->started_at = header->started_at;
+    memcpy(sampler->host, header->host, sizeof header->host);
+}
+
 struct sampler *
-sampler_open(const char *path, const struct choice *choice, const struct destination *destination,
-             bool is_ours)
+sampler_open(struct arena *arena, const struct choice *choice, const struct destination *destination)
 {
     struct sampler *sampler = new_zeroed(1, sizeof *sampler);
 
+    sampler->arena = arena;
     sampler->life = ARENA_UNKNOWN;
-    sampler->writer = (struct writer){.to = destination, .host = sampler->host};
-    sampler->tracks = (struct tracks){.choice = choice, .writer = &sampler->writer};
-    if (!arena_file_open(&sampler->file, path, is_ours))
+    sampler->writer = (struct writer){destination, destination->rank, .host = sampler->host};
+    sampler->tracks = (struct tracks){choice, &sampler->writer, .has_agent = arena->is_writable};
+    if (arena->trouble)
         return sampler;
 
-    const struct sdei_header *header = sampler->file.header;
-    unsigned file_number = is_ours && destination->stem ? atomic_load(&header->recording) : 0;
+    unsigned file_number =
+        arena->is_writable && destination->stem ? atomic_load(&arena->header->recording) : 0;
 
-    sampler->file.user = sampler;
-    sampler->writer.noted_number = is_ours ? &sampler->file.header->recording : NULL;
-    sampler->writer.pid = header->pid;
-    sampler->writer.start = header->started_on_wall_clock;
-    memcpy(sampler->host, header->host, sizeof header->host);
+    arena->user = sampler;
+    identify(sampler);
+    sampler->writer.noted_number = arena->is_writable ? &arena->header->recording : NULL;
     if (file_number)
         writer_resume(&sampler->writer, file_number);
     sampler->tracks.has_news = file_number;
@@ -36,27 +54,52 @@ sampler_open(const char *path, const struct choice *choice, const struct destina
 }
 
 void
+sampler_attach(struct sampler *sampler)
+{
+    if (sampler->arena->trouble)
+        return;
+    if (!*sampler->host)
+        gethostname(sampler->host, sizeof sampler->host - 1);
+    sampler->writer.start = nanoseconds_on(CLOCK_REALTIME);
+    sampler->started_at = 0;
+    sampler->tracks.has_news = true;
+}
+
+void
 sampler_close(struct sampler *sampler)
 {
+    if (sampler->writer.process)
+        sampler->writer.process->is_gone = sampler->life == ARENA_DEAD || sampler->arena->trouble;
     extras_free(&sampler->extras);
     tracks_free(&sampler->tracks);
     writer_free(&sampler->writer);
-    arena_file_close(&sampler->file);
+    arena_close(sampler->arena);
     free(sampler);
 }
 
 void
 sampler_check_life(struct sampler *sampler)
 {
-    if (!sampler->file.trouble && sampler->life != ARENA_DEAD)
-        sampler->life = arena_file_life(&sampler->file);
+    if (!sampler->arena->trouble && sampler->life != ARENA_DEAD)
+        sampler->life = sampler->arena->source->life(sampler->arena);
 }
 
 void
 sampler_rest(struct sampler *sampler)
 {
     writer_rest(&sampler->writer);
-    arena_file_rest(&sampler->file);
+    arena_rest(sampler->arena);
+}
+
+void
+sampler_rest_if_crowded(struct sampler *sampler, size_t place)
+{
+    static struct rlimit limit;
+
+    if (!limit.rlim_cur)
+        getrlimit(RLIMIT_NOFILE, &limit);
+    if (OTHER_DESCRIPTORS + 2 * place >= limit.rlim_cur)
+        sampler_rest(sampler);
 }
 
 /* Where locks say nothing, a process of our own command is taken at its word that it has ended. By
@@ -65,21 +108,28 @@ static bool
 has_ended(const struct sampler *sampler)
 {
     return sampler->life == ARENA_DEAD ||
-           (sampler->life == ARENA_UNKNOWN && sampler->file.is_writable &&
-            atomic_load(&sampler->file.header->finished_at));
+           (sampler->life == ARENA_UNKNOWN && sampler->arena->is_writable &&
+            atomic_load(&sampler->arena->header->finished_at));
 }
 
 /* Another host's monotonic clock has nothing to do with ours. */
 static void
 advance_time(struct sampler *sampler)
 {
-    const struct sdei_header *header = sampler->file.header;
+    const struct sdei_header *header = sampler->arena->header;
+
+    if (!sampler->started_at) {
+        sampler->started_at = monotonic_now();
+        writer_begin(&sampler->writer, RECORD_ATTACH);
+        return;
+    }
+
     uint64_t finished_at = has_ended(sampler) ? (uint64_t)atomic_load(&header->finished_at) : 0;
     uint64_t time =
-        finished_at ? finished_at - (uint64_t)header->started_at
-        : sampler->file.is_foreign
+        finished_at ? finished_at - (uint64_t)sampler->started_at
+        : sampler->arena->is_foreign
             ? (uint64_t)nanoseconds_on(CLOCK_REALTIME) - (uint64_t)header->started_on_wall_clock
-            : (uint64_t)monotonic_now() - (uint64_t)header->started_at;
+            : (uint64_t)monotonic_now() - (uint64_t)sampler->started_at;
 
     if (time < (uint64_t)LATEST_TIME && (int64_t)time > sampler->writer.time)
         sampler->writer.time = (int64_t)time;
@@ -89,55 +139,91 @@ static void
 improve_variable(struct sdei_scan *scan, uint64_t metric, uint32_t state,
                  struct sdei_reading *reading)
 {
-    const struct sampler *sampler = ((const struct arena_file *)scan->user)->user;
+    const struct sampler *sampler = ((const struct arena *)scan->user)->user;
 
     if (reading->is_stale)
         variables_improve(&sampler->tracks.variables, metric, state, reading);
-    reading->is_stale |= atomic_load(&sampler->file.header->unseen_children) != 0;
+    reading->is_stale |= atomic_load(&sampler->arena->header->unseen_children) != 0;
+}
+
+static void
+note_tally(struct sdei_scan *scan, uint64_t tally, uint64_t value)
+{
+    const struct sampler *sampler = ((const struct arena *)scan->user)->user;
+
+    holdings_note_tally(&sampler->tracks.holdings, tally, value);
+}
+
+/* In a container, the ids of its threads mean nothing here. */
+static pid_t
+process_with_names(const struct sampler *sampler)
+{
+    const struct arena *arena = sampler->arena;
+
+    return sampler->life == ARENA_ALIVE && arena->memory.process == (pid_t)arena->header->pid
+               ? arena->memory.process
+               : 0;
+}
+
+static void
+write_ending(struct sampler *sampler)
+{
+    if (sampler->writer.has_header && has_ended(sampler))
+        writer_begin(&sampler->writer, RECORD_END);
+    else if (sampler->writer.has_header && sampler->life == ARENA_ALIVE && !sampler->arena->is_writable)
+        writer_begin(&sampler->writer, RECORD_DETACH);
 }
 
 void
 sampler_sample(struct sampler *sampler, enum sample_depth depth)
 {
-    if (sampler->file.trouble)
+    struct arena *arena = sampler->arena;
+
+    if (arena->trouble || arena->is_lost)
         return;
 
-    struct sdei_header *header = sampler->file.header;
-    struct sdei_scan scan = arena_file_begin_scan(&sampler->file);
+    struct sdei_scan scan = arena_begin_scan(arena);
     struct tracks *tracks = &sampler->tracks;
 
     scan.improve = improve_variable;
+    scan.note_tally = tracks->choice->splits_by_thread ? note_tally : NULL;
     advance_time(sampler);
-    tracks_discover(tracks, &scan, header);
-    if (sampler->file.is_writable)
-        extras_write(&sampler->extras, tracks, &scan, header, depth == SAMPLE_LAST);
+    tracks_discover(tracks, &scan, arena->header);
+    if (arena->is_writable)
+        extras_write(&sampler->extras, tracks, &scan, arena->header, depth == SAMPLE_LAST);
     if (depth >= SAMPLE_VARIABLES)
-        variables_sample(&tracks->variables, &scan, &sampler->file,
-                         sampler->life != ARENA_DEAD && !sampler->file.is_foreign);
+        variables_sample(&tracks->variables, &scan, sampler->life != ARENA_DEAD && !arena->is_foreign);
+    if (depth >= SAMPLE_VARIABLES && scan.note_tally)
+        holdings_discover(&tracks->holdings, &scan, process_with_names(sampler));
     if (depth == SAMPLE_DEFINITIONS)
         tracks_define(tracks, &scan);
     if (depth >= SAMPLE_VALUES)
         tracks_sample(tracks, &scan, depth == SAMPLE_LAST);
-    if (arena_file_end_scan(&sampler->file, &scan) && depth == SAMPLE_LAST && has_ended(sampler) &&
-        sampler->writer.has_header)
-        writer_begin(&sampler->writer, RECORD_END);
+
+    bool is_sound = arena_end_scan(arena, &scan);
+
+    sampler->has_sampled |= is_sound;
+    if (is_sound && depth == SAMPLE_LAST)
+        write_ending(sampler);
+    if (arena->is_lost)
+        sampler->life = ARENA_DEAD;
     writer_flush(&sampler->writer);
 }
 
 char *
 sampler_trouble(const struct sampler *sampler)
 {
-    const struct sdei_header *header = sampler->file.header;
-    int error = sampler->file.trouble ? 0 : (int)atomic_load(&header->error);
+    const struct sdei_header *header = sampler->arena->header;
+    int error = sampler->arena->trouble ? 0 : (int)atomic_load(&header->error);
     char target[PATH_MAX] = ""; /* sdetool's link would mean nothing to the user */
 
-    if (sampler->file.trouble)
-        return new_text("'%s' %s",
-                        sampler->file.is_writable &&
-                                readlink(sampler->file.path, target, sizeof target - 1) > 0
+    if (sampler->arena->trouble)
+        return new_text(sampler->arena->memory.nonce_address && sampler->arena->source->begin_scan ? "the arena of %s %s" : "'%s' %s",
+                        sampler->arena->is_writable &&
+                                readlink(sampler->arena->name, target, sizeof target - 1) > 0
                             ? target
-                            : sampler->file.path,
-                        sampler->file.trouble);
+                            : sampler->arena->name,
+                        sampler->arena->trouble);
     if (error)
         return new_text("process %u, or a child of it, could not publish all its counts: %s.%s",
                         header->pid, strerror(error), sampler_cure(error));

@@ -2,6 +2,7 @@
  * arena_files_begin() and arena_files_end(). */
 #pragma once
 
+#include "observe/arena_file.h"
 #include "observe/extras.h"
 
 enum sample_depth {
@@ -13,28 +14,37 @@ enum sample_depth {
 };
 
 struct sampler {
-    struct arena_file file; /* first, since its path is a search key */
-    enum arena_life life;   /* at the last look */
+    struct arena *arena;
+    enum arena_life life; /* at the last look */
+    bool has_rank;        /* a launcher gave its process one */
+    bool has_sampled;     /* some scan has gone through to its end */
+    int64_t started_at;   /* on the process's monotonic clock: the time 0 of its records */
     struct writer writer;
     struct tracks tracks;
     struct extras extras;
     char host[sizeof((struct sdei_header *)NULL)->host + 1];
 };
 
-/* `is_ours` is for an arena of a command that sdetool runs. Only those have their marks and stacks
- * taken. If the file cannot be read, the sampler has a `trouble`, and samples nothing. */
-struct sampler *sampler_open(const char *path, const struct choice *choice,
-                             const struct destination *destination, bool is_ours);
+/* It takes over the arena. A writable one is of a command that sdetool runs, and only those have
+ * their marks and stacks taken. If the arena has a `trouble`, nothing is sampled. */
+struct sampler *sampler_open(struct arena *arena, const struct choice *choice,
+                             const struct destination *destination);
 void sampler_close(struct sampler *sampler);
+
+/* For a process that was there before sdetool. Its records start now, with a sample. */
+void sampler_attach(struct sampler *sampler);
 
 /* Asks again whether the process is alive. */
 void sampler_check_life(struct sampler *sampler);
 
-/* The last sample is final if the process was dead at the last look. */
+/* The last sample is final if the process was dead at the last look, and current if it was alive
+ * and is not of sdetool's own command. */
 void sampler_sample(struct sampler *sampler, enum sample_depth depth);
 
-/* Closes its descriptors until they are next needed. */
+/* Closes its descriptors until they are next needed. The second does so only if the limit does not
+ * allow them, for the sampler at this place among all. */
 void sampler_rest(struct sampler *sampler);
+void sampler_rest_if_crowded(struct sampler *sampler, size_t place);
 
 /* Why the totals lack something of this process or its descendants, which the caller frees; or
  * NULL. */

@@ -20,8 +20,14 @@ struct track {
     const struct track *parent;
     uint32_t index, order;
     uint8_t type, mode, written_type; /* the types are enum sde_type */
-    bool has_index : 1, is_defined : 1, is_parent : 1;
+    bool has_index : 1, is_defined : 1, is_parent : 1, is_stale : 1;
     bool needs_items : 1; /* a figure that an empty collection does not have, such as its median */
+};
+
+/* The track of a kind that has modifiers. */
+struct parent_track {
+    struct track track;
+    struct distribution written;
 };
 
 static char name_buffer[SDEI_MAX_NAME + 1];
@@ -100,9 +106,11 @@ add_track(struct tracks *tracks, struct sdei_scan *scan, uint64_t address)
 
     const char *name = name_of(scan, metric);
     uint32_t state = atomic_load(&metric->state);
-    struct track *track = new_zeroed(1, sizeof *track);
+    bool is_parent = sdei_kind_at(metric->kind)->modifiers;
+    struct track *track = new_zeroed(1, is_parent ? sizeof(struct parent_track) : sizeof *track);
 
-    *track = (struct track){.metric = address, .order = order_of(tracks->choice, name)};
+    *track = (struct track){
+        .metric = address, .order = order_of(tracks->choice, name), .is_parent = is_parent};
     if (state & SDEI_METRIC_MODIFIER)
         follow_parent(tracks, scan, track, atomic_load(&metric->link), name_buffer);
     if (track->order || (tracks->choice->defines_all && pattern_matches("*", name)))
@@ -111,7 +119,6 @@ add_track(struct tracks *tracks, struct sdei_scan *scan, uint64_t address)
         variables_add(&tracks->variables, address, track->order);
     tracks->variables.reads_all |= metric->form == SDEI_FORM_GROUP && track->order;
     tracks->has_news |= track->has_index && !(state & SDEI_METRIC_INHERITED);
-    track->is_parent = sdei_kind_at(metric->kind)->modifiers;
     if (track->is_parent) {
         list_add(&tracks->parents, track);
         hash_table_add(&tracks->parents_by_metric, sdei_hash_word(address), track);
@@ -120,26 +127,15 @@ add_track(struct tracks *tracks, struct sdei_scan *scan, uint64_t address)
     }
 }
 
-/* The addresses of a list's blocks, from the newest to just before `known`. */
-static struct list
-blocks_since(struct sdei_scan *scan, uint64_t newest, uint64_t known)
-{
-    struct list addresses = {0};
-
-    for (const struct sdei_block *block;
-         newest && newest != known && (block = sdei_scan_read(scan, newest, sizeof *block));
-         newest = block->next)
-        list_add(&addresses, (const void *)(uintptr_t)newest);
-    return addresses;
-}
-
 void
 tracks_discover(struct tracks *tracks, struct sdei_scan *scan, const struct sdei_header *header)
 {
     uint64_t newest = atomic_load(&header->metrics);
-    struct list addresses = blocks_since(scan, newest, tracks->newest_metric);
+    struct list addresses = arena_scan_since(scan, newest, tracks->newest_metric);
 
     for (size_t i = addresses.count; i-- > 0 && arena_scan_is_sound(scan);) {
+        arena_scan_turn_to_next(scan);
+
         uint64_t address = (uintptr_t)addresses.items[i];
         const struct sdei_block *block = sdei_scan_read(scan, address, sizeof *block);
 
@@ -209,6 +205,9 @@ static void
 define(struct tracks *tracks, struct sdei_scan *scan, struct track *track)
 {
     static char unit[SDEI_MAX_TEXT + 1], description[SDEI_MAX_TEXT + 1];
+
+    arena_scan_turn_to_next(scan);
+
     const struct sdei_metric *metric = sdei_scan_metric(scan, track->metric);
 
     if (!metric)
@@ -221,7 +220,7 @@ define(struct tracks *tracks, struct sdei_scan *scan, struct track *track)
         mode == track->mode)
         return;
 
-    struct list attributes = blocks_since(scan, newest, track->newest_attribute);
+    struct list attributes = arena_scan_since(scan, newest, track->newest_attribute);
     struct event_definition definition = {
         .index = track->index,
         .parent = track->parent && track->parent->has_index ? track->parent->index + 1 : 0,
@@ -280,34 +279,89 @@ write_flag(struct writer *writer, enum record_type type, const struct track *tra
     writer_put(flag);
 }
 
+/* The scan still has the bins from which it has just taken the histogram's count. */
 static void
-sample(struct tracks *tracks, struct sdei_scan *scan, struct track *track, bool is_last)
+write_distribution(struct writer *writer, struct sdei_scan *scan, struct parent_track *parent)
 {
-    if (track->needs_items && !track->parent->written)
+    const struct sdei_bins *bins = sdei_scan_bins(scan, parent->track.metric);
+
+    if (!bins)
         return;
 
-    struct sdei_reading reading = sdei_scan_value(scan, track->metric);
-    const struct sdei_metric *metric = sdei_scan_metric(scan, track->metric);
-    uint32_t state = metric ? atomic_load(&metric->state) : 0;
-    struct sdei_value value = own_value(&reading);
+    struct distribution now = distribution_of_bins(bins);
+    struct distribution changes = distribution_changes(&now, &parent->written);
+
+    /* A value reaches its bucket before it reaches the sums. */
+    if (changes.length || now.low_sum != parent->written.low_sum ||
+        now.high_sum != parent->written.high_sum || !parent->track.written_type)
+        writer_add_distribution(writer, parent->track.index, &changes);
+    distribution_free(&changes);
+    distribution_free(&parent->written);
+    parent->written = now;
+}
+
+static void
+write_value(struct writer *writer, struct track *track, struct sdei_value value)
+{
     uint8_t type = value.is_real ? SDE_TYPE_REAL : SDE_TYPE_INTEGER;
-    /* A metric that has been superseded counts as 0, which must replace what it counted. */
-    bool has_value = reading.has_value || ((state & SDEI_METRIC_SUPERSEDED) && track->written_type);
 
-    if (!arena_scan_is_sound(scan))
+    if (value.bits == track->written && type == track->written_type)
         return;
-    if (has_value && !reading.is_unsettled &&
-        (value.bits != track->written || type != track->written_type)) {
-        track->written = value.bits;
-        track->written_type = type;
-        writer_add_value(tracks->writer, track->index,
-                         value.is_real ? value_of_real(value.real)
-                                       : value_of_integer(value.integer));
-    }
-    if (is_last && (reading.is_stale || reading.is_unsettled))
+    track->written = value.bits;
+    track->written_type = type;
+    writer_add_value(writer, track->index,
+                     value.is_real ? value_of_real(value.real) : value_of_integer(value.integer));
+}
+
+static void
+write_doubts(const struct tracks *tracks, struct track *track, const struct sdei_reading *reading,
+             uint32_t state, bool is_last)
+{
+    bool is_stale = reading->is_unsettled ? track->is_stale || (is_last && !track->written_type)
+                                          : reading->is_old;
+
+    if (!tracks->has_agent && is_stale != track->is_stale)
+        write_flag(tracks->writer, RECORD_STALE, track, track->is_stale = is_stale);
+    if (is_last && (reading->is_stale || reading->is_unsettled))
         write_flag(tracks->writer, RECORD_FINALITY, track, false);
     if (is_last && (state & SDEI_METRIC_ESTIMATE))
         write_flag(tracks->writer, RECORD_ESTIMATE, track, true);
+}
+
+static void
+sample(struct tracks *tracks, struct sdei_scan *scan, struct track *track, bool is_last)
+{
+    arena_scan_turn_to_next(scan);
+
+    const struct sdei_metric *metric = sdei_scan_metric(scan, track->metric);
+
+    if (!metric || (track->needs_items && !track->parent->written))
+        return;
+
+    bool is_split = tracks->choice->splits_by_thread && sdei_kind_at(metric->kind)->sees_increments;
+
+    if (is_split)
+        holdings_begin(&tracks->holdings, scan, track->metric);
+
+    struct sdei_reading reading = sdei_scan_value(scan, track->metric);
+    uint32_t state = atomic_load(&metric->state);
+    size_t thread_count = 0;
+    struct thread_value *threads =
+        is_split ? holdings_end(&tracks->holdings, scan, track->metric, &thread_count) : NULL;
+    /* A metric that has been superseded counts as 0, which must replace what it counted. */
+    bool has_value = reading.has_value || ((state & SDEI_METRIC_SUPERSEDED) && track->written_type);
+
+    if (arena_scan_is_sound(scan) && has_value && !reading.is_unsettled) {
+        if (track->is_parent && metric->form == SDEI_FORM_BINS && reading.has_value)
+            write_distribution(tracks->writer, scan, (struct parent_track *)track);
+        write_value(tracks->writer, track, own_value(&reading));
+        if (threads)
+            writer_set_threads(tracks->writer, track->index, threads, thread_count);
+    } else {
+        free(threads);
+    }
+    if (!scan->is_damaged)
+        write_doubts(tracks, track, &reading, state, is_last);
 }
 
 /* Where a name has changed its kind and back, the metric in use must be the last to be defined. */
@@ -347,12 +401,15 @@ prefetch(const struct tracks *tracks, struct sdei_scan *scan, size_t index)
 void
 tracks_sample(struct tracks *tracks, struct sdei_scan *scan, bool is_last)
 {
+    bool is_mapped = !((const struct arena *)scan->user)->source->begin_scan;
+
     if (!tracks->has_news && !(tracks->has_news = has_news(tracks, scan, is_last)))
         return;
     tracks_define(tracks, scan);
     define_all_again(tracks, scan, is_last);
     FOR_EACH(struct track, track, &tracks->by_index) {
-        prefetch(tracks, scan, track_index + PREFETCH_DISTANCE);
+        if (is_mapped)
+            prefetch(tracks, scan, track_index + PREFETCH_DISTANCE);
         if (track->order)
             sample(tracks, scan, track, is_last);
     }
@@ -375,6 +432,13 @@ tracks_find(struct tracks *tracks, struct sdei_scan *scan, const char *name, uin
     return false;
 }
 
+static void
+free_parent(void *parent)
+{
+    distribution_free(&((struct parent_track *)parent)->written);
+    free(parent);
+}
+
 void
 tracks_free(struct tracks *tracks)
 {
@@ -383,6 +447,7 @@ tracks_free(struct tracks *tracks)
             free(track);
     list_clear(&tracks->by_index, NULL);
     sdei_table_forget(&tracks->parents_by_metric);
-    list_clear(&tracks->parents, free);
+    list_clear(&tracks->parents, free_parent);
+    holdings_free(&tracks->holdings);
     variables_free(&tracks->variables);
 }

@@ -6,19 +6,23 @@
 #pragma once
 
 #include "model/writer.h"
+#include "observe/holdings.h"
 #include "observe/variables.h"
 
 /* Which events are wanted. */
 struct choice {
     const struct list *patterns; /* globs, in the order of the output */
     bool defines_all;            /* the others are named too, though not sampled */
+    bool splits_by_thread;
 };
 
-/* Set `choice` and `writer`, and zero the rest. */
+/* Set the first three fields, and zero the rest. */
 struct tracks {
     const struct choice *choice;
     struct writer *writer;
+    bool has_agent; /* so the copies in the arena are kept up to date */
     struct variables variables;
+    struct holdings holdings;
 
     struct list by_index;
     size_t defined;      /* how many of those the records have */

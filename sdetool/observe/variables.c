@@ -1,43 +1,37 @@
-/* The kernel's copy is not atomic, and may tear a value that is being changed. It hardly ever tears
- * a whole cache line, so we read those. Each is read three times, and the middle value is taken. */
 #include "observe/variables.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <limits.h>
 #include <sde_lib.h>
 #include <stdlib.h>
-#include <sys/uio.h>
 
 #include "util/fail.h"
 #include "util/memory.h"
 #include "util/process.h"
 
 enum {
-    LINE = 64,
-    READS = 3,
-    BATCH = (IOV_MAX - 1) / READS,
+    PIECES = READS + 1, /* the variable's line each time, and then its metric's state */
+    BATCH = MOST_PIECES / PIECES,
 };
 
 struct variable {
     uint64_t metric;
     uint32_t state; /* the metric's, when the value was read */
     bool is_chosen, has_value, is_unsettled;
+    bool is_fresh; /* the value is from this sample */
+    bool is_old;   /* this sample tried to read it, and could not */
     struct sdei_value value;
 };
 
-/* One call of the kernel. It begins with the nonce, so that we never take the memory of another
- * program, or of another process with the same id, for that of ours. */
+/* One call of the kernel. */
 struct batch {
     size_t count;
     struct wanted {
         struct variable *variable;
         const struct sdei_metric *metric;
-        uint32_t state;
+        uint32_t state, later_state;
         uint64_t address;
     } items[BATCH];
-    struct iovec local[1 + BATCH * READS], remote[1 + BATCH * READS];
-    uint64_t nonce;
+    struct iovec local[BATCH * PIECES], remote[BATCH * PIECES];
     _Alignas(LINE) unsigned char lines[BATCH][READS][2 * LINE];
 };
 
@@ -68,6 +62,8 @@ variables_improve(const struct variables *variables, uint64_t metric, uint32_t s
         return;
     reading->now = variable->value;
     reading->has_value = true;
+    reading->is_stale = !variable->is_fresh;
+    reading->is_old = variable->is_old;
     reading->is_unsettled = variable->is_unsettled || variable->state != state;
 }
 
@@ -107,142 +103,115 @@ take_value(const struct wanted *wanted, unsigned char lines[READS][2 * LINE])
     struct sdei_value value = sdei_value_subtract(
         level, sdei_value_from_bits(atomic_load(&wanted->metric->origin), level.is_real));
 
-    wanted->variable->is_unsettled = atomic_load(&wanted->metric->state) != wanted->state;
+    wanted->variable->is_unsettled = wanted->later_state != wanted->state;
+    wanted->variable->is_fresh = true;
+    wanted->variable->is_old = false;
     wanted->variable->has_value = !wanted->variable->is_unsettled;
     wanted->variable->state = wanted->state;
     wanted->variable->value = type == SDEI_INT32 ? sdei_integer((int32_t)value.integer) : value;
 }
 
-static ssize_t
-read_through(pid_t thread, const struct batch *batch, size_t first)
+/* Returns true if the process has another id here, as it does if it is in a container. */
+static bool
+find_process(struct arena *arena)
 {
-    unsigned long pieces = 1 + (batch->count - first) * READS;
+    pid_t holder = arena->knows_process || !arena->inode ? 0 : process_holding_lock(arena->inode);
 
-    return process_vm_readv(thread, batch->local + first * READS, pieces,
-                            batch->remote + first * READS, pieces, 0);
+    arena->knows_process = true;
+    if (!holder || holder == arena->memory.process)
+        return false;
+    arena->memory.process = holder;
+    arena->memory.thread = 0;
+    return true;
 }
 
-/* Once the main thread has left, the kernel finds no memory under the process's own id. */
 static ssize_t
-read_through_any_thread(struct variables *variables, pid_t process, const struct batch *batch,
-                        size_t first)
+read_from(struct variables *variables, struct arena *arena, const struct batch *batch, size_t first)
 {
-    ssize_t length = read_through(variables->thread ? variables->thread : process, batch, first);
+    ssize_t length = memory_read(&arena->memory, batch->local + first * PIECES,
+                                 batch->remote + first * PIECES, (batch->count - first) * PIECES);
+    int cause = errno;
 
-    if (length >= 0 || errno != ESRCH)
-        return length;
-
-    char *path = new_text("/proc/%d/task", (int)process);
-    DIR *threads = opendir(path);
-    int cause = ESRCH;
-
-    for (const struct dirent *entry;
-         length < 0 && cause == ESRCH && threads && (entry = readdir(threads));) {
-        variables->thread = (pid_t)strtol(entry->d_name, NULL, 10);
-        length = read_through(variables->thread, batch, first);
-        cause = errno;
-    }
-    if (threads)
-        closedir(threads);
-    free(path);
+    if (length < 0 && find_process(arena))
+        return read_from(variables, arena, batch, first);
+    if (length < 0 && (cause == EPERM || cause == ENOSYS))
+        variables->refusal = cause;
     errno = cause;
     return length;
 }
 
-/* Returns the number of bytes after the nonce, or -1 if it did not reach our process. */
 static ssize_t
-read_process(struct variables *variables, const struct sdei_header *header, struct batch *batch,
-             size_t first)
+bytes_for(const struct batch *batch, size_t item)
 {
-    pid_t process = variables->process ? variables->process : (pid_t)header->pid;
-    ssize_t length = read_through_any_thread(variables, process, batch, first);
+    const struct iovec *pieces = &batch->remote[item * PIECES];
 
-    variables->refusal =
-        length < 0 && (errno == EPERM || errno == ENOSYS) ? errno : variables->refusal;
-    return length >= (ssize_t)sizeof batch->nonce && batch->nonce == header->nonce
-               ? length - (ssize_t)sizeof batch->nonce
-               : -1;
+    return (ssize_t)(READS * pieces[0].iov_len + pieces[READS].iov_len);
 }
 
-/* Returns true if the process has another id here, as it does if it is in a container. */
-static bool
-find_process(struct variables *variables, const struct arena_file *file)
-{
-    if (variables->process)
-        return false;
-
-    pid_t holder = process_holding_lock(file->inode);
-
-    variables->process = holder ? holder : (pid_t)file->header->pid;
-    if (variables->process == (pid_t)file->header->pid)
-        return false;
-    variables->thread = variables->refusal = 0;
-    return true;
-}
-
-/* The kernel stops at an address that is not mapped, so we go on from the variable after it. */
+/* A read stops at an address that is not mapped, so we go on from the variable after it. */
 static void
-read_batch(struct variables *variables, const struct arena_file *file, struct batch *batch)
+read_batch(struct variables *variables, struct arena *arena, struct batch *batch)
 {
-    const struct sdei_header *header = file->header;
-
     for (size_t next = 0; next < batch->count; next++) {
-        batch->local[next * READS] = (struct iovec){&batch->nonce, sizeof batch->nonce};
-        batch->remote[next * READS] =
-            (struct iovec){(void *)(uintptr_t)header->nonce_address, sizeof batch->nonce};
+        ssize_t length = read_from(variables, arena, batch, next);
+        bool has_gone = length < 0 && errno == ESRCH;
 
-        ssize_t length = read_process(variables, header, batch, next);
-
-        if (length < 0 && find_process(variables, file))
-            length = read_process(variables, header, batch, next);
+        for (size_t i = next; has_gone && i < batch->count; i++)
+            batch->items[i].variable->is_old = false;
         if (length < 0)
             break;
-        for (; next < batch->count &&
-               (length -= READS * (ssize_t)batch->remote[1 + next * READS].iov_len) >= 0;
-             next++)
+        for (; next < batch->count && (length -= bytes_for(batch, next)) >= 0; next++)
             take_value(&batch->items[next], batch->lines[next]);
     }
     batch->count = 0;
 }
 
+/* Nothing changes in a core file, which may not have the metric either. */
 static void
-add_to_batch(struct batch *batch, struct wanted wanted)
+add_to_batch(struct batch *batch, struct wanted wanted, bool is_in_core)
 {
     unsigned type = atomic_load(&wanted.metric->type);
     size_t size = type == SDEI_INT32 || type == SDEI_FLOAT ? 4 : 8;
     size_t length = wanted.address % LINE + size > LINE ? 2 * LINE : LINE;
+    size_t state_size = is_in_core ? 0 : sizeof wanted.state, first = batch->count * PIECES;
 
     for (size_t i = 0; i < READS; i++) {
-        batch->local[1 + batch->count * READS + i] =
-            (struct iovec){batch->lines[batch->count][i], length};
-        batch->remote[1 + batch->count * READS + i] =
-            (struct iovec){(void *)(uintptr_t)(wanted.address - wanted.address % LINE), length};
+        batch->local[first + i] = (struct iovec){batch->lines[batch->count][i], length};
+        batch->remote[first + i] = memory_piece(wanted.address - wanted.address % LINE, length);
     }
+    batch->local[first + READS] =
+        (struct iovec){&batch->items[batch->count].later_state, state_size};
+    batch->remote[first + READS] =
+        memory_piece(wanted.variable->metric + offsetof(struct sdei_metric, state), state_size);
+    wanted.variable->is_old = true;
     batch->items[batch->count++] = wanted;
 }
 
 void
-variables_sample(struct variables *variables, struct sdei_scan *scan, const struct arena_file *file,
-                 bool is_alive)
+variables_sample(struct variables *variables, struct sdei_scan *scan, bool is_alive)
 {
     static struct batch batch;
     const uint32_t relevant = SDEI_METRIC_LIVE | SDEI_METRIC_FINAL | SDEI_METRIC_CHANGING;
+    struct arena *arena = scan->user;
 
     FOR_EACH(struct variable, variable, &variables->all) {
+        arena_scan_turn_to_next(scan);
+
         const struct sdei_metric *metric = variable->is_chosen || variables->reads_all
                                                ? sdei_scan_metric(scan, variable->metric)
                                                : NULL;
         uint32_t state = metric ? atomic_load(&metric->state) : 0;
 
         variable->has_value &= variable->state == state;
-        variable->is_unsettled = false;
-        if (metric && is_alive && (state & relevant) == SDEI_METRIC_LIVE)
-            add_to_batch(&batch,
-                         (struct wanted){variable, metric, state, atomic_load(&metric->link)});
+        variable->is_unsettled = variable->is_fresh = false;
+        if (metric && (is_alive || arena->memory.core) && (state & relevant) == SDEI_METRIC_LIVE)
+            add_to_batch(
+                &batch, (struct wanted){variable, metric, state, state, atomic_load(&metric->link)},
+                arena->memory.core);
         if (batch.count == BATCH)
-            read_batch(variables, file, &batch);
+            read_batch(variables, arena, &batch);
     }
-    read_batch(variables, file, &batch);
+    read_batch(variables, arena, &batch);
 }
 
 void

@@ -2,7 +2,7 @@
  * The last values are kept, for when it has been killed. */
 #pragma once
 
-#include "observe/arena_file.h"
+#include "observe/arena.h"
 #include "util/list.h"
 
 /* A zeroed struct is empty. */
@@ -10,16 +10,14 @@ struct variables {
     struct list all;
     struct sdei_table by_metric;
     bool reads_all; /* a chosen group may hold any of them */
-    pid_t process;  /* its id here, once that has proved not to be the one in its header */
-    pid_t thread;   /* a live one to read through, if the main thread has left */
     int refusal;    /* the errno with which the kernel refuses to read the process, or 0 */
 };
 
 void variables_add(struct variables *variables, uint64_t metric, bool is_chosen);
 
-/* Reads the variables anew if the process is alive, and forgets values that are out of date. */
-void variables_sample(struct variables *variables, struct sdei_scan *scan,
-                      const struct arena_file *file, bool is_alive);
+/* Reads the variables anew if the process is alive or in a core, and forgets values that are out of
+ * date. */
+void variables_sample(struct variables *variables, struct sdei_scan *scan, bool is_alive);
 
 /* What a scan's `improve` should do. */
 void variables_improve(const struct variables *variables, uint64_t metric, uint32_t state,

@@ -34,6 +34,10 @@ enum record_type {
     RECORD_STACK,
     RECORD_INCOMPLETE,
     RECORD_ESTIMATE,
+    RECORD_STALE,
+    RECORD_DISTRIBUTION,
+    RECORD_ATTACH,
+    RECORD_DETACH,
 };
 
 /* Kinds are those of enum sde_kind, and this one. */
@@ -44,7 +48,8 @@ enum {
 static inline bool
 record_has_time(unsigned type)
 {
-    return type == RECORD_SAMPLE || type == RECORD_MARK || type == RECORD_END;
+    return type == RECORD_SAMPLE || type == RECORD_MARK || type == RECORD_END ||
+           type == RECORD_DISTRIBUTION || type == RECORD_DETACH;
 }
 
 static inline uint64_t

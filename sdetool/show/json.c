@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "show/value.h"
+#include "show/number.h"
 #include "util/memory.h"
 #include "util/text.h"
 
@@ -26,6 +26,11 @@ json_add_total(json_t *object, const struct event *event, struct total total)
     json_object_set_new(
         object, "final",
         json_boolean(total.is_final && (total.value.type != SDE_TYPE_NONE || event->parent)));
+    if (total.is_current && (total.value.type != SDE_TYPE_NONE || event->parent))
+        json_object_set_new(object, "current", json_true());
+    if (total.is_stale)
+        json_object_set_new(object, total.value.type == SDE_TYPE_NONE ? "unavailable" : "stale",
+                            json_true());
     if (total.is_incomplete)
         json_object_set_new(object, "incomplete", json_true());
     if (total.is_estimate)
@@ -42,6 +47,20 @@ json_add_total(json_t *object, const struct event *event, struct total total)
         json_object_set_new(object, "distinct", json_integer((json_int_t)top->distinct));
         json_object_set_new(object, "top_counts", counts);
     }
+}
+
+void
+json_add_threads(json_t *object, const struct threads *threads)
+{
+    json_t *all = json_array();
+
+    for (const struct thread_value *each = threads->all; each < threads->all + threads->count; each++)
+        json_array_append_new(all, must(json_pack("{sI sI so sI}", "pid", (json_int_t)each->pid, "tid",
+                                                  (json_int_t)each->tid, "name", text_json(each->name),
+                                                  "value", (json_int_t)each->value)));
+    json_object_set_new(object, "threads", all);
+    json_object_set_new(object, "imbalance",
+                        threads->imbalance > 0 ? json_real(threads->imbalance) : json_null());
 }
 
 void

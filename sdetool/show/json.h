@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "model/total.h"
+#include "model/threads.h"
 
 enum {
     JSON_FORMAT = 1,
@@ -14,6 +14,8 @@ json_t *json_of_event(const struct event *event);
 
 /* Adds its value, and what goes with that. */
 void json_add_total(json_t *object, const struct event *event, struct total total);
+
+void json_add_threads(json_t *object, const struct threads *threads);
 
 /* Prints the value on a line, and frees it. */
 void json_print(json_t *value, FILE *output);

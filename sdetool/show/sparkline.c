@@ -34,6 +34,11 @@ add_value(void *user, const struct process_event *process_event, struct sde_valu
     double duration = (double)(canvas->run->end - canvas->run->start) + 1;
     size_t column = (size_t)fmin((double)time / duration * SPARKLINE_WIDTH, SPARKLINE_WIDTH - 1);
     double value = finite_or_zero(process_event->value.real), *shown = &sparkline->values[column];
+    const struct process *process = process_event->process;
+
+    if (process->was_attached && process->time == process->start && !event_is_instant(event))
+        return; /* all that was counted before the recording began */
+
     uint64_t samples = ++sparkline->samples[column];
 
     if (event->merge == SDEI_MERGE_SUM)
@@ -54,11 +59,28 @@ sparklines_draw(struct run *run)
 }
 
 char *
-sparkline_text(const struct sparkline *sparkline, const struct event *event)
+sparkline_of(const double *heights, size_t count)
 {
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    char *text = new_zeroed(SPARKLINE_WIDTH + 1, strlen(blocks[0])), *end = text;
-    double heights[SPARKLINE_WIDTH], level = 0, lowest = 0, highest = 0;
+    char *text = new_zeroed(count + 1, strlen(blocks[0])), *end = text;
+    double lowest = 0, highest = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        lowest = fmin(lowest, heights[i]);
+        highest = fmax(highest, heights[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t block = (size_t)fmin(fmax(7 * (heights[i] - lowest) / (highest - lowest) + 0.5, 0), 7);
+
+        end = stpcpy(end, isnan(heights[i]) ? " " : blocks[block]);
+    }
+    return text;
+}
+
+char *
+sparkline_text(const struct sparkline *sparkline, const struct event *event)
+{
+    double heights[SPARKLINE_WIDTH], level = 0;
     bool has_begun = false;
 
     for (size_t i = 0; i < SPARKLINE_WIDTH; i++) {
@@ -71,12 +93,6 @@ sparkline_text(const struct sparkline *sparkline, const struct event *event)
                                                                   : extreme_of(event, level, value);
         has_begun |= sparkline->samples[i] > 0;
         heights[i] = level;
-        lowest = fmin(lowest, level);
-        highest = fmax(highest, level);
     }
-    for (size_t i = 0; i < SPARKLINE_WIDTH; i++)
-        end = stpcpy(
-            end,
-            blocks[(size_t)fmin(fmax(7 * (heights[i] - lowest) / (highest - lowest) + 0.5, 0), 7)]);
-    return text;
+    return sparkline_of(heights, SPARKLINE_WIDTH);
 }

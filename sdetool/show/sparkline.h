@@ -17,3 +17,6 @@ struct sparkline *sparklines_draw(struct run *run);
 
 /* A DELTA event shows its rate, and an INSTANT one its level. The caller frees the text. */
 char *sparkline_text(const struct sparkline *sparkline, const struct event *event);
+
+/* The same for any heights. A NaN is a blank. */
+char *sparkline_of(const double *heights, size_t count);

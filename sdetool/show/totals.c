@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "show/json.h"
+#include "show/number.h"
+#include "show/prometheus.h"
 #include "show/table.h"
-#include "show/value.h"
 #include "util/memory.h"
 #include "util/text.h"
 
@@ -44,73 +45,118 @@ totals_notes(const struct event *event, struct total total)
         fprintf(stream, "  %" PRIu64 " marks", event->marks);
     if (total.is_incomplete)
         fputs("  (incomplete)", stream);
-    else if (total.value.type == SDE_TYPE_NONE ? !event->parent : !total.is_final)
+    else if (total.is_stale)
+        fputs(total.value.type == SDE_TYPE_NONE ? "  (unavailable)" : "  (stale)", stream);
+    else if (total.value.type == SDE_TYPE_NONE ? !event->parent : !total.is_final && !total.is_current)
         fputs(total.value.type == SDE_TYPE_NONE ? "  (not sampled, not final)" : "  (not final)",
               stream);
     fclose(stream);
     return memmove(notes, notes + strspn(notes, " "), size + 1 - strspn(notes, " "));
 }
 
-static struct total
-total_for(const struct page *page, const struct event *event)
+/* What a page shows of one event. */
+struct entry {
+    const struct event *event;
+    struct total total;
+    bool has_threads;
+    struct threads threads;
+};
+
+static struct entry
+entry_for(const struct page *page, const struct event *event)
 {
-    struct total total = total_of_event(event);
-    struct list *previous = &page->printer->previous;
+    struct extent extent = extent_of_event(event);
+    struct entry entry = {.event = event};
 
-    if (page->seconds < 0)
-        return total;
-    while (previous->count <= event->id)
-        list_add(previous, new_zeroed(1, sizeof(struct sde_value)));
-
-    struct sde_value *before = previous->items[event->id], now = total.value;
-
-    if (!event_is_instant(event) && now.type != SDE_TYPE_NONE)
-        total.value = value_add(now, *before, -1);
-    *before = now;
-    total.is_final = page->printer->format == TOTALS_TABLE; /* no need to say so on every line */
-    return total;
+    if (page->seconds >= 0)
+        extent.since = &page->printer->previous;
+    entry.total = total_over(extent);
+    entry.has_threads = page->printer->has_threads && threads_over(extent, entry.total, &entry.threads);
+    if (page->seconds >= 0) {
+        entry.total.is_final = page->printer->format == TOTALS_TABLE; /* no need to say so on every line */
+        entry.total.is_current = false;
+    }
+    return entry;
 }
 
 static void
-add_table_row(struct page *page, const struct event *event, struct total total)
+begin_table_row(struct page *page, struct sde_value value, const char *unit)
 {
-    char *notes = totals_notes(event, total);
-
     if (page->seconds >= 0)
         table_add(&page->table, "%10.3f", page->seconds);
-    table_add(&page->table, "%14s", value_readable(total.value).text);
-    table_add(&page->table, "%s", totals_unit(event));
-    table_add(&page->table, "%s", event->name);
-    table_add(&page->table, "%s", notes);
+    table_add(&page->table, "%14s", value_readable(value).text);
+    table_add(&page->table, "%s", unit);
+}
+
+static void
+add_table_rows(struct page *page, const struct entry *entry)
+{
+    const struct threads *threads = &entry->threads;
+    char *notes = totals_notes(entry->event, entry->total);
+
+    begin_table_row(page, entry->total.value, totals_unit(entry->event));
+    table_add(&page->table, "%s", entry->event->name);
+    if (threads->imbalance > 0)
+        table_add(&page->table, "%s%simbalance %.2f", notes, *notes ? "  " : "", threads->imbalance);
+    else
+        table_add(&page->table, "%s", notes);
+    for (size_t i = 0; i < threads->count; i++) {
+        begin_table_row(page, value_of_integer(threads->all[i].value), "");
+        if (threads->all[i].tid)
+            table_add(&page->table, "  thread %" PRIu64 " %s", threads->all[i].tid, threads->all[i].name);
+        else
+            table_add(&page->table, "  %s", threads->all[i].name);
+        table_add(&page->table, "%s", "");
+    }
     free(notes);
 }
 
-static void
-print_csv_row(const struct page *page, const struct event *event, struct total total)
+static const char *
+finality_of(struct total total)
 {
+    bool has_value = total.value.type != SDE_TYPE_NONE;
+
+    if (total.is_stale)
+        return has_value ? "stale" : "unavailable";
+    return !has_value ? "no" : total.is_final ? "yes" : total.is_current ? "current" : "no";
+}
+
+/* `thread` is NULL for the event's own row. */
+static void
+print_csv_row(const struct page *page, const struct entry *entry, const struct thread_value *thread)
+{
+    const struct event *event = entry->event;
     FILE *output = page->printer->output;
-    const char *label = event_label(event, total.value);
+    const char *label = thread ? NULL : event_label(event, entry->total.value);
     char *name = text_csv(event->name, output), *unit = text_csv(event->unit, output);
     char *label_field = text_csv(label ? label : "", output);
+    char *thread_name = text_csv(thread ? thread->name : "", output);
 
     if (page->seconds >= 0)
         fprintf(output, "%.3f,", page->seconds);
     else if (page->printer->has_intervals)
         fputs("total,", output);
-    fprintf(output, "%s,%s,%s,%s,%s,%s\n", name, event_kind_name(event),
-            value_text(total.value).text, unit,
-            total.is_final && total.value.type != SDE_TYPE_NONE ? "yes" : "no", label_field);
+    fprintf(output, "%s,%s,%s,%s,%s,%s", name, event_kind_name(event),
+            value_text(thread ? value_of_integer(thread->value) : entry->total.value).text, unit,
+            finality_of(entry->total), label_field);
+    if (thread)
+        fprintf(output, ",%" PRIu64 ",%s", thread->tid, thread_name);
+    fputs(page->printer->has_threads && !thread ? ",,\n" : "\n", output);
+    free(thread_name);
     free(label_field);
     free(unit);
     free(name);
 }
 
 static void
-add_json(struct page *page, const struct event *event, struct total total)
+add_json(struct page *page, const struct entry *entry)
 {
+    const struct event *event = entry->event;
     json_t *object = json_of_event(event);
 
-    json_add_total(object, event, total);
+    json_add_total(object, event, entry->total);
+    if (entry->has_threads)
+        json_add_threads(object, &entry->threads);
     if (event->modifiers.count)
         json_object_set_new(object, "modifiers", json_array());
     if (event->parent) {
@@ -120,6 +166,23 @@ add_json(struct page *page, const struct event *event, struct total total)
     if (page->unfinished)
         json_page_add(&page->json, page->unfinished);
     page->unfinished = object;
+}
+
+static void
+add_event(struct page *page, const struct event *event)
+{
+    struct entry entry = entry_for(page, event);
+
+    if (page->printer->format == TOTALS_JSON) {
+        add_json(page, &entry);
+    } else if (page->printer->format == TOTALS_CSV) {
+        print_csv_row(page, &entry, NULL);
+        for (size_t i = 0; i < entry.threads.count; i++)
+            print_csv_row(page, &entry, &entry.threads.all[i]);
+    } else if (totals_has_row(event)) {
+        add_table_rows(page, &entry);
+    }
+    free(entry.threads.all);
 }
 
 /* The parent's row has the count already. */
@@ -141,27 +204,18 @@ static void
 print_page(struct totals_printer *printer, const struct run *run, double seconds)
 {
     struct page page = {printer, seconds, .table.alignment = seconds < 0 ? "rlll" : "rrlll"};
-    struct list events = run_chosen_with_modifiers(run);
+    struct list events = run_chosen_by_first(run, printer->last_order);
 
     if (printer->format == TOTALS_CSV && !printer->has_printed)
-        fprintf(printer->output, "%sevent,kind,value,unit,final,label\n",
-                printer->has_intervals ? "time," : "");
+        fprintf(printer->output, "%sevent,kind,value,unit,final,label%s\n",
+                printer->has_intervals ? "time," : "", printer->has_threads ? ",tid,thread" : "");
     if (printer->format == TOTALS_TABLE && seconds < 0 &&
         (printer->has_printed || printer->output == stderr))
         fputc('\n', printer->output);
     if (printer->format == TOTALS_JSON)
         json_page_begin(&page.json, printer->output, printer->has_intervals);
-    FOR_EACH(const struct event, event, &events) {
-        if (event->order > printer->last_order ||
-            (event->parent && event->parent->order > printer->last_order))
-            continue;
-        if (printer->format == TOTALS_JSON)
-            add_json(&page, event, total_for(&page, event));
-        else if (printer->format == TOTALS_CSV)
-            print_csv_row(&page, event, total_for(&page, event));
-        else if (totals_has_row(event))
-            add_table_row(&page, event, total_for(&page, event));
-    }
+    FOR_EACH(const struct event, event, &events)
+        add_event(&page, event);
     if (page.unfinished)
         json_page_add(&page.json, page.unfinished);
     if (printer->format == TOTALS_JSON)
@@ -176,11 +230,15 @@ void
 totals_print_interval(struct totals_printer *printer, const struct run *run, double seconds)
 {
     print_page(printer, run, seconds);
+    snapshot_take(&printer->previous, run);
 }
 
 void
 totals_print(struct totals_printer *printer, const struct run *run)
 {
-    print_page(printer, run, -1);
-    list_clear(&printer->previous, free);
+    if (printer->format == TOTALS_PROMETHEUS)
+        prometheus_print(run, printer->last_order, printer->output);
+    else
+        print_page(printer, run, -1);
+    snapshot_free(&printer->previous);
 }

@@ -7,19 +7,20 @@ enum totals_format {
     TOTALS_TABLE,
     TOTALS_JSON,
     TOTALS_CSV,
+    TOTALS_PROMETHEUS,
 };
 
 struct totals_printer {
     FILE *output;
     enum totals_format format;
-    bool has_intervals;
+    bool has_intervals, has_threads;
     uint64_t last_order; /* events that later patterns chose are there only for gates */
 
     bool has_printed;
-    struct list previous; /* values at the last interval, by event id */
+    struct snapshot previous; /* at the start of the interval */
 };
 
-/* DELTA events are shown as their change in the interval. */
+/* DELTA events are shown as their change in the interval, and histograms by its values alone. */
 void totals_print_interval(struct totals_printer *printer, const struct run *run, double seconds);
 
 /* Also frees what the printer holds. */

@@ -5,7 +5,7 @@
 
 #include "base/suffix.h"
 #include "model/total.h"
-#include "show/value.h"
+#include "show/number.h"
 #include "util/fail.h"
 #include "util/memory.h"
 
@@ -67,18 +67,20 @@ check(const struct gate *gate, const struct run *run)
     const char *nearest = event || !strncmp(gate->name, "PAPI_", strlen("PAPI_"))
                               ? NULL
                               : run_nearest_name(run, gate->name);
-    bool holds = !run->incomplete && total.value.type != SDE_TYPE_NONE &&
+    bool holds = !run->incomplete && !total.is_stale && total.value.type != SDE_TYPE_NONE &&
                  gate_holds(gate, value_exactly(total.value));
+    bool is_settled = total.is_final || total.is_current;
     char *finding =
         run->incomplete ? new_text("the totals are incomplete")
         : !event ? new_text("the event never appeared%s%s%s", nearest ? "; did you mean " : "",
                             nearest ? nearest : "", nearest ? "?" : "")
         : total.value.type == SDE_TYPE_NONE
-            ? new_text("the event has no value")
+            ? new_text(total.is_stale ? "its value is unavailable from outside the process"
+                                      : "the event has no value")
             : new_text("it is %s%s", value_text(total.value).text,
-                       !total.is_final ? ", which is not final" : "");
+                       total.is_stale ? ", which is stale" : !is_settled ? ", which is not final" : "");
 
-    if (!holds || !total.is_final)
+    if (!holds || !is_settled)
         warning("%s: %s %s %s: %s", holds ? "warning: gate holds so far" : "gate failed",
                 gate->name, gate->relation, gate->bound_text, finding);
     free(finding);

@@ -1,6 +1,7 @@
 #include "util/list.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "util/memory.h"
 
@@ -12,6 +13,16 @@ list_add(struct list *list, const void *item)
         list->items =
             must(reallocarray(list->items, list->count ? list->count * 2 : 1, sizeof(void *)));
     list->items[list->count++] = (void *)item;
+}
+
+void
+list_remove(struct list *list, const void *item)
+{
+    size_t place = --list->count;
+
+    while (list->items[place] != item)
+        place--;
+    memmove(&list->items[place], &list->items[place + 1], (list->count - place) * sizeof(void *));
 }
 
 static int

@@ -12,8 +12,14 @@ struct list {
 void list_add(struct list *list, const void *item);
 void list_sort(struct list *list, int (*compare)(const void *, const void *));
 
+/* Takes out an item that is there, and keeps the others in order. */
+void list_remove(struct list *list, const void *item);
+
 /* Frees each item with `release`, unless that is NULL. */
 void list_clear(struct list *list, void (*release)(void *));
+
+/* For a comparator. */
+#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
 
 #define FOR_EACH(type, item, list)                                                                 \
     for (size_t item##_index = 0, item##_goes_on = 1;                                              \

@@ -7,12 +7,17 @@
 struct output {
     FILE *stream;
     const char *path;
-    bool is_new; /* it did not exist before */
+    bool is_new; /* we have made the file, and would remove it if the run did not start */
+    char *draft; /* the file that is written in its place, or NULL */
 };
 
 /* Fails as bad usage if the file cannot be written. It keeps its contents until output_begin(),
  * so a run that never starts loses nothing. A NULL path is `fallback`, and "-" is stdout. */
 struct output output_open(const char *path, FILE *fallback);
+
+/* The same, but the file is replaced in one step, when it is closed. */
+struct output output_open_whole(const char *path, FILE *fallback);
+
 void output_begin(struct output *output);
 void output_cancel(struct output *output);
 

@@ -73,6 +73,12 @@ text_printable_without(const char *text, const char *also)
     return escape(text, false, also);
 }
 
+char *
+text_valid(const char *text, const char *also)
+{
+    return escape(text, true, also);
+}
+
 size_t
 text_width(const char *text)
 {
@@ -88,6 +94,41 @@ text_width(const char *text)
         text += length ? length : 1;
     }
     return width;
+}
+
+/* The length of the longest start of printable text that takes at most `width` columns. */
+static size_t
+length_within(const char *text, size_t width)
+{
+    size_t done = 0;
+    wchar_t character = 0;
+
+    for (size_t length; (length = decode(text + done, &character)); done += length) {
+        size_t columns = wcwidth(character) < 0 ? 1 : (size_t)wcwidth(character);
+
+        if (columns > width)
+            break;
+        width -= columns;
+    }
+    return done;
+}
+
+char *
+text_fitted(const char *text, size_t width)
+{
+    char *whole = text_printable(text);
+    size_t needed = text_width(whole);
+
+    if (needed <= width)
+        return whole;
+
+    /* A wide character at the second cut may be left out or in, so there is a column to spare. */
+    size_t tail = width / 2, head = width > tail + 1 ? width - tail - 1 : 0;
+    const char *end = whole + length_within(whole, needed - tail + (tail > 0));
+    char *fitted = new_text("%.*s%s%s", (int)length_within(whole, head), whole, width ? "…" : "", end);
+
+    free(whole);
+    return fitted;
 }
 
 static size_t

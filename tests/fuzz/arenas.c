@@ -21,12 +21,12 @@ static void
 sample_twice(void)
 {
     struct run run = {0};
-    struct choice choice = {&(struct list){(void *[]){"*:P*", "*m"}, 2}, false};
-    struct destination destination = {&run, .size = 1};
+    struct choice choice = {&(struct list){(void *[]){"*:P*", "*m"}, 2}, false, true};
+    struct destination destination = {&run, .rank.size = 1};
 
     arena_files_begin();
 
-    struct sampler *sampler = sampler_open(path, &choice, &destination, true);
+    struct sampler *sampler = sampler_open(arena_file_open(path, true), &choice, &destination);
 
     sampler_sample(sampler, SAMPLE_VALUES);
     sampler_sample(sampler, SAMPLE_LAST);

@@ -1,10 +1,13 @@
 import contextlib
 import json
+import os
 import subprocess
 
 from common import SOURCE, STOCK_LIBSDE, ProgramTest, built
 
 FIXTURES = SOURCE / "tests" / "fixtures"
+MPIRUN = ["mpirun", "--oversubscribe", "--mca", "btl", "self,vader", "--mca", "plm", "isolated",
+          *["--allow-run-as-root"] * (os.geteuid() == 0), "-n", 4]
 AWKWARD = ['a "quoted", name', "two\nlines", "escape\x1b[31m", "=1+1", "back\\slash # ; %s", "\udcff"]
 
 

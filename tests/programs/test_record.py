@@ -9,10 +9,7 @@ import time
 import unittest
 
 from common import built
-from sdetool_case import AWKWARD, FIXTURES, SdetoolTest
-
-MPIRUN = ["mpirun", "--oversubscribe", "--mca", "btl", "self,vader", "--mca", "plm", "isolated",
-          *["--allow-run-as-root"] * (os.geteuid() == 0), "-n", 4]
+from sdetool_case import AWKWARD, FIXTURES, MPIRUN, SdetoolTest
 
 
 def as_rank(rank, size):

@@ -13,8 +13,8 @@
 
 #include "harness.h"
 #include "model/total.h"
-#include "observe/published.h"
-#include "observe/sampler.h"
+#include "observe/attach.h"
+#include "observe/survey.h"
 #include "protocol/clock.h"
 #include "util/memory.h"
 
@@ -174,14 +174,15 @@ become_subject(void)
 }
 
 static pid_t
-start_subject(const char *role)
+start_subject(const char *role, bool is_published)
 {
     pid_t subject = fork();
 
     if (subject == 0) {
         setpgid(0, 0);
         prctl(PR_SET_PDEATHSIG, SIGKILL); /* in case the test fails */
-        setenv("SDE_PUBLISH", folder, 1);
+        if (is_published)
+            setenv("SDE_PUBLISH", folder, 1);
         setenv("SUBJECT_ROLE", role, 1);
         _exit(execl("/proc/self/exe", "subject", (char *)NULL));
     }
@@ -242,10 +243,10 @@ check_against_ledger(const struct choice *choice)
 {
     int threads = ledger->threads < MOST_THREADS ? (int)ledger->threads : MOST_THREADS;
     long long recorded = 0, sum = 0, in_flight = 0;
-    struct list dead = {0};
     struct run run = {0};
+    struct survey survey = {*choice, {&run, .rank.size = 1}, .folder = folder};
 
-    published_read(folder, choice, &run, &dead);
+    survey_sample(&survey, SAMPLE_LAST, true);
     for (int which = 0; which < COUNTERS; which++) {
         char name[] = {'T', ':', ':', 'c', (char)('0' + which), '\0'};
         long long counted = 0, seen = final_total(&run, name);
@@ -260,14 +261,14 @@ check_against_ledger(const struct choice *choice)
         recorded += ledger->of[place].recorded;
     ck_assert_int_ge(final_total(&run, "T::histogram"), recorded);
     in_flight += final_total(&run, "T::histogram") - recorded;
-    ck_assert_int_le(in_flight,
-                     2 * (long long)dead.count); /* each process has two threads that count */
+    ck_assert_int_le(
+        in_flight, 2 * (long long)survey.dead.count); /* each process has two threads that count */
     ck_assert_int_eq(final_total(&run, "T::sum"), sum);
     ck_assert_ptr_null(run.incomplete);
 
-    size_t processes = dead.count;
+    size_t processes = survey.dead.count;
 
-    list_clear(&dead, free);
+    survey_free(&survey);
     run_free(&run);
     return processes;
 }
@@ -278,7 +279,7 @@ everything(void)
     static void *star[] = {"*"};
     static const struct list patterns = {star, 1};
 
-    return (struct choice){&patterns, true};
+    return (struct choice){&patterns, true, true};
 }
 
 TEST(totals_are_exact_whenever_threads_and_forks_are_killed)
@@ -293,7 +294,7 @@ TEST(totals_are_exact_whenever_threads_and_forks_are_killed)
     for (int64_t end = deadline(); monotonic_now() < end || most_processes < 4; empty_folder()) {
         memset(ledger, 0, sizeof *ledger);
 
-        pid_t subject = start_subject("forks");
+        pid_t subject = start_subject("forks", true);
 
         await(&ledger->threads, 1 + rand_r(&seed) % 40);
         if (rand_r(&seed) % 2) /* the first process goes before its children */
@@ -310,19 +311,19 @@ TEST(totals_are_exact_whenever_threads_and_forks_are_killed)
 
 /* Starts the subject that registers, and a sampler of it. */
 static struct sampler *
-follow_new_subject(const struct choice *choice, const struct destination *destination)
+follow_new_subject(const struct choice *choice, const struct destination *destination,
+                   bool is_published)
 {
-    glob_t files = {0};
+    struct list arenas = {0};
 
     ck_assert_ptr_nonnull(mkdtemp(folder));
-    start_subject("registers");
-    while (!files.gl_pathc)
-        files = files_in_folder("*" SDEI_ARENA_EXTENSION);
     arena_files_begin();
+    for (pid_t subject = start_subject("registers", is_published); !arenas.count;)
+        attach_to_process(subject, choice->splits_by_thread, &arenas);
 
-    struct sampler *sampler = sampler_open(files.gl_pathv[0], choice, destination, false);
+    struct sampler *sampler = sampler_open(arenas.items[0], choice, destination);
 
-    globfree(&files);
+    list_clear(&arenas, NULL);
     return sampler;
 }
 
@@ -374,22 +375,43 @@ check_names(const struct run *run)
     }
 }
 
-TEST(a_reader_that_never_pauses_sees_no_torn_name_and_no_fall)
+/* A thread's row never has more than the whole counter. */
+static void
+check_threads(const struct run *run)
+{
+    const struct event *event = run_find_event(run, "T::c0");
+    struct threads threads = {0};
+
+    if (event)
+        threads_over(extent_of_event(event), total_of_event(event), &threads);
+    for (size_t i = 0; i < threads.count; i++)
+        if (threads.all[i].value < 0)
+            ck_abort_msg("thread %d has %lld", (int)threads.all[i].tid,
+                         (long long)threads.all[i].value);
+    free(threads.all);
+}
+
+/* The arena is a file, and then the subject's private memory. */
+TEST_EACH(a_reader_that_never_pauses_sees_no_torn_name_and_no_fall, 2)
 {
     struct choice choice = everything();
     struct rises rises = {0};
     struct run run = {0};
     struct destination destination = {&run, &(struct visitor){.value = check_rise, .user = &rises},
-                                      .size = 1};
-    struct sampler *sampler = follow_new_subject(&choice, &destination);
+                                      .rank.size = 1};
+    struct sampler *sampler = follow_new_subject(&choice, &destination, !_i);
 
     for (int64_t end = deadline();
-         !sampler->file.trouble &&
-         (monotonic_now() < end || run.events.count < NAMES || rises.of_variable < 10);)
+         !sampler->arena->trouble &&
+         (monotonic_now() < end || run.events.count < NAMES || rises.of_variable < 10);) {
         sampler_sample(sampler, SAMPLE_VALUES);
+        check_threads(&run);
+    }
     kill_all((pid_t)sampler->writer.pid);
-    ck_assert_pstr_eq(sampler->file.trouble, NULL);
-    ck_assert_uint_gt(sampler->file.view_count, 1); /* the file has grown under the reader */
+    ck_assert_pstr_eq(sampler->arena->trouble, NULL);
+    ck_assert(
+        _i ||
+        sampler->arena->header->segments[1].address); /* the file has grown under the reader */
     check_names(&run);
     ck_assert_int_gt(rises.all, NAMES / 2);
     clean_up(sampler, &run);
@@ -399,15 +421,15 @@ TEST(a_file_that_is_cut_short_under_the_reader_is_an_error)
 {
     struct choice choice = everything();
     struct run run = {0};
-    struct destination destination = {&run, .size = 1};
-    struct sampler *sampler = follow_new_subject(&choice, &destination);
+    struct destination destination = {&run, .rank.size = 1};
+    struct sampler *sampler = follow_new_subject(&choice, &destination, true);
 
     while (run.events.count < 200)
         sampler_sample(sampler, SAMPLE_VALUES);
     kill_all((pid_t)sampler->writer.pid);
-    ck_assert_int_eq(truncate(sampler->file.path, 4096), 0);
+    ck_assert_int_eq(truncate(sampler->arena->name, 4096), 0);
     sampler_sample(sampler, SAMPLE_LAST);
-    ck_assert_pstr_eq(sampler->file.trouble, "was cut short while it was being read");
+    ck_assert_pstr_eq(sampler->arena->trouble, "was cut short while it was being read");
     ck_assert(!total_of_event(run_find_event(&run, "T::c0")).is_final);
     clean_up(sampler, &run);
 }

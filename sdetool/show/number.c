@@ -1,4 +1,4 @@
-#include "show/value.h"
+#include "show/number.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,0 +1,30 @@
+#include "model/value.h"
+
+#include "base/value.h"
+
+struct sde_value
+value_of_integer(int64_t integer)
+{
+    return (struct sde_value){SDE_TYPE_INTEGER, integer, (double)integer};
+}
+
+struct sde_value
+value_of_real(double real)
+{
+    return (struct sde_value){SDE_TYPE_REAL, sdei_value_round(sdei_real(real)), real};
+}
+
+struct sde_value
+value_add(struct sde_value left, struct sde_value right, int sign)
+{
+    if (left.type == SDE_TYPE_REAL || right.type == SDE_TYPE_REAL)
+        return value_of_real(left.real + sign * right.real);
+    return value_of_integer(
+        (int64_t)((uint64_t)left.integer + (uint64_t)sign * (uint64_t)right.integer));
+}
+
+long double
+value_exactly(struct sde_value value)
+{
+    return value.type == SDE_TYPE_REAL ? (long double)value.real : (long double)value.integer;
+}
