@@ -74,6 +74,9 @@ read_sum(struct sdei_scan *scan, const struct sdei_metric *metric)
          (tally = sdei_scan_next(scan, &next, SDEI_BLOCK_TALLY, sizeof *tally)); address = next) {
         uint64_t value = atomic_load(&tally->value) + atomic_load(&tally->nested);
 
+        /* What lies next is usually the same thread's tallies of the metrics to come. */
+        __builtin_prefetch(tally + 2);
+        __builtin_prefetch(tally + 4);
         sum += value - tally->origin;
         if (scan->note_tally)
             scan->note_tally(scan, address, value);

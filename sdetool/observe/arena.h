@@ -32,6 +32,7 @@ struct arena {
     bool has_whole_header; /* it has the fields with which a header need not end */
     bool is_writable;      /* only sdetool's own fields are ever written */
     bool is_foreign;       /* it was made on another host, or before this one last started */
+    bool is_copy;          /* it is read from the memory of its process, and not from a file */
     bool is_lost;          /* it has gone with its process */
     char *trouble;         /* why it cannot be read, as the end of a sentence; or NULL */
     struct memory memory;  /* where its variables are */

@@ -381,7 +381,7 @@ arena_copy_open(char *name, const struct memory *memory, uint64_t header, bool w
                                                .begin_scan = begin_scan};
     struct arena_copy *copy = new_zeroed(1, sizeof *copy);
 
-    copy->arena = (struct arena){name, &source, &copy->header, .memory = *memory};
+    copy->arena = (struct arena){name, &source, &copy->header, .is_copy = true, .memory = *memory};
     copy->header_address = header;
     copy->wants_holdings = wants_holdings;
     if (read_header(copy) && arena_check_header(&copy->arena, &copy->header, sizeof copy->header) &&

@@ -218,7 +218,7 @@ sampler_trouble(const struct sampler *sampler)
     char target[PATH_MAX] = ""; /* sdetool's link would mean nothing to the user */
 
     if (sampler->arena->trouble)
-        return new_text(sampler->arena->memory.nonce_address && sampler->arena->source->begin_scan ? "the arena of %s %s" : "'%s' %s",
+        return new_text(sampler->arena->is_copy && !sampler->arena->memory.core ? "the arena of %s %s" : "'%s' %s",
                         sampler->arena->is_writable &&
                                 readlink(sampler->arena->name, target, sizeof target - 1) > 0
                             ? target

@@ -401,7 +401,7 @@ prefetch(const struct tracks *tracks, struct sdei_scan *scan, size_t index)
 void
 tracks_sample(struct tracks *tracks, struct sdei_scan *scan, bool is_last)
 {
-    bool is_mapped = !((const struct arena *)scan->user)->source->begin_scan;
+    bool is_mapped = !((const struct arena *)scan->user)->is_copy;
 
     if (!tracks->has_news && !(tracks->has_news = has_news(tracks, scan, is_last)))
         return;
