@@ -78,7 +78,7 @@ should_dispatch(const struct sdei_arm *arm, const struct call_site *site, uint32
 }
 
 static bool
-call_handler(void *client, void *address)
+call_handler(void *client, uint64_t phase, void *address)
 {
     struct sdei_arm *arm = client;
     const struct call_site *outer = current_site;
@@ -91,6 +91,10 @@ call_handler(void *client, void *address)
                                      .visits_before = atomic_load(&arm->visits)};
     bool is_made = true;
 
+    /* Another thread's stop changes the phase, and then adds to `visits`. If `visits_before`
+     * already includes that stop, the dispatcher would not notice it, but the phase shows it. */
+    if (atomic_load(&arm->threshold->handler.phase) != phase)
+        return false;
     current_site = &site;
     /* If other threads read a profiled set, the dispatcher must fire without a made-up value.
      * Passing LLONG_MAX first makes libpapi's next deadline wrap to below any real value. That also

@@ -29,9 +29,10 @@ enum sdei_handler_sort {
 
 /* What a bound handler does. */
 struct sdei_handler_ops {
-    /* Runs the user's code. `address` is NULL unless this thread's increment crossed. It may
-     * return false if it could not make the call, which then stays owed. */
-    bool (*call)(void *client, void *address);
+    /* Runs the user's code. `address` is NULL unless this thread's increment crossed. `phase`
+     * is the one in which the call began. It may return false if it could not make the call, which
+     * then stays owed. */
+    bool (*call)(void *client, uint64_t phase, void *address);
     /* Says that more calls are owed. It runs on any thread, perhaps in a
      * signal handler. */
     void (*on_owed)(struct sdei_handler *handler);
@@ -111,15 +112,15 @@ sdei_call_begin(struct sdei_call *call, enum sdei_handler_sort sort, struct sdei
 
 /* Runs the handler once, and returns whether the call was made. */
 static SDEI_ALWAYS_INLINE bool
-sdei_handler_run(struct sdei_handler *handler, enum sdei_handler_sort sort, uint64_t crossings,
-                 void *address)
+sdei_handler_run(struct sdei_handler *handler, enum sdei_handler_sort sort, uint64_t phase,
+                 uint64_t crossings, void *address)
 {
     sdei_check_call_out("a handler");
     sdei_account_add(SDEI_CALLS_MADE, 1);
     if (sort == SDEI_WATCH)
         handler->to.function(handler->to.watch, handler->to.vector, crossings, address,
                              handler->to.user);
-    if (sort == SDEI_WATCH || handler->ops->call(atomic_load(&handler->client), address))
+    if (sort == SDEI_WATCH || handler->ops->call(atomic_load(&handler->client), phase, address))
         return true;
     sdei_account_add(SDEI_CALLS_MADE, -1);
     sdei_handler_owe(handler, 1);
@@ -143,8 +144,8 @@ sdei_call_make(struct sdei_call *call, enum sdei_handler_sort sort, uint64_t cro
     if (SDEI_UNLIKELY(outermost))
         atomic_fetch_add(&outermost->nested, crossings);
     for (uint64_t made = 0;;) {
-        bool is_made =
-            crossings && !outermost && sdei_handler_run(handler, sort, crossings, address);
+        bool is_made = crossings && !outermost &&
+                       sdei_handler_run(handler, sort, call->phase, crossings, address);
 
         made += is_made;
         if (is_bound) /* a swap, since the handler may have closed its threshold, which clears it */

@@ -274,6 +274,31 @@ TEST_EACH(a_dispatch_is_called_off_if_a_visit_has_come_since_it_began, 2)
     EQ(bucket, !_i);
 }
 
+/* The stop gives up waiting for the call, as it does when the call needs libpapi's lock. */
+TEST_EACH(a_call_stays_owed_if_another_thread_stops_the_set_just_after_it_is_claimed, 2)
+{
+    pthread_t worker = spawn(do_jobs, NULL);
+    struct sdei_call call;
+
+    init_papi_threads();
+    counter = new_counter("c");
+    set = set_of("c");
+    if (_i)
+        profile(set, "c", 1);
+    else
+        arm(set, "c", 1, count_call);
+    OK(PAPI_start(set));
+    on_worker(bump_once);
+    REQUIRE(sdei_call_begin(&call, SDEI_BOUND, &atomic_load(&sdei_arms)->threshold->handler,
+                            SDEI_RUNNING));
+    on_worker(stop_set);
+    dismiss(worker);
+    EQ(sdei_call_make(&call, SDEI_BOUND, 1, 1, NULL), 0);
+    OK(PAPI_start(set));
+    sde_overflow_drain();
+    EQ(_i ? bucket : calls, 1);
+}
+
 static struct sdei_event *event;
 static struct sdei_entry *entry, *found[2];
 static long long outputs[2];

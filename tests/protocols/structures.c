@@ -295,9 +295,9 @@ TEST(a_length_beside_a_discard_is_never_negative)
 static long long calls_owed, calls_made;
 
 static bool
-note_call(void *client, void *address)
+note_call(void *client, uint64_t phase, void *address)
 {
-    (void)client, (void)address;
+    (void)client, (void)phase, (void)address;
     calls_made++;
     return true;
 }
