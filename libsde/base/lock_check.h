@@ -41,6 +41,7 @@ void sdei_check_call_out(const char *callee);
 #define dladdr(...) SDEI_CALL_OUT(dladdr, __VA_ARGS__)
 #define dladdr1(...) SDEI_CALL_OUT(dladdr1, __VA_ARGS__)
 #define dlerror(...) SDEI_CALL_OUT(dlerror, __VA_ARGS__)
+#define dlinfo(...) SDEI_CALL_OUT(dlinfo, __VA_ARGS__)
 #define dlopen(...) SDEI_CALL_OUT(dlopen, __VA_ARGS__)
 #define dlsym(...) SDEI_CALL_OUT(dlsym, __VA_ARGS__)
 #define fnmatch(...) SDEI_CALL_OUT(fnmatch, __VA_ARGS__)

@@ -6,14 +6,13 @@ keep_past(const struct sdei_holding *holding, const struct sdei_metric *metric, 
 {
     const struct sdei_thread_block *thread = (void *)(uintptr_t)atomic_load(&holding->thread);
     uint64_t origin = atomic_load(&metric->origin), amount = end - atomic_load(&holding->start);
-    struct sdei_past_holding *past = thread->is_kept && amount
-                                         ? sdei_arena_alloc(SDEI_BLOCK_PAST_HOLDING, sizeof *past)
-                                         : NULL;
+    struct sdei_past_holding *past =
+        thread->is_kept && amount ? sdei_arena_alloc(SDEI_BLOCK_PAST_HOLDING, sizeof *past) : NULL;
 
     if (!past)
         return;
-    *past = (struct sdei_past_holding){past->block, holding->metric, (uintptr_t)thread, amount,
-                                       origin};
+    *past =
+        (struct sdei_past_holding){past->block, holding->metric, (uintptr_t)thread, amount, origin};
     sdei_arena_push(&sdei_arena_open()->holdings, &past->block);
 }
 
@@ -51,8 +50,13 @@ sdei_holding_restart(const struct sdei_cell *cell)
     if (!sdei_arena_holds(holding))
         return;
 
+    /* A new holder clears `is_abandoned` before it stores its serial, so that one is never voided.
+     */
+    uint64_t serial = atomic_load(&holding->serial);
     uint64_t before = atomic_load(&holding->start), value = sdei_cell_value(cell);
 
+    if (serial && atomic_load(&cell->shard.is_abandoned))
+        atomic_compare_exchange_strong(&holding->serial, &serial, 0);
     if (value != before)
         atomic_compare_exchange_strong(&holding->start, &before, value);
 }

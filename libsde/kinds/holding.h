@@ -9,5 +9,6 @@
 void sdei_holding_begin(struct sdei_cell *cell, const struct sdei_metric *metric,
                         const struct sdei_tally *tally, uint64_t start);
 
-/* Measures the holder's counts from the cell's present value, as after a reset. */
+/* Measures the holder's counts from the cell's present value, as after a reset. A thread that has
+ * exited has none from then on, and so is no longer shown. */
 void sdei_holding_restart(const struct sdei_cell *cell);

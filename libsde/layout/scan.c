@@ -81,7 +81,11 @@ read_sum(struct sdei_scan *scan, const struct sdei_metric *metric)
         if (scan->note_tally)
             scan->note_tally(scan, address, value);
     }
-    return reading_of(metric, sum - origin);
+
+    struct sdei_reading reading = reading_of(metric, sum - origin);
+
+    reading.origins = atomic_load(&metric->mode) & PAPI_SDE_INSTANT ? 0 : origin;
+    return reading;
 }
 
 /* The metric is read again, since what `read` gave before may have been a copy. */
@@ -193,6 +197,7 @@ read_group(struct sdei_scan *scan, const struct sdei_metric *metric, unsigned de
             address ? read_member(scan, address, depth + 1) : (struct sdei_reading){0};
 
         is_real |= one.now.is_real;
+        all.origins += one.origins;
         all.is_stale |= one.is_stale;
         all.is_old |= one.is_old;
         all.is_unsettled |= one.is_unsettled;

@@ -9,6 +9,7 @@
 /* A metric's value. What the process itself added is `now` - `inherited`. */
 struct sdei_reading {
     struct sdei_value now, inherited;
+    uint64_t origins; /* the sum of those of its DELTA counters, which changes at a reset of one */
     bool has_value;
     bool is_stale;     /* even if the process has ended, this may not be its last value */
     bool is_old;       /* it rests on a copy that the process left at some earlier time */
@@ -18,7 +19,8 @@ struct sdei_reading {
 /* Set the fields down to `is_all_inherited`, and zero the rest. */
 struct sdei_scan {
     /* Returns the bytes at an address of the process, or NULL if they are not in the arena. They
-     * last until the scan ends, and may be a copy that never changes. A damaged list may be endless, so it must give NULL at last. */
+     * last until the scan ends, and may be a copy that never changes. A damaged list may be
+     * endless, so it must give NULL at last. */
     const void *(*read)(struct sdei_scan *scan, uint64_t address, size_t length);
     /* Optional. It may replace the reading of a variable's copy with a better one. `state` is the
      * metric's. */

@@ -1,6 +1,7 @@
 #include "papi/linking.h"
 
 #include <dlfcn.h>
+#include <stddef.h>
 
 #include "papi/self.h"
 #include "papi/tool.h"
@@ -23,15 +24,20 @@ DEFINE_POINTER(sde_ti_shutdown);
 
 /* libpapi looks for us only in the global scope, where an RTLD_LOCAL load does not put us, so we
  * reopen ourselves with RTLD_GLOBAL. RTLD_NODELETE is for a plugin that contains libsde.a, whose
- * thread-exit and fork handlers must stay mapped. */
+ * thread-exit and fork handlers must stay mapped. A namespace of dlmopen's has no global scope, and
+ * glibc crashes if it is asked to add to that. */
 static void
 join_global_scope(void)
 {
+    const int flags = RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE;
     Dl_info file;
+    void *self = dladdr((void *)join_global_scope, &file) ? dlopen(file.dli_fname, flags) : NULL;
+    Lmid_t space;
 
-    if (dladdr((void *)join_global_scope, &file) &&
-        !dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL | RTLD_NODELETE))
+    if (!self)
         dlerror(); /* we are linked into the program; clear the error, or it would find it */
+    else if (dlinfo(self, RTLD_DI_LMID, &space) == 0 && space == LM_ID_BASE)
+        dlopen(file.dli_fname, flags | RTLD_GLOBAL);
 }
 
 /* Our own events come first, because dlopen allocates, and the host's malloc may register one. */

@@ -127,6 +127,7 @@ hold_new_shard(struct sdei_thread *thread, struct sdei_shards *shards,
         sdei_pool_put(&shards->unheld, &shard->link);
         return NULL;
     }
+    atomic_store(&shard->is_abandoned, false);
     if (maker->adopt)
         maker->adopt(shard);
     shard->link.next = (struct sdei_link *)atomic_load(&thread->held);

@@ -59,6 +59,7 @@ sdei_thread_release(struct sdei_thread *thread)
         if (shard->list->slot < atomic_load(&thread->slots))
             SDEI_STORE(&atomic_load(&thread->directory)->parts[shard->list->slot], NULL);
         SDEI_STORE(&shard->holder, NULL);
+        atomic_store(&shard->is_abandoned, true);
         atomic_store(&thread->held, (struct sdei_shard *)shard->link.next);
         sdei_pool_put(&shard->list->unheld, &shard->link);
     }

@@ -16,9 +16,10 @@ struct sdei_shard {
     struct sdei_link link;   /* in its holder's `held` list, or else in `list->unheld` */
     struct sdei_shard *next; /* this and `list` are constant once the shard is in the list */
     struct sdei_shards *list;
-    /* Its holder writes these two, and any thread reads them. */
+    /* Its holder writes these three, and any thread reads them. */
     _Atomic(struct sdei_part *) part; /* its half in the arena, or in a parent's arena */
     _Atomic(const struct sdei_thread *) holder;
+    _Atomic bool is_abandoned; /* its holder has exited, and no other has begun to take it over */
 };
 
 /* All the shards of one source. */
@@ -53,7 +54,7 @@ struct sdei_thread {
     _Atomic(struct sdei_directory *) directory;
     _Atomic size_t slots; /* that the directory really has; stored after it */
     _Atomic(struct sdei_shard *) held;
-    _Atomic bool holds_inherited; /* its directory may lack shards that it held before a fork */
+    _Atomic bool holds_inherited;    /* its directory may lack shards that it held before a fork */
     struct sdei_thread_block *block; /* see thread_block.h; reused with the record */
     char *last_error; /* the buffer of sde_last_error(), or NULL; reused with the record */
 };

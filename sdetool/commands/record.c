@@ -85,10 +85,9 @@ static const struct argp parser = {
         },
     .parser = parse_option,
     .args_doc = "-o DIR -- COMMAND [ARGUMENT...]\n-o DIR -p PID[,PID]",
-    .doc =
-        "Sample the events of a command, or of running processes, over time. Read the result "
-        "with report or export.\v"
-        "Example:\n  mpirun -n 4 sdetool record -I 10ms -o run -- ./app",
+    .doc = "Sample the events of a command, or of running processes, over time. Read the result "
+           "with report or export.\v"
+           "Example:\n  mpirun -n 4 sdetool record -I 10ms -o run -- ./app",
 };
 
 static void
@@ -113,14 +112,15 @@ check_target(const struct target *target)
         fail(EXIT_CANNOT_RUN, "cannot run '%s': %s", command[0], strerror(errno));
     free(program);
     FOR_EACH(const void, pid, &target->pids)
-        survey_check_process((pid_t)(intptr_t)pid);
+        survey_check_process((pid_t)(intptr_t)pid, &(struct rank){0});
 }
 
 int
 command_record(int argc, char **argv)
 {
-    struct options options = {.target.session = {.request.interval = 100 * NANOSECONDS_PER_MILLISECOND,
-                                                 .rank = rank_detect()}};
+    struct options options = {
+        .target.session = {.request.interval = 100 * NANOSECONDS_PER_MILLISECOND,
+                           .rank = rank_detect()}};
     struct target *target = &options.target;
     struct session *session = &target->session;
 

@@ -74,7 +74,7 @@ static const struct argp parser = {
             {"json", OPTION_FORMAT + TOTALS_JSON, NULL, 0, "Print JSON", 0},
             {"csv", OPTION_FORMAT + TOTALS_CSV, NULL, 0, "Print CSV", 0},
             {"prometheus", OPTION_FORMAT + TOTALS_PROMETHEUS, NULL, 0,
-             "Print Prometheus text, as for the node exporter's textfile collector", 0},
+             "Print Prometheus text for the node exporter; with no command, to stdout", 0},
             {"output", 'o', "FILE", 0,
              "Write to FILE, not stderr, or with - to stdout. It may hold %r (rank), %p (pid), %h "
              "(host), %q{VAR} and %%",
@@ -118,6 +118,17 @@ print_until_the_end(struct target *target, struct totals_printer *printer)
     target_explain(target, printer->last_order);
 }
 
+/* With one running process, %r is its rank. */
+static char *
+expand_path(const char *pattern, const struct target *target)
+{
+    struct rank rank = target->session.rank;
+
+    if (target->pids.count == 1)
+        survey_check_process((pid_t)(intptr_t)target->pids.items[0], &rank);
+    return rank_expand_path(pattern, &rank);
+}
+
 int
 command_stat(int argc, char **argv)
 {
@@ -131,10 +142,11 @@ command_stat(int argc, char **argv)
     if (!session->request.events.count)
         options_add_event(&session->request.events, "*");
 
-    char *path = options.path ? rank_expand_path(options.path, &session->rank) : NULL;
+    char *path = options.path ? expand_path(options.path, target) : NULL;
     /* A collector may read the file at any moment. */
-    struct output output =
-        (options.format == TOTALS_PROMETHEUS ? output_open_whole : output_open)(path, stderr);
+    struct output output = options.format == TOTALS_PROMETHEUS
+                               ? output_open_whole(path, session->command ? stderr : stdout)
+                               : output_open(path, stderr);
     struct totals_printer printer = {.output = output.stream,
                                      .format = options.format,
                                      .has_intervals = session->request.interval,

@@ -235,10 +235,10 @@ session_prepare_output(struct session *session)
     session->fallback = folder ? new_text("%s-", session->stem) : NULL;
     free(folder);
     gethostname(session->host, sizeof session->host - 1);
-    session->observer =
-        (struct observer){.choice = {&session->request.events, session->defines_all, session->request.splits_by_thread},
-                          .destination = {&session->run, session->visitor, session->stem,
-                                          session->rank}};
+    session->observer = (struct observer){
+        .choice = {&session->request.events, session->defines_all,
+                   session->request.splits_by_thread, session->request.skips_callbacks},
+        .destination = {&session->run, session->visitor, session->stem, session->rank}};
     session->writer = (struct writer){.to = &session->observer.destination,
                                       .rank = session->rank,
                                       .pid = (uint64_t)getpid(),

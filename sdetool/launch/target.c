@@ -45,13 +45,14 @@ sample_survey(struct target *target, enum sample_depth depth)
 {
     struct session *session = &target->session;
     int64_t now = monotonic_now();
-    bool searches = !target->is_everything || now >= session->next_search;
+    bool searches = depth == SAMPLE_LAST || now >= session->next_search;
 
     survey_sample(&target->survey, depth, searches);
 
     int64_t rest = LEAST_REST * (monotonic_now() - now);
 
-    session->next_check = now + (rest > CHECK_PERIOD && !session->request.interval ? rest : CHECK_PERIOD);
+    session->next_check =
+        now + (rest > CHECK_PERIOD && !session->request.interval ? rest : CHECK_PERIOD);
     if (searches)
         session->next_search = now + (rest > SEARCH_PERIOD ? rest : SEARCH_PERIOD) - CHECK_PERIOD;
 }
@@ -77,7 +78,7 @@ target_start(struct target *target)
     if (target->core)
         survey_add_core(&target->survey, target->core);
     if (is_brief(target)) {
-        survey_sample(&target->survey, SAMPLE_LAST, true);
+        survey_sample(&target->survey, SAMPLE_LAST, false);
         return true;
     }
     catch_signals(target);
@@ -135,7 +136,8 @@ target_wait(struct target *target, struct interruption *interruption)
 
     session->interruption = interruption;
     if (!session->command)
-        wake = is_brief(target) ? TARGET_ENDED : wait_for_survey(target, interruption ? interruption : &never);
+        wake = is_brief(target) ? TARGET_ENDED
+                                : wait_for_survey(target, interruption ? interruption : &never);
     else if (session_wait(session))
         wake = TARGET_ENDED;
     else

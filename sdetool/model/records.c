@@ -178,6 +178,15 @@ read_distribution(const struct process *process, struct record *record)
 }
 
 static void
+read_reset(const struct process *process, struct record *record)
+{
+    struct process_event *process_event = process_event_at(process, record, record_number(record));
+
+    if (process_event)
+        process_event_details(process_event)->resets++;
+}
+
+static void
 read_module(struct process *process, struct record *record)
 {
     uint64_t number = record_number(record);
@@ -256,6 +265,9 @@ record_apply(struct run *run, struct process *process, struct record *record,
         break;
     case RECORD_DISTRIBUTION:
         read_distribution(process, record);
+        break;
+    case RECORD_RESET:
+        read_reset(process, record);
         break;
     case RECORD_ATTACH:
         process->was_attached = true;

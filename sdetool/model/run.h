@@ -61,6 +61,7 @@ struct thread_value {
 /* What only some events have. */
 struct details {
     bool has_top, has_distribution, has_threads;
+    uint64_t resets;
     struct top_counts top;
     struct distribution distribution;
     struct thread_value *threads; /* by serial */

@@ -24,6 +24,15 @@ snapshot_find(const struct snapshot *snapshot, const struct process_event *proce
                                                            : &nothing;
 }
 
+bool
+snapshot_precedes_reset(const struct snapshot *snapshot, const struct process_event *process_event)
+{
+    const struct past *past = snapshot_find(snapshot, process_event);
+
+    return past->value.type != SDE_TYPE_NONE && process_event->details &&
+           process_event->details->resets != (past->details ? past->details->resets : 0);
+}
+
 void
 snapshot_free(struct snapshot *snapshot)
 {

@@ -19,4 +19,8 @@ void snapshot_take(struct snapshot *snapshot, const struct run *run);
 const struct past *snapshot_find(const struct snapshot *snapshot,
                                  const struct process_event *process_event);
 
+/* Whether the event has been reset in its process since then. */
+bool snapshot_precedes_reset(const struct snapshot *snapshot,
+                             const struct process_event *process_event);
+
 void snapshot_free(struct snapshot *snapshot);

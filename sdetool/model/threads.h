@@ -10,7 +10,8 @@ struct threads {
      * the tid 0 has the rest. The caller frees the array. */
     struct thread_value *all;
     size_t count;
-    double imbalance; /* the maximum over the mean, leaving that one out; or 0 if there is none */
+    bool has_several_processes;
+    double imbalance; /* the maximum over the mean, leaving that one out; 0 without two rows */
 };
 
 /* Returns false if the event is not split. */

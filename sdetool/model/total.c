@@ -37,12 +37,14 @@ static void
 add_doubts(struct total *total, const struct process_event *process_event)
 {
     const struct process *process = process_event->process;
-    bool is_sound = !process_event->is_not_final && !process_event->is_stale && !process->run->incomplete;
+    bool is_sound =
+        !process_event->is_not_final && !process_event->is_stale && !process->run->incomplete;
 
     total->is_incomplete = process->run->incomplete;
     total->is_final &= is_sound && process->has_ended;
     total->is_current &= is_sound && (process->has_ended || process->is_current);
     total->is_stale |= process_event->is_stale;
+    total->has_loss |= process->is_gone && (!process->has_ended || process_event->is_not_final);
     total->is_estimate |= process_event->is_estimate;
 }
 
@@ -82,7 +84,8 @@ total_distribution(struct extent extent, struct distribution *all)
     bool has_any = false;
 
     *all = (struct distribution){0};
-    FOR_EACH_IN_EXTENT(each, &extent) {
+    FOR_EACH_IN_EXTENT(each, &extent)
+    {
         const struct process_event *collection = each->parent ? each->parent : each;
         const struct details *now = collection->details;
         const struct details *before = snapshot_find(extent.since, collection)->details;
@@ -121,19 +124,36 @@ take_from_buckets(struct sum *sum, struct extent extent)
     return true;
 }
 
+/* A reset moves every reader's zero, so a counter's change is then its new value. A group's cannot
+ * be told. Nor can that of a value which is stale. */
+static struct sde_value
+value_since(struct sum *sum, const struct process_event *each, const struct snapshot *since)
+{
+    const struct event *event = each->rank_event->event;
+    struct sde_value before = snapshot_find(since, each)->value;
+
+    if (event_is_instant(event) || each->value.type == SDE_TYPE_NONE || !since || !since->count)
+        return each->value;
+    if (each->is_stale)
+        return (struct sde_value){0};
+    if (!snapshot_precedes_reset(since, each))
+        return value_add(each->value, before, -1);
+    if (event_kind(event)->sees_increments)
+        return each->value;
+    sum->total.is_stale = sum->lacks_a_value = true;
+    return (struct sde_value){0};
+}
+
 struct total
 total_over(struct extent extent)
 {
     const struct event *event = extent.event;
     struct sum sum = {.total = {.is_final = true, .is_current = true}};
 
-    FOR_EACH_IN_EXTENT(each, &extent) {
-        struct sde_value value = each->value, before = snapshot_find(extent.since, each)->value;
-
-        if (!event_is_instant(event) && value.type != SDE_TYPE_NONE && before.type != SDE_TYPE_NONE)
-            value = value_add(value, before, -1);
+    FOR_EACH_IN_EXTENT(each, &extent)
+    {
         add_doubts(&sum.total, each);
-        add_value(&sum, each, value, event->merge);
+        add_value(&sum, each, value_since(&sum, each, extent.since), event->merge);
     }
     if (!take_from_buckets(&sum, extent))
         sum.total.is_estimate |= sum.contributors > 1 && (event->merge == SDEI_MERGE_MEAN ||
@@ -152,8 +172,8 @@ total_at_present(struct extent extent)
 
     if (event_is_instant(event) && !event->parent && !event_kind(event)->modifiers)
         FOR_EACH_IN_EXTENT(each, &extent)
-            if (!each->process->is_gone)
-                list_add(&running, each);
+    if (!each->process->is_gone)
+        list_add(&running, each);
     if (running.count)
         extent.process_events = &running;
 

@@ -9,6 +9,7 @@ struct total {
     bool is_current;    /* it would be final, but that some process is still running */
     bool is_stale;      /* part of it cannot be read, and so is old or missing */
     bool is_incomplete; /* some process could not share its counts, so it is not final either */
+    bool has_loss;      /* a process that is gone may have counted more than we saw */
     bool is_estimate;   /* a quantile, or a set's summary, over several processes or lives */
     const struct process_event *largest; /* the one with the highest value */
 };

@@ -265,7 +265,9 @@ open_in_core(struct memory *memory, const char *core_path, const struct sdei_loc
     struct arena *arena = open_located_file(memory, location, path);
 
     if (!arena)
-        fail(EXIT_USAGE, "the process of '%s' published its counts in '%s', and that file is gone",
+        fail(EXIT_USAGE,
+             "the process of '%s' published its counts in '%s', and that file is gone. "
+             "One in a folder that SDE_PUBLISH names stays until it is pruned",
              core_path, path);
     if (arena->trouble)
         return arena;

@@ -56,7 +56,8 @@ obtain(struct sdei_table *table, struct list *all, uint64_t address, size_t size
 static struct counter *
 obtain_counter(struct holdings *holdings, uint64_t metric)
 {
-    return obtain(&holdings->counters_by_metric, &holdings->counters, metric, sizeof(struct counter));
+    return obtain(&holdings->counters_by_metric, &holdings->counters, metric,
+                  sizeof(struct counter));
 }
 
 /* The name in the arena is that of the thread's first count or its exit. Whichever of that and the
@@ -183,7 +184,8 @@ holdings_end(struct holdings *holdings, struct sdei_scan *scan, uint64_t address
 {
     const struct counter *counter = obtain_counter(holdings, address);
     const struct sdei_metric *metric = sdei_scan_metric(scan, address);
-    struct thread_value *rows = new_zeroed(counter->present.count + counter->past.count, sizeof *rows);
+    struct thread_value *rows =
+        new_zeroed(counter->present.count + counter->past.count, sizeof *rows);
     size_t found = 0;
 
     FOR_EACH(const struct tally, tally, &counter->present) {
@@ -191,7 +193,7 @@ holdings_end(struct holdings *holdings, struct sdei_scan *scan, uint64_t address
             continue;
         rows[found] = read_thread(holdings, scan, tally->thread)->row;
         rows[found].value = (int64_t)(tally->value - tally->start);
-        found += rows[found].serial == tally->serial && rows[found].value;
+        found += rows[found].serial == tally->serial;
     }
     FOR_EACH(const void, item, &counter->past) {
         const struct sdei_past_holding *past = sdei_scan_read(scan, (uintptr_t)item, sizeof *past);

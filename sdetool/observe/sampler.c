@@ -13,23 +13,32 @@ enum {
     OTHER_DESCRIPTORS = 64, /* that sdetool may need for itself */
 };
 
+bool
+sampler_find_rank(const struct arena *arena, struct rank *rank)
+{
+    char launch[sizeof arena->header->launch + 2] = "";
+
+    if (!arena->trouble && arena->has_whole_header)
+        memcpy(launch, arena->header->launch, sizeof arena->header->launch);
+    return rank_from_variables(launch, rank);
+}
+
 static void
 identify(struct sampler *sampler)
 {
     const struct sdei_header *header = sampler->arena->header;
-    char launch[sizeof header->launch + 2] = "";
 
-    if (sampler->arena->has_whole_header)
-        memcpy(launch, header->launch, sizeof header->launch);
-    sampler->has_rank = rank_from_variables(launch, &sampler->writer.rank);
-    sampler->writer.pid = sampler->arena->memory.core ? header->pid : (uint64_t)sampler->arena->memory.process;
+    sampler->has_rank = sampler_find_rank(sampler->arena, &sampler->writer.rank);
+    sampler->writer.pid =
+        sampler->arena->memory.core ? header->pid : (uint64_t)sampler->arena->memory.process;
     sampler->writer.start = header->started_on_wall_clock;
     sampler->started_at = header->started_at;
     memcpy(sampler->host, header->host, sizeof header->host);
 }
 
 struct sampler *
-sampler_open(struct arena *arena, const struct choice *choice, const struct destination *destination)
+sampler_open(struct arena *arena, const struct choice *choice,
+             const struct destination *destination)
 {
     struct sampler *sampler = new_zeroed(1, sizeof *sampler);
 
@@ -170,7 +179,8 @@ write_ending(struct sampler *sampler)
 {
     if (sampler->writer.has_header && has_ended(sampler))
         writer_begin(&sampler->writer, RECORD_END);
-    else if (sampler->writer.has_header && sampler->life == ARENA_ALIVE && !sampler->arena->is_writable)
+    else if (sampler->writer.has_header && sampler->life == ARENA_ALIVE &&
+             !sampler->arena->is_writable)
         writer_begin(&sampler->writer, RECORD_DETACH);
 }
 
@@ -192,7 +202,8 @@ sampler_sample(struct sampler *sampler, enum sample_depth depth)
     if (arena->is_writable)
         extras_write(&sampler->extras, tracks, &scan, arena->header, depth == SAMPLE_LAST);
     if (depth >= SAMPLE_VARIABLES)
-        variables_sample(&tracks->variables, &scan, sampler->life != ARENA_DEAD && !arena->is_foreign);
+        variables_sample(&tracks->variables, &scan,
+                         sampler->life != ARENA_DEAD && !arena->is_foreign);
     if (depth >= SAMPLE_VARIABLES && scan.note_tally)
         holdings_discover(&tracks->holdings, &scan, process_with_names(sampler));
     if (depth == SAMPLE_DEFINITIONS)
@@ -218,7 +229,9 @@ sampler_trouble(const struct sampler *sampler)
     char target[PATH_MAX] = ""; /* sdetool's link would mean nothing to the user */
 
     if (sampler->arena->trouble)
-        return new_text(sampler->arena->is_copy && !sampler->arena->memory.core ? "the arena of %s %s" : "'%s' %s",
+        return new_text(sampler->arena->is_copy && !sampler->arena->memory.core
+                            ? "the arena of %s %s"
+                            : "'%s' %s",
                         sampler->arena->is_writable &&
                                 readlink(sampler->arena->name, target, sizeof target - 1) > 0
                             ? target

@@ -31,6 +31,9 @@ struct sampler *sampler_open(struct arena *arena, const struct choice *choice,
                              const struct destination *destination);
 void sampler_close(struct sampler *sampler);
 
+/* Returns false, and leaves `rank` alone, if no launcher gave the arena's process one. */
+bool sampler_find_rank(const struct arena *arena, struct rank *rank);
+
 /* For a process that was there before sdetool. Its records start now, with a sample. */
 void sampler_attach(struct sampler *sampler);
 

@@ -21,6 +21,7 @@ enum {
 struct awaited {
     pid_t pid;
     uint64_t birth;
+    bool has_arena; /* it may still get another, from a plugin with a libsde of its own */
 };
 
 static int
@@ -133,7 +134,7 @@ close_arena(void *arena)
 }
 
 void
-survey_check_process(pid_t pid)
+survey_check_process(pid_t pid, struct rank *rank)
 {
     struct list arenas = {0};
 
@@ -141,6 +142,8 @@ survey_check_process(pid_t pid)
 
     enum attachment result = attach_to_process(pid, false, &arenas);
 
+    if (arenas.count)
+        sampler_find_rank(arenas.items[0], rank);
     list_clear(&arenas, close_arena);
     arena_files_end();
     if (result != ATTACHED && result != ATTACH_TOO_EARLY)
@@ -150,14 +153,16 @@ survey_check_process(pid_t pid)
 void
 survey_add_process(struct survey *survey, pid_t pid)
 {
-    struct awaited awaited = {pid, process_birth(pid)};
+    struct awaited awaited = {pid, process_birth(pid), false};
 
     arena_files_begin();
 
     enum attachment result = attach(survey, pid);
 
     arena_files_end();
-    if (result == ATTACHED)
+    awaited.has_arena = result == ATTACHED;
+    list_add(&survey->awaited, memcpy(new_zeroed(1, sizeof awaited), &awaited, sizeof awaited));
+    if (awaited.has_arena)
         return;
 
     char *explanation = attach_explain(pid, result);
@@ -166,7 +171,6 @@ survey_add_process(struct survey *survey, pid_t pid)
         fail(EXIT_USAGE, "%s", explanation);
     warning("hint: %s", explanation);
     free(explanation);
-    list_add(&survey->awaited, memcpy(new_zeroed(1, sizeof awaited), &awaited, sizeof awaited));
 }
 
 void
@@ -184,25 +188,42 @@ survey_add_core(struct survey *survey, const char *path)
 static bool
 is_still_there(const struct awaited *awaited)
 {
-    return process_state(awaited->pid) != PROCESS_GONE && process_birth(awaited->pid) == awaited->birth;
+    return process_state(awaited->pid) != PROCESS_GONE &&
+           process_birth(awaited->pid) == awaited->birth;
+}
+
+/* An exec ends the arenas that the process had. */
+static bool
+runs_the_same_program(const struct survey *survey, pid_t pid)
+{
+    FOR_EACH(struct sampler, sampler, &survey->samplers) {
+        if (sampler->writer.pid != (uint64_t)pid)
+            continue;
+        sampler_check_life(sampler);
+        sampler_rest_if_crowded(sampler, sampler_index);
+        if (sampler->life == ARENA_ALIVE)
+            return true;
+    }
+    return false;
 }
 
 /* Its id may have passed to another process while we were opening its arenas. */
 static void
-look_for_awaited(struct survey *survey)
+look_for_awaited(struct survey *survey, bool searches)
 {
     for (size_t i = survey->awaited.count; i-- > 0;) {
         struct awaited *awaited = survey->awaited.items[i];
         struct list arenas = {0};
 
+        if (awaited->has_arena && !searches)
+            continue;
         attach_to_process(awaited->pid, survey->choice.splits_by_thread, &arenas);
-
-        bool is_there = is_still_there(awaited), is_found = arenas.count;
-
-        if (is_there)
+        if (awaited->has_arena ? runs_the_same_program(survey, awaited->pid)
+                               : is_still_there(awaited)) {
+            awaited->has_arena |= arenas.count > 0;
             follow(survey, &arenas);
-        list_clear(&arenas, close_arena);
-        if (is_found || !is_there) {
+        } else {
+            list_clear(&arenas, close_arena);
             list_remove(&survey->awaited, awaited);
             free(awaited);
         }
@@ -286,8 +307,7 @@ void
 survey_sample(struct survey *survey, enum sample_depth depth, bool searches)
 {
     arena_files_begin();
-    if (searches)
-        look_for_awaited(survey);
+    look_for_awaited(survey, searches);
     if (searches && survey->is_of_everything)
         search_processes(survey);
 
@@ -297,7 +317,7 @@ survey_sample(struct survey *survey, enum sample_depth depth, bool searches)
     FOR_EACH(struct sampler, sampler, &samplers)
         sample(survey, sampler, depth);
     list_clear(&samplers, NULL);
-    if (searches && survey->folder)
+    if (survey->folder)
         search_folder(survey, depth);
     arena_files_end();
 }
@@ -308,7 +328,7 @@ survey_has_ended(struct survey *survey)
     bool any_is_there = survey->folder || survey->is_of_everything;
 
     FOR_EACH(const struct awaited, awaited, &survey->awaited)
-        any_is_there = any_is_there || is_still_there(awaited);
+        any_is_there = any_is_there || (!awaited->has_arena && is_still_there(awaited));
     arena_files_begin();
     for (size_t i = 0; i < survey->samplers.count && !any_is_there; i++) {
         struct sampler *sampler = survey->samplers.items[i];
@@ -347,9 +367,10 @@ survey_explain(const struct survey *survey)
     if (survey->folder)
         explain_folder(survey);
     if (survey->lost && !survey->is_of_everything)
-        warning("warning: %s ended or ran another program, and what it counted after the last sample "
-                "has gone with it. With SDE_PUBLISH, that would be kept.",
-                survey->arenas > 1 ? "a process has" : "the process has");
+        warning(
+            "warning: %s ended or ran another program, and what it counted after the last sample "
+            "has gone with it. With SDE_PUBLISH, that would be kept.",
+            survey->arenas > 1 ? "a process has" : "the process has");
     if (survey->old)
         warning("hint: %zu more have PAPI's own libsde or our first release, which cannot be read",
                 survey->old);

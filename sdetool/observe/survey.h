@@ -12,7 +12,7 @@ struct survey {
     bool is_of_everything; /* it searches all the user's processes */
 
     struct list samplers; /* of the processes that were alive at the last look */
-    struct list awaited;  /* processes that were asked for, and have no arena yet */
+    struct list awaited;  /* processes that were asked for, and may get an arena yet */
     void *seen;           /* the names of the files in the folder */
     void *nonces;         /* of the arenas that are followed, or were found in the folder */
     bool has_read_folder;
@@ -21,19 +21,20 @@ struct survey {
 
     /* What there is to tell the user. */
     size_t arenas, other_files, foreign;
-    size_t lost;             /* processes that ended, and took their last counts with them */
-    size_t old, blocked;     /* at the last search: those with a libsde that could not be read */
-    char *other_file;        /* the first */
+    size_t lost;         /* processes that ended, and took their last counts with them */
+    size_t old, blocked; /* at the last search: those with a libsde that could not be read */
+    char *other_file;    /* the first */
     int refusal;
 };
 
-/* These fail as bad usage, naming the cause and the cure. The first does nothing else. */
-void survey_check_process(pid_t pid);
+/* These fail as bad usage, naming the cause and the cure. The first only finds its rank,
+ * and leaves `rank` alone if it has none. */
+void survey_check_process(pid_t pid, struct rank *rank);
 void survey_add_process(struct survey *survey, pid_t pid);
 void survey_add_core(struct survey *survey, const char *path);
 
-/* Samples every arena, and with `searches` also those that are new. One whose process has ended
- * gets its last sample. It says what is wrong with any that it cannot read. */
+/* Samples every arena, new ones included; the slower searches for those need `searches`. One whose
+ * process has ended gets its last sample. It says what is wrong with any that it cannot read. */
 void survey_sample(struct survey *survey, enum sample_depth depth, bool searches);
 
 /* Whether all the processes that were asked for have ended. A search never has. */

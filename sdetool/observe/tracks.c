@@ -19,6 +19,7 @@ struct track {
     uint64_t written;          /* the bits of the value */
     const struct track *parent;
     uint32_t index, order;
+    uint32_t origins;                 /* a hash of the last reading's */
     uint8_t type, mode, written_type; /* the types are enum sde_type */
     bool has_index : 1, is_defined : 1, is_parent : 1, is_stale : 1;
     bool needs_items : 1; /* a figure that an empty collection does not have, such as its median */
@@ -314,17 +315,37 @@ write_value(struct writer *writer, struct track *track, struct sdei_value value)
 }
 
 static void
+write_reset(struct writer *writer, struct track *track, const struct sdei_reading *reading)
+{
+    uint32_t origins = sdei_hash_word(reading->origins);
+
+    if (track->origins && origins != track->origins) {
+        writer_begin(writer, RECORD_RESET);
+        writer_put(track->index);
+    }
+    track->origins = origins;
+}
+
+static bool
+is_kept_fresh(const struct tracks *tracks, const struct sdei_metric *metric)
+{
+    return tracks->has_agent && !(tracks->choice->skips_callbacks &&
+                                  (metric->form == SDEI_FORM_GROUP ||
+                                   (sdei_kind_at(metric->kind)->needs & SDEI_NEEDS_CALLING)));
+}
+
+static void
 write_doubts(const struct tracks *tracks, struct track *track, const struct sdei_reading *reading,
-             uint32_t state, bool is_last)
+             const struct sdei_metric *metric, bool is_last)
 {
     bool is_stale = reading->is_unsettled ? track->is_stale || (is_last && !track->written_type)
                                           : reading->is_old;
 
-    if (!tracks->has_agent && is_stale != track->is_stale)
+    if (!is_kept_fresh(tracks, metric) && is_stale != track->is_stale)
         write_flag(tracks->writer, RECORD_STALE, track, track->is_stale = is_stale);
     if (is_last && (reading->is_stale || reading->is_unsettled))
         write_flag(tracks->writer, RECORD_FINALITY, track, false);
-    if (is_last && (state & SDEI_METRIC_ESTIMATE))
+    if (is_last && (atomic_load(&metric->state) & SDEI_METRIC_ESTIMATE))
         write_flag(tracks->writer, RECORD_ESTIMATE, track, true);
 }
 
@@ -354,6 +375,7 @@ sample(struct tracks *tracks, struct sdei_scan *scan, struct track *track, bool 
     if (arena_scan_is_sound(scan) && has_value && !reading.is_unsettled) {
         if (track->is_parent && metric->form == SDEI_FORM_BINS && reading.has_value)
             write_distribution(tracks->writer, scan, (struct parent_track *)track);
+        write_reset(tracks->writer, track, &reading);
         write_value(tracks->writer, track, own_value(&reading));
         if (threads)
             writer_set_threads(tracks->writer, track->index, threads, thread_count);
@@ -361,7 +383,7 @@ sample(struct tracks *tracks, struct sdei_scan *scan, struct track *track, bool 
         free(threads);
     }
     if (!scan->is_damaged)
-        write_doubts(tracks, track, &reading, state, is_last);
+        write_doubts(tracks, track, &reading, metric, is_last);
 }
 
 /* Where a name has changed its kind and back, the metric in use must be the last to be defined. */

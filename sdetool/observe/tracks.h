@@ -14,6 +14,7 @@ struct choice {
     const struct list *patterns; /* globs, in the order of the output */
     bool defines_all;            /* the others are named too, though not sampled */
     bool splits_by_thread;
+    bool skips_callbacks; /* the agent does not call them */
 };
 
 /* Set the first three fields, and zero the rest. */

@@ -1,14 +1,10 @@
 /* Holding back what would spoil the screen: sdetool's messages, and a command's output. */
 #pragma once
 
-#include <stdio.h>
+/* Points the standard streams that are terminals at a pipe, or for input at /dev/null. A process of
+ * its own empties the pipe, so that a command neither waits for sdetool nor dies with it. */
+void capture_begin(int terminal);
 
-/* Points the standard streams that are terminals at a file, or for input at /dev/null. It gives the
- * terminal in two streams of its own, which last until capture_end(). */
-void capture_begin(FILE **input, FILE **output);
-
-/* Writes what has been held since the last call to the terminal. */
-void capture_pass_on(void);
-
-/* The same, and it puts the streams back. */
+/* Returns once all that was held has reached the terminal. From then on, the rest goes straight
+ * there. Our own streams are put back. It may be called again, to wait for more. */
 void capture_end(void);

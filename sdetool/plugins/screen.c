@@ -43,20 +43,22 @@ static const struct {
     bool is_number;
     enum row_view first_view; /* the views from this one on have it */
 } columns_of_rows[] = {
-    {"PID", true, VIEW_BY_PROCESS},  {"RANK", true, VIEW_BY_PROCESS}, {"TID", true, VIEW_BY_THREAD},
-    {"THREAD", false, VIEW_BY_THREAD}, {"EVENT", false, VIEW_BY_EVENT}, {"VALUE", true, VIEW_BY_EVENT},
-    {"RATE/s", true, VIEW_BY_EVENT}, {"", false, VIEW_BY_EVENT},      {"HISTORY", false, VIEW_BY_EVENT},
+    {"PID", true, VIEW_BY_PROCESS},    {"RANK", true, VIEW_BY_PROCESS},
+    {"TID", true, VIEW_BY_THREAD},     {"THREAD", false, VIEW_BY_THREAD},
+    {"EVENT", false, VIEW_BY_EVENT},   {"VALUE", true, VIEW_BY_EVENT},
+    {"RATE/s", true, VIEW_BY_EVENT},   {"", false, VIEW_BY_EVENT},
+    {"HISTORY", false, VIEW_BY_EVENT},
 };
 
 static SCREEN *session;
 static int terminal;
 
 bool
-screen_is_possible(void)
+screen_is_possible(int descriptor)
 {
     int error;
 
-    if (setupterm(NULL, STDOUT_FILENO, &error) != OK)
+    if (setupterm(NULL, descriptor, &error) != OK)
         return false;
 
     bool can_move = tigetstr("cup");
@@ -67,13 +69,13 @@ screen_is_possible(void)
 
 /* With a command, sdetool would stop along with that, and leave the terminal as it is. */
 void
-screen_open(FILE *input, FILE *output, bool can_suspend)
+screen_open(FILE *stream, bool can_suspend)
 {
     struct termios modes;
 
-    if (!(session = newterm(NULL, output, input)))
+    if (!(session = newterm(NULL, stream, stream)))
         fail(EXIT_FAILURE, "cannot use the terminal");
-    terminal = fileno(output);
+    terminal = fileno(stream);
     cbreak();
     noecho();
     nodelay(stdscr, TRUE);
@@ -201,7 +203,9 @@ note_text(const struct row *row)
 {
     const char *label = event_label(row->event, row->value);
 
-    return *row->doubt ? new_text("(%s)", row->doubt) : label ? new_text("= %.24s", label) : new_text("%s", "");
+    return *row->doubt ? new_text("(%s)", row->doubt)
+           : label     ? new_text("= %.24s", label)
+                       : new_text("%s", "");
 }
 
 /* The caller frees it. */
@@ -241,7 +245,8 @@ width_of_all(const size_t *widths)
 static void
 narrow(size_t *widths, enum column column, size_t least)
 {
-    size_t needed = width_of_all(widths), excess = needed > (size_t)COLS ? needed - (size_t)COLS : 0;
+    size_t needed = width_of_all(widths),
+           excess = needed > (size_t)COLS ? needed - (size_t)COLS : 0;
 
     if (excess && widths[column] > least)
         widths[column] = widths[column] - least > excess ? widths[column] - excess : least;
@@ -259,11 +264,14 @@ static void
 choose_widths(size_t *widths, enum row_view view, struct row *const *rows, size_t count)
 {
     for (enum column column = 0; column < COLUMNS_IN_ALL; column++) {
-        widths[column] = view >= columns_of_rows[column].first_view ? strlen(columns_of_rows[column].heading) : 0;
+        widths[column] = view >= columns_of_rows[column].first_view
+                             ? strlen(columns_of_rows[column].heading)
+                             : 0;
         for (size_t i = 0; view >= columns_of_rows[column].first_view && i < count; i++) {
             char *text = cell_text(rows[i], column), *shown = text_printable(text);
 
-            widths[column] = text_width(shown) > widths[column] ? text_width(shown) : widths[column];
+            widths[column] =
+                text_width(shown) > widths[column] ? text_width(shown) : widths[column];
             free(shown);
             free(text);
         }
@@ -316,15 +324,17 @@ draw_row(int line, const struct row *row, const size_t *widths)
 }
 
 static void
-draw_frame(const struct screen *screen, const char *filter, size_t running, size_t shown, size_t all)
+draw_frame(const struct screen *screen, const char *filter, size_t running, size_t shown,
+           size_t all)
 {
     static const char *const views[] = {"event", "process", "thread"};
     static const char *const orders[] = {"rate", "value", "name", "process"};
-    char *title = new_text("%s%s%ssdetool top: %zu process%s, by %s, sorted by %s%s%s%s",
-                           screen->is_paused ? "PAUSED  " : "", screen->notice ? screen->notice : "",
-                           screen->notice ? "  " : "", running, running == 1 ? "" : "es",
-                           views[screen->view], orders[screen->order],
-                           screen->is_reversed ? " in reverse" : "", *filter ? ", filter: " : "", filter);
+    char *title =
+        new_text("%s%s%ssdetool top: %zu process%s, by %s, sorted by %s%s%s%s",
+                 screen->is_paused ? "PAUSED  " : "", screen->notice ? screen->notice : "",
+                 screen->notice ? "  " : "", running, running == 1 ? "" : "es", views[screen->view],
+                 orders[screen->order], screen->is_reversed ? " in reverse" : "",
+                 *filter ? ", filter: " : "", filter);
     char *keys = screen->is_typing
                      ? new_text("filter: %s_  (Enter keeps it, Esc clears it)", filter)
                      : new_text("q quit  p pause  s sort  r reverse  / filter  v view  t threads  "
@@ -344,7 +354,8 @@ void
 screen_draw(struct screen *screen, const struct rows *rows)
 {
     char *filter = new_text("%ls", screen->filter);
-    struct list chosen = rows_select(rows, screen->view, filter, screen->order, screen->is_reversed);
+    struct list chosen =
+        rows_select(rows, screen->view, filter, screen->order, screen->is_reversed);
     size_t shown = chosen.count < page_size() ? chosen.count : page_size(), widths[COLUMNS_IN_ALL];
 
     if (screen->first_row > chosen.count - shown)

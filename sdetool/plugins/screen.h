@@ -20,9 +20,9 @@ struct screen {
 };
 
 /* Whether TERM names a terminal that can have a screen. */
-bool screen_is_possible(void);
+bool screen_is_possible(int descriptor);
 
-void screen_open(FILE *input, FILE *output, bool can_suspend);
+void screen_open(FILE *stream, bool can_suspend);
 
 /* It does nothing if the screen is closed. */
 void screen_close(void);

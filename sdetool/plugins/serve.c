@@ -18,7 +18,8 @@
 
 enum {
     OPTION_LISTEN = 0x100,
-    LEAST_REST = 20, /* between two samples for requests, in units of the time that the first took */
+    LEAST_REST =
+        20, /* between two samples for requests, in units of the time that the first took */
     MOST_CONNECTIONS = 64,
     REQUEST_BYTES = 16 * 1024,
     PATIENCE_SECONDS = 10, /* for a request to arrive, and for each part of an answer to leave */
@@ -54,7 +55,8 @@ static const struct argp parser = {
     .options =
         (const struct argp_option[]){
             {"listen", OPTION_LISTEN, "ADDRESS:PORT", 0,
-             "Where to listen (default " DEFAULT_HOST ":" DEFAULT_PORT "). Port 0 picks a free one", 0},
+             "Where to listen (default " DEFAULT_HOST ":" DEFAULT_PORT "). Port 0 picks a free one",
+             0},
             {"event", 'e', "GLOB", 0, "Serve only these events. May be repeated", 0},
             {"interval", 'I', "TIME", 0, "Sample this often between requests (default 1s)", 0},
             NO_CALLBACKS_OPTION,
@@ -73,7 +75,8 @@ static struct addrinfo *
 resolve(const char *address)
 {
     char *text = must(strdup(address)), *colon = strrchr(text, ':'), *end;
-    const char *port = colon ? colon + 1 : text, *host = colon && colon > text ? text : DEFAULT_HOST;
+    const char *port = colon ? colon + 1 : text,
+               *host = colon && colon > text ? text : DEFAULT_HOST;
     struct addrinfo *found;
 
     if (strtoul(port, &end, 10) > UINT16_MAX || *port < '0' || *port > '9' || *end)
@@ -86,7 +89,8 @@ resolve(const char *address)
     }
 
     int cause = getaddrinfo(
-        host, port, &(struct addrinfo){.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM}, &found);
+        host, port, &(struct addrinfo){.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM},
+        &found);
 
     if (cause)
         fail(EXIT_USAGE, "cannot listen on '%s': %s", address, gai_strerror(cause));
@@ -107,10 +111,14 @@ open_listener(const char *address)
     struct addrinfo *found = resolve(address);
 
     listener = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
+    if (listener < 0 ||
+        setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
         bind(listener, found->ai_addr, found->ai_addrlen) != 0 || listen(listener, SOMAXCONN) != 0)
         fail(EXIT_USAGE, "cannot listen on '%s': %s%s", address, strerror(errno),
-             errno == EADDRINUSE ? ". Choose another port with --listen, or 0 for a free one" : "");
+             errno == EADDRINUSE
+                 ? ". Choose another port with --listen, or 0 for a free one. For a "
+                   "parallel job, put the launcher after --"
+                 : "");
     freeaddrinfo(found);
     pthread_atfork(NULL, NULL, close_listener);
 }
@@ -125,7 +133,8 @@ announce(void)
     getsockname(listener, (struct sockaddr *)&address, &size);
     getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
-    warning(address.ss_family == AF_INET6 ? "serving http://[%s]:%s/metrics" : "serving http://%s:%s/metrics",
+    warning(address.ss_family == AF_INET6 ? "serving http://[%s]:%s/metrics"
+                                          : "serving http://%s:%s/metrics",
             host, port);
 }
 
@@ -210,19 +219,25 @@ note_connection(void *user, struct MHD_Connection *connection, void **context,
         return;
     }
     *context = client = new_zeroed(1, sizeof *client);
-    client->socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    client->socket =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     client->deadline = monotonic_now() + PATIENCE_SECONDS * NANOSECONDS_PER_SECOND;
     list_add(&server->clients, client);
 }
 
-/* libmicrohttpd's own timeout is only for silence, and a request may come a byte at a time. When the
- * server is full, the oldest client makes room, so that slow ones cannot keep Prometheus out. */
-static void
+/* libmicrohttpd's own timeout is only for silence, and a request may come a byte at a time. When
+ * the server is full, the oldest clients make room, so that slow ones cannot keep Prometheus out.
+ * Returns whether it has dropped any. */
+static bool
 drop_slow_clients(const struct server *server)
 {
+    bool has_dropped = false;
+
     FOR_EACH(const struct client, client, &server->clients)
-        if (monotonic_now() > client->deadline || (!client_index && server->clients.count >= MOST_CONNECTIONS))
-            shutdown(client->socket, SHUT_RDWR);
+        if (monotonic_now() > client->deadline ||
+            client_index + MOST_CONNECTIONS < server->clients.count)
+            has_dropped |= shutdown(client->socket, SHUT_RDWR) == 0;
+    return has_dropped;
 }
 
 static int64_t
@@ -232,7 +247,8 @@ next_work(struct MHD_Daemon *daemon)
 
     if (MHD_get_timeout(daemon, &milliseconds) != MHD_YES)
         return NO_DEADLINE;
-    return monotonic_now() + (int64_t)(milliseconds < 1000 ? milliseconds : 1000) * NANOSECONDS_PER_MILLISECOND;
+    return monotonic_now() +
+           (int64_t)(milliseconds < 1000 ? milliseconds : 1000) * NANOSECONDS_PER_MILLISECOND;
 }
 
 static bool
@@ -241,7 +257,7 @@ serve(struct server *server)
     struct target *target = &server->target;
     struct MHD_Daemon *daemon = MHD_start_daemon(
         MHD_USE_EPOLL, 0, NULL, NULL, answer, server, MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        MHD_OPTION_CONNECTION_LIMIT, 2U * MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
         (size_t)REQUEST_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)PATIENCE_SECONDS,
         MHD_OPTION_NOTIFY_CONNECTION, note_connection, server, MHD_OPTION_END);
     struct interruption work = {
@@ -255,9 +271,13 @@ serve(struct server *server)
     while ((daemon || target->session.command) && target_wait(target, &work) != TARGET_ENDED) {
         run_fold_gone(&target->session.run);
         if (daemon) {
+            bool was_crowded = server->clients.count > MOST_CONNECTIONS;
+
+            /* A full server listens again only in the run after the one that made room. */
             MHD_run(daemon);
-            drop_slow_clients(server);
-            work.time = next_work(daemon);
+            work.time = drop_slow_clients(server) || was_crowded
+                            ? monotonic_now() + NANOSECONDS_PER_MILLISECOND
+                            : next_work(daemon);
         }
     }
     if (daemon)
@@ -271,8 +291,9 @@ serve(struct server *server)
 int
 plugin_main(int argc, char **argv)
 {
-    struct server server = {{.session = {.request.interval = NANOSECONDS_PER_SECOND, .defines_all = true}},
-                            .address = DEFAULT_HOST ":" DEFAULT_PORT};
+    struct server server = {
+        {.session = {.request.interval = NANOSECONDS_PER_SECOND, .defines_all = true}},
+        .address = DEFAULT_HOST ":" DEFAULT_PORT};
     struct session *session = &server.target.session;
     bool is_successful = false;
 

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "plugins/screen.h"
 #include "show/totals.h"
 #include "util/fail.h"
+#include "util/memory.h"
 
 #define LONGEST_WAIT (200 * NANOSECONDS_PER_MILLISECOND) /* before a new size is noticed */
 
@@ -41,8 +43,10 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {"event", 'e', "GLOB", 0, "Show only these events. May be repeated", 0},
             {"interval", 'I', "TIME", 0, "Sample this often (default 1s)", 0},
-            {"per-process", OPTION_VIEW + VIEW_BY_PROCESS, NULL, 0, "Start with a row for each process", 0},
-            {"per-thread", OPTION_VIEW + VIEW_BY_THREAD, NULL, 0, "Start with a row for each thread", 0},
+            {"per-process", OPTION_VIEW + VIEW_BY_PROCESS, NULL, 0,
+             "Start with a row for each process", 0},
+            {"per-thread", OPTION_VIEW + VIEW_BY_THREAD, NULL, 0,
+             "Start with a row for each thread", 0},
             NO_CALLBACKS_OPTION,
             PID_OPTION,
             PUBLISHED_OPTION,
@@ -52,7 +56,8 @@ static const struct argp parser = {
     .args_doc = "\n-p PID[,PID]\n--published DIR\n-- COMMAND [ARGUMENT...]",
     .doc = "Watch events on a live screen: by default, those of all your processes.\v"
            "Keys: q quits, p pauses, s sorts, r reverses, / filters, v changes the view, t shows "
-           "threads, and the arrows scroll. A command's output is held back until the screen closes."
+           "threads, and the arrows scroll. A command gets no input from the terminal, and its "
+           "output there is held back until the screen closes."
            "\n\nExample:\n  sdetool top -p 4242",
 };
 
@@ -104,14 +109,30 @@ watch(struct top *top, int keyboard)
 static void
 see_command_out(struct target *target)
 {
+    capture_end();
     if (target->is_alive)
         warning("'%s' is still running. Ctrl-C stops it.", target->session.command[0]);
-    while (target->is_alive) {
-        capture_pass_on();
-        target_wait(target, &(struct interruption){{.fd = -1}, monotonic_now() + LONGEST_WAIT});
-    }
+    while (target->is_alive)
+        target_wait(target, NULL);
     capture_end();
     totals_print(&(struct totals_printer){stderr, .last_order = UINT64_MAX}, &target->session.run);
+}
+
+/* A command's streams may be redirected, as long as one is left on the terminal. */
+static FILE *
+open_terminal(bool has_command)
+{
+    for (int stream = STDERR_FILENO; stream >= STDIN_FILENO; stream--) {
+        const char *path = has_command || stream == STDOUT_FILENO ? ttyname(stream) : NULL;
+        int descriptor = path ? open(path, O_RDWR | O_CLOEXEC | O_NOCTTY) : -1;
+
+        /* After su, the terminal is open but may be another user's. */
+        if (path && descriptor < 0)
+            descriptor = fcntl(stream, F_DUPFD_CLOEXEC, 0);
+        if (descriptor >= 0 && screen_is_possible(descriptor))
+            return must(fdopen(descriptor, "r+"));
+    }
+    fail(EXIT_USAGE, "top needs a terminal with a usable TERM: use `sdetool stat -I 1s` instead");
 }
 
 int
@@ -122,11 +143,11 @@ plugin_main(int argc, char **argv)
                                              .defines_all = true},
                                  .is_everything = true}};
     struct session *session = &top.target.session;
-    FILE *input, *output;
 
     options_parse(&parser, argc, argv, &top);
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) || !screen_is_possible())
-        fail(EXIT_USAGE, "top needs a terminal with a usable TERM: use `sdetool stat -I 1s` instead");
+
+    FILE *terminal = open_terminal(session->command);
+
     session->rank = rank_detect();
     if (!session->request.events.count)
         options_add_event(&session->request.events, "*");
@@ -134,13 +155,13 @@ plugin_main(int argc, char **argv)
         top.screen.view = VIEW_BY_PROCESS;
     owner = getpid();
     at_quick_exit(restore_terminal); /* for fail() */
-    capture_begin(&input, &output);
+    capture_begin(fileno(terminal));
 
     bool has_started = target_start(&top.target);
 
     if (has_started) {
-        screen_open(input, output, !session->command);
-        watch(&top, fileno(input));
+        screen_open(terminal, !session->command);
+        watch(&top, fileno(terminal));
         screen_close();
     }
     if (has_started && session->command)
@@ -149,5 +170,6 @@ plugin_main(int argc, char **argv)
     if (has_started)
         target_explain(&top.target, session->request.events.count);
     rows_free(&top.rows);
+    fclose(terminal);
     return target_close(&top.target, has_started);
 }

@@ -38,6 +38,7 @@ enum record_type {
     RECORD_DISTRIBUTION,
     RECORD_ATTACH,
     RECORD_DETACH,
+    RECORD_RESET,
 };
 
 /* Kinds are those of enum sde_kind, and this one. */
@@ -49,7 +50,7 @@ static inline bool
 record_has_time(unsigned type)
 {
     return type == RECORD_SAMPLE || type == RECORD_MARK || type == RECORD_END ||
-           type == RECORD_DISTRIBUTION || type == RECORD_DETACH;
+           type == RECORD_DISTRIBUTION || type == RECORD_DETACH || type == RECORD_RESET;
 }
 
 static inline uint64_t

@@ -88,7 +88,9 @@ members_of(const struct run *run, uint64_t patterns)
             continue;
 
         struct member *member = new_zeroed(1, sizeof *member);
-        enum type type = is_histogram(event) ? HISTOGRAM : event_is_instant(event) ? GAUGE : COUNTER;
+        enum type type = is_histogram(event)       ? HISTOGRAM
+                         : event_is_instant(event) ? GAUGE
+                                                   : COUNTER;
 
         *member = (struct member){event, type, prometheus_name(event->name, types[type].suffix),
                                   label_of(event->name)};
@@ -136,10 +138,13 @@ print_histogram(const struct member *member, const struct rank_event *rank_event
         return;
 
     size_t first = everything->length ? (size_t)everything->buckets[0].key / BUCKETS_PER_EDGE : 0;
-    size_t last = everything->length ? (size_t)everything->buckets[everything->length - 1].key / BUCKETS_PER_EDGE : 0;
+    size_t last = everything->length
+                      ? (size_t)everything->buckets[everything->length - 1].key / BUCKETS_PER_EDGE
+                      : 0;
     uint64_t printed = UINT64_MAX;
 
-    for (size_t edge = first ? first - 1 : 0, next = 0; everything->length && edge <= last; edge++) {
+    for (size_t edge = first ? first - 1 : 0, next = 0; everything->length && edge <= last;
+         edge++) {
         size_t bucket = (edge + 1) * BUCKETS_PER_EDGE - 1;
 
         for (; next < own.length && own.buckets[next].key <= (int64_t)bucket; next++)
@@ -147,7 +152,8 @@ print_histogram(const struct member *member, const struct rank_event *rank_event
         if (sdei_bucket_top(bucket) == printed) /* the lowest buckets hold no whole number */
             continue;
         begin_series(member, "_bucket", rank_event, output);
-        fprintf(output, ",le=\"%" PRIu64 "\"} %" PRIu64 "\n", printed = sdei_bucket_top(bucket), count);
+        fprintf(output, ",le=\"%" PRIu64 "\"} %" PRIu64 "\n", printed = sdei_bucket_top(bucket),
+                count);
     }
     begin_series(member, "_bucket", rank_event, output);
     fprintf(output, ",le=\"+Inf\"} %" PRIu64 "\n", distribution_count(&own));
@@ -168,7 +174,7 @@ print_number(struct sde_value value, FILE *output)
 }
 
 /* A series has no way to say that its value is in doubt. So one that is stale is left out, and
- * `doubts` gets a line for it, as for an estimate. */
+ * `doubts` gets a line for it, as for any other doubt. */
 static void
 print_member(const struct member *member, FILE *output, FILE *doubts)
 {
@@ -180,9 +186,16 @@ print_member(const struct member *member, FILE *output, FILE *doubts)
         struct total total = total_at_present(extent_of_rank_event(rank_event));
         bool has_value = total.value.type != SDE_TYPE_NONE;
 
-        if (total.is_stale || (total.is_estimate && member->event->parent))
-            fprintf(doubts, "sdetool_doubtful{%s,rank=\"%" PRIu32 "\",reason=\"%s\"} 1\n", member->label,
-                    rank_event->rank, !total.is_stale ? "estimate" : has_value ? "stale" : "unavailable");
+        const char *reason = !has_value && (total.is_stale || !member->event->parent)
+                                 ? "unavailable"
+                             : total.is_stale                             ? "stale"
+                             : total.is_estimate && member->event->parent ? "estimate"
+                             : total.has_loss                             ? "not final"
+                                                                          : NULL;
+
+        if (reason)
+            fprintf(doubts, "sdetool_doubtful{%s,rank=\"%" PRIu32 "\",reason=\"%s\"} 1\n",
+                    member->label, rank_event->rank, reason);
         if (total.is_stale || !has_value)
             continue;
         if (member->type == HISTOGRAM) {
@@ -221,8 +234,8 @@ prometheus_print(const struct run *run, uint64_t patterns, FILE *output)
     fclose(doubts);
     if (doubt_size)
         fprintf(output,
-                "# HELP sdetool_doubtful An event whose value is an estimate, or is left out since it "
-                "cannot be read from outside.\n# TYPE sdetool_doubtful gauge\n%s",
+                "# HELP sdetool_doubtful An event whose value is left out, or may not be exact.\n"
+                "# TYPE sdetool_doubtful gauge\n%s",
                 doubt_text);
     fprintf(output,
             "# HELP sdetool_incomplete 1 if some process's counts are missing from the totals.\n"

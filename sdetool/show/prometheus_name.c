@@ -8,10 +8,12 @@
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyz0123456789"
 
-/* Each list has a blank on both sides of every word. The first is of suffixes, types and short
- * units. The second is of units that are not base units, as any is with a prefix. */
-static const char reserved[] = " total count sum bucket distribution created counter gauge histogram "
-                               "summary untyped s ms us ns sec b kb mb gb tb pb m h d ";
+/* Each list has a blank on both sides of every word. The first is of endings that a gauge must not
+ * have. The second is of types and short units. The third is of units that are not base units, as
+ * any is with a prefix. */
+static const char endings[] = " total count sum bucket distribution created ";
+static const char reserved[] =
+    " counter gauge histogram summary untyped s ms us ns sec b kb mb gb tb pb m h d ";
 static const char other_units[] = " minutes hours days weeks kelvin kelvins fahrenheit rankine "
                                   "inches yards miles bits calories pounds ounces ";
 static const char base_units[] = " amperes bytes celsius grams joules meters metres seconds volts ";
@@ -49,7 +51,7 @@ char *
 prometheus_name(const char *name, const char *suffix)
 {
     char *words = must(strdup(name)), *rest = words;
-    char *result = new_zeroed(1, sizeof "sde_event_" + strlen(name) + strlen(suffix));
+    char *result = new_zeroed(1, sizeof "sde_event_value_" + strlen(name) + strlen(suffix));
     char *start = stpcpy(result, "sde"), *end = start;
 
     for (char *each = words; *each; each++) {
@@ -70,7 +72,14 @@ prometheus_name(const char *name, const char *suffix)
             memmove(joint, joint + 1, strlen(joint));
         }
     }
-    stpcpy(stpcpy(end, end == start ? "_event" : ""), suffix);
+
+    const char *last = end == start ? "" : strrchr(result, '_') + 1;
+
+    if (end == start)
+        end = stpcpy(end, "_event");
+    if (!*suffix && is_in(endings, last, strlen(last)))
+        suffix = "_value";
+    stpcpy(end, *suffix && !strcmp(last, suffix + 1) && last != start + 1 ? "" : suffix);
     free(words);
     return result;
 }

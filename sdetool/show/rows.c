@@ -24,7 +24,8 @@ is_same_row(const void *left_item, const void *right_item)
     const struct row *left = left_item, *right = right_item;
 
     return left->event == right->event && left->pid == right->pid &&
-           left->process_start == right->process_start && left->thread.serial == right->thread.serial;
+           left->process_start == right->process_start &&
+           left->thread.serial == right->thread.serial;
 }
 
 static bool
@@ -46,10 +47,13 @@ update(struct rows *rows, enum row_view view, struct row now)
         list_add(&rows->all[view], row);
         hash_table_add(&rows->by_key[view], hash_of(&now), row);
     }
-    now.rate = has_rate(now.event) && row->value.type != SDE_TYPE_NONE && now.value.type != SDE_TYPE_NONE
-                   ? value_add(now.value, row->value, -1).real * 1e9 / (double)(now.updated_at - row->updated_at)
-                   : NAN;
+    now.rate =
+        has_rate(now.event) && row->value.type != SDE_TYPE_NONE && now.value.type != SDE_TYPE_NONE
+            ? value_add(now.value, row->value, -1).real * 1e9 /
+                  (double)(now.updated_at - row->updated_at)
+            : NAN;
     memcpy(now.history, row->history + 1, sizeof now.history - sizeof *now.history);
+    now.resets = row->resets;
     *row = now;
     return row;
 }
@@ -58,9 +62,9 @@ static void
 set_rate(struct row *row, double rate)
 {
     row->rate = rate;
-    row->history[ROW_HISTORY - 1] = has_rate(row->event)                 ? rate
+    row->history[ROW_HISTORY - 1] = has_rate(row->event)               ? rate
                                     : row->value.type != SDE_TYPE_NONE ? row->value.real
-                                                                         : NAN;
+                                                                       : NAN;
 }
 
 static const char *
@@ -76,15 +80,23 @@ static double
 update_process(struct rows *rows, const struct process_event *each, int64_t now)
 {
     const struct process *process = each->process;
-    struct extent extent = {each->rank_event->event, &(struct list){(void *[]){(void *)each}, 1}, NULL};
+    struct extent extent = {each->rank_event->event, &(struct list){(void *[]){(void *)each}, 1},
+                            NULL};
     struct total total = total_over(extent);
-    struct row like = {extent.event, process->pid, process->rank, process->start, .value = total.value,
+    struct row like = {extent.event,
+                       process->pid,
+                       process->rank,
+                       process->start,
+                       .value = total.value,
                        .doubt = process->is_gone && !total.is_stale ? "ended" : doubt_of(total),
                        .updated_at = now};
     struct row *row = update(rows, VIEW_BY_PROCESS, like);
     struct threads threads = {0};
+    uint64_t resets = each->details ? each->details->resets : 0;
+    bool was_reset = row->resets != resets;
 
-    set_rate(row, total.is_stale ? NAN : row->rate);
+    row->resets = resets;
+    set_rate(row, total.is_stale || was_reset ? NAN : row->rate);
     threads_over(extent, total, &threads);
     for (size_t i = 0; i < threads.count; i++) {
         like.thread = threads.all[i];
@@ -93,7 +105,7 @@ update_process(struct rows *rows, const struct process_event *each, int64_t now)
         struct row *thread_row = update(rows, VIEW_BY_THREAD, like);
 
         /* The other threads gain all the counts of one that exits, at a stroke. */
-        set_rate(thread_row, like.thread.tid ? thread_row->rate : NAN);
+        set_rate(thread_row, like.thread.tid && !was_reset ? thread_row->rate : NAN);
     }
     free(threads.all);
     return row->rate;
@@ -108,13 +120,15 @@ update_event(struct rows *rows, const struct event *event, int64_t now)
     struct total total = total_at_present(extent);
     double rate = NAN;
 
-    FOR_EACH_IN_EXTENT(each, &extent) {
+    FOR_EACH_IN_EXTENT(each, &extent)
+    {
         double own = each->process->pid ? update_process(rows, each, now) : NAN;
 
         rate = isnan(rate) ? own : isnan(own) ? rate : rate + own;
     }
     set_rate(update(rows, VIEW_BY_EVENT,
-                    (struct row){event, .value = total.value, .doubt = doubt_of(total), .updated_at = now}),
+                    (struct row){event, .value = total.value, .doubt = doubt_of(total),
+                                 .updated_at = now}),
              total.is_stale ? NAN : rate);
 }
 
@@ -164,15 +178,17 @@ compare_by_process(const void *left_item, const void *right_item)
 {
     const struct row *left = left_item, *right = right_item;
 
-    return left->pid != right->pid               ? ORDER(left->pid, right->pid)
-           : left->event->id != right->event->id ? ORDER(left->event->id, right->event->id)
-                                                 : ORDER(left->thread.tid - 1, right->thread.tid - 1);
+    return left->pid != right->pid ? ORDER(left->pid, right->pid)
+           : left->event->id != right->event->id
+               ? ORDER(left->event->id, right->event->id)
+               : ORDER(left->thread.tid - 1, right->thread.tid - 1);
 }
 
 static int
 compare_by_name(const void *left, const void *right)
 {
-    int order = strverscmp(((const struct row *)left)->event->name, ((const struct row *)right)->event->name);
+    int order = strverscmp(((const struct row *)left)->event->name,
+                           ((const struct row *)right)->event->name);
 
     return order ? order : compare_by_process(left, right);
 }
@@ -187,7 +203,8 @@ compare_numbers(double left, double right)
 static int
 compare_by_rate(const void *left, const void *right)
 {
-    int order = compare_numbers(((const struct row *)left)->rate, ((const struct row *)right)->rate);
+    int order =
+        compare_numbers(((const struct row *)left)->rate, ((const struct row *)right)->rate);
 
     return order ? order : compare_by_process(left, right);
 }

@@ -34,6 +34,7 @@ struct row {
     double rate;                 /* each second; NaN for a level, or with only one sample so far */
     double history[ROW_HISTORY]; /* of rates or levels, oldest first; NaN where there is none */
     int64_t updated_at;
+    uint64_t resets; /* of the event in its process; a rate is not known across one */
 };
 
 /* A zeroed struct is empty. */

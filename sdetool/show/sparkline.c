@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/total.h"
 #include "util/memory.h"
 
 struct canvas {
@@ -70,7 +71,8 @@ sparkline_of(const double *heights, size_t count)
         highest = fmax(highest, heights[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        size_t block = (size_t)fmin(fmax(7 * (heights[i] - lowest) / (highest - lowest) + 0.5, 0), 7);
+        size_t block =
+            (size_t)fmin(fmax(7 * (heights[i] - lowest) / (highest - lowest) + 0.5, 0), 7);
 
         end = stpcpy(end, isnan(heights[i]) ? " " : blocks[block]);
     }
@@ -94,5 +96,5 @@ sparkline_text(const struct sparkline *sparkline, const struct event *event)
         has_begun |= sparkline->samples[i] > 0;
         heights[i] = level;
     }
-    return sparkline_of(heights, SPARKLINE_WIDTH);
+    return sparkline_of(heights, total_of_event(event).is_stale ? 0 : SPARKLINE_WIDTH);
 }

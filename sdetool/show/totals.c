@@ -47,7 +47,8 @@ totals_notes(const struct event *event, struct total total)
         fputs("  (incomplete)", stream);
     else if (total.is_stale)
         fputs(total.value.type == SDE_TYPE_NONE ? "  (unavailable)" : "  (stale)", stream);
-    else if (total.value.type == SDE_TYPE_NONE ? !event->parent : !total.is_final && !total.is_current)
+    else if (total.value.type == SDE_TYPE_NONE ? !event->parent
+                                               : !total.is_final && !total.is_current)
         fputs(total.value.type == SDE_TYPE_NONE ? "  (not sampled, not final)" : "  (not final)",
               stream);
     fclose(stream);
@@ -71,9 +72,11 @@ entry_for(const struct page *page, const struct event *event)
     if (page->seconds >= 0)
         extent.since = &page->printer->previous;
     entry.total = total_over(extent);
-    entry.has_threads = page->printer->has_threads && threads_over(extent, entry.total, &entry.threads);
+    entry.has_threads =
+        page->printer->has_threads && threads_over(extent, entry.total, &entry.threads);
     if (page->seconds >= 0) {
-        entry.total.is_final = page->printer->format == TOTALS_TABLE; /* no need to say so on every line */
+        entry.total.is_final =
+            page->printer->format == TOTALS_TABLE; /* no need to say so on every line */
         entry.total.is_current = false;
     }
     return entry;
@@ -97,13 +100,18 @@ add_table_rows(struct page *page, const struct entry *entry)
     begin_table_row(page, entry->total.value, totals_unit(entry->event));
     table_add(&page->table, "%s", entry->event->name);
     if (threads->imbalance > 0)
-        table_add(&page->table, "%s%simbalance %.2f", notes, *notes ? "  " : "", threads->imbalance);
+        table_add(&page->table, "%s%simbalance %.2f", notes, *notes ? "  " : "",
+                  threads->imbalance);
     else
         table_add(&page->table, "%s", notes);
     for (size_t i = 0; i < threads->count; i++) {
         begin_table_row(page, value_of_integer(threads->all[i].value), "");
-        if (threads->all[i].tid)
-            table_add(&page->table, "  thread %" PRIu64 " %s", threads->all[i].tid, threads->all[i].name);
+        if (threads->all[i].tid && threads->has_several_processes)
+            table_add(&page->table, "  process %" PRIu64 ", thread %" PRIu64 " %s",
+                      threads->all[i].pid, threads->all[i].tid, threads->all[i].name);
+        else if (threads->all[i].tid)
+            table_add(&page->table, "  thread %" PRIu64 " %s", threads->all[i].tid,
+                      threads->all[i].name);
         else
             table_add(&page->table, "  %s", threads->all[i].name);
         table_add(&page->table, "%s", "");

@@ -21,7 +21,7 @@ static void
 sample_twice(void)
 {
     struct run run = {0};
-    struct choice choice = {&(struct list){(void *[]){"*:P*", "*m"}, 2}, false, true};
+    struct choice choice = {&(struct list){(void *[]){"*:P*", "*m"}, 2}, .splits_by_thread = true};
     struct destination destination = {&run, .rank.size = 1};
 
     arena_files_begin();

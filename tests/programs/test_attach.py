@@ -123,6 +123,15 @@ class Attach(JobTest):
         self.assert_values(events, {"work": 1000, "latency": 10, "bytes": None, "both": None})
         self.assertTrue(events["Job::both"]["unavailable"])
 
+    def test_a_callback_that_sdetool_may_not_call_is_stale(self):
+        events = self.stat("--no-callbacks", "--", self.program, *BUSY, "read_itself", input="")
+        self.assertEqual([events["Job::" + name].get("stale") for name in ("answer", "with answer", "sizes:MED")],
+                         [True, True, None])
+
+    def test_the_output_is_named_by_the_processs_rank(self):
+        self.sdetool("stat", "-p", self.job(*BUSY, env={"PMI_RANK": "3"}).pid, "-o", "out.%r")
+        self.assertIn("Job::work", (self.dir / "out.3").read_text())
+
     def test_list(self):
         job = self.job(*BUSY)
         listing = self.sdetool("list", "-p", job.pid).stdout
@@ -180,6 +189,15 @@ class OverTime(JobTest):
         self.assertAlmostEqual(events["Job::latency:MIN"]["value"], 5000, delta=50)
         self.assertEqual([each["value"] for each in events["Job::work"]["threads"]], [30])
         self.assert_values(self.stat("-p", job.pid, "--duration", "30ms"), {"work": 0, "latency:P50": None})
+
+    def test_a_change_is_never_taken_across_a_reset_or_from_a_stale_value(self):
+        job = self.job(*BUSY)
+        tool = self.follow(job, "--duration", "1h", "--expect", "Job::both <= 0")
+        job.order("reset", "count 3")
+        tool.send_signal(signal.SIGINT)
+        self.assert_values(self.totals(tool, status=1)[0], {"work": 3, "both": None})
+        job.order("read_itself")
+        self.assert_values(self.stat("-p", job.pid, "--duration", "1ms"), {"with answer": None, "answer": 42})
 
     def test_the_end_of_the_process(self):
         for env, is_final in ({}, False), (self.publishing, True):
@@ -258,6 +276,9 @@ class Threads(JobTest):
         table = self.sdetool("stat", "-p", job.pid, "--per-thread", "--csv", "-e", "Job::work", "-o", "-").stdout
         self.assertEqual([(row["value"], row["tid"], row["thread"]) for row in csv.DictReader(io.StringIO(table))][:2],
                          [("800", "", ""), ("200", str(job.pid), "job")])
+
+    def test_one_thread_has_no_imbalance(self):
+        self.assertIsNone(self.stat("-p", self.job(*BUSY).pid, "--per-thread")["Job::work"]["imbalance"])
 
     def test_exited_threads_are_never_charged_to_the_next(self):
         job = self.job("start", "run_workers_in_turn 4")

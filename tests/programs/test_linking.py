@@ -28,6 +28,13 @@ class Linking(ProgramTest):
         self.check_linked(*papi, built("libsde-static"))
         self.check_linked(built("libsde"), *papi)
 
+    @unittest.skipIf(CFLAGS, "a sanitizer's library cannot be loaded twice")
+    def test_a_plugin_in_a_namespace_of_its_own(self):
+        plugin = self.compile("plugin.so", "-shared", "-fPIC", HERE / "plugin.c", built("libsde"))
+        self.write("host.c", '#include <dlfcn.h>\nint main(int n, char **a) { ((void (*)(int))dlsym('
+                   'dlmopen(LM_ID_NEWLM, a[1], RTLD_NOW), "plugin_work"))(35); return 7; }')
+        self.run_program(self.compile("host", "-D_GNU_SOURCE", "host.c", "-ldl"), plugin, env=OURS, status=7)
+
     def check_own_event_is_first(self, *arguments):
         program = self.compile("first", HERE / "first_event.c", *arguments)
         self.assertEqual(self.run_program(program, env=OURS).stdout, "sde:::libsde::overflow_calls_made\n")

@@ -78,6 +78,9 @@ class Text(PrometheusTest):
                              (r'\\xff",escaped="true', 11), (r"\\xff", 12), ("größe", 13)):
             self.assertEqual(by_label["Job::" + label], value)
 
+    def test_with_no_command_it_goes_to_stdout(self):
+        self.assertEqual(self.series(self.sdetool("stat", "--prometheus", "-p", self.job("start").pid).stdout)[WORK], 0)
+
     def test_a_failed_run_leaves_the_old_file(self):
         self.write("job.prom", "old")
         self.sdetool("stat", "--prometheus", "-o", "job.prom", "-p", 1 << 30, status=2)
@@ -113,6 +116,14 @@ class Serve(PrometheusTest):
         self.server.send_signal(signal.SIGTERM)
         self.assertEqual(self.server.wait(), 0)
 
+    def test_counts_that_may_have_been_lost_are_marked(self):
+        jobs = [self.job("start", "count 5") for _ in range(2)]
+        self.serve("-p", f"{jobs[0].pid},{jobs[1].pid}")
+        doubt = 'sdetool_doubtful{event="Job::work",rank="0",reason="not final"}'
+        self.assertNotIn(doubt, self.scrape())
+        jobs[1].finish()
+        self.assertEqual(self.see(doubt, 1)[WORK], 10)
+
     def test_only_get_of_metrics(self):
         self.serve("-p", self.job("start").pid)
         for method in "POST", "PUT", "DELETE", "HEAD":
@@ -125,6 +136,9 @@ class Serve(PrometheusTest):
             idle = socket.create_connection(("127.0.0.1", self.port))
             self.addCleanup(idle.close)
             idle.sendall(b"GET /met")
+        self.assertEqual(self.scrape()[WORK], 5)
+        idle.sendall(b"rics HTTP/1.0\r\n\r\n")  # the newest was not timed out to make room
+        self.assertIn(b" 200 ", idle.recv(100))
         for start in b"GET /metrics HTTP/1.1\r\nX: ", b"POST /metrics HTTP/1.1\r\nContent-Length: 9999999999\r\n\r\n":
             with socket.create_connection(("127.0.0.1", self.port), timeout=60) as huge:
                 huge.sendall(start)

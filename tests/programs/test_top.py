@@ -12,10 +12,10 @@ class Top(JobTest):
     def tmux(self, *arguments):
         return self.run_program("tmux", "-u", "-f", "/dev/null", "-S", "socket", *arguments).stdout
 
-    def top(self, *arguments):
+    def top(self, *arguments, redirections=""):
         """After sdetool, the pane shows its status, and whether the terminal's modes are as they were."""
         command = shlex.join(map(str, [built("sdetool"), "top", "-I", "50ms", *arguments]))
-        script = f'trap : INT; a=$(stty -g); {command}; echo "status $?"; [ "$a" = "$(stty -g)" ] && echo sane; cat'
+        script = f'trap : INT; a=$(stty -g); {command} {redirections}; echo "status $?"; [ "$a" = "$(stty -g)" ] && echo sane; cat'
         self.tmux("new-session", "-d", "-x", 120, "-y", 40, "bash", "-c", script)
         self.addCleanup(self.tmux, "kill-server")
 
@@ -99,12 +99,21 @@ class Top(JobTest):
         self.see(r"status 0\nsane")
 
     def test_a_command_keeps_its_output_and_its_status(self):
-        self.top("--", "sh", "-c", '"$0" start "count 9" wait_for_file >/dev/null; echo its output; exit 3', self.program)
+        self.top("--", "sh", "-c", 'echo early output; echo more >/dev/stderr; "$0" start "count 9" wait_for_file '
+                 '>/dev/null; echo its output; exit 3', self.program)
         self.assertNotIn("output", self.see(r"^Job::answer +42 "))
         self.press("q")
-        self.see("is still running")
+        self.see("(?s)early output\nmore\n.*is still running")
         self.write("go on", "")
         self.see(r"(?s)its output.* 9 +Job::work.*status 3\nsane")
+
+    def test_a_commands_redirected_streams_are_its_own(self):
+        self.write("in", "start\ncount 9\nwait_for_file\n")
+        self.top("--", self.program, redirections="<in >out")
+        self.see(r"^Job::work +9 ")
+        self.write("go on", "")
+        self.see(r"status 0\nsane")
+        self.assertRegex((self.dir / "out").read_text(), r"\A(\d+\n){4}\Z")
 
     def test_ctrl_c_reaches_a_command(self):
         self.top("--", self.program, "start", "count 9", "wait_for_file")

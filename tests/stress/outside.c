@@ -279,7 +279,7 @@ everything(void)
     static void *star[] = {"*"};
     static const struct list patterns = {star, 1};
 
-    return (struct choice){&patterns, true, true};
+    return (struct choice){&patterns, true, .splits_by_thread = true};
 }
 
 TEST(totals_are_exact_whenever_threads_and_forks_are_killed)
