@@ -225,6 +225,28 @@ TEST_EACH(a_crossing_in_flight_does_not_go_to_the_next_watch, 2)
     ck_assert_int_gt(old_crossings, 2);
 }
 
+static void
+watch_each_five(void)
+{
+    watch = watch_of("L::c", 5, SDE_PER_THREAD, &new_crossings);
+}
+
+/* The first watch sends every increment to the slow path, where it looks for new watches. */
+TEST(an_increment_during_a_watchs_opening_does_not_skip_it_for_good)
+{
+    counter = new_counter("c");
+
+    struct sde_watch *first = watch_of("L::c", 1, SDE_PER_THREAD, &old_crossings);
+
+    add_five();
+    intrude_at_every_state(watch_each_five, add_five);
+    new_crossings = 0;
+    add_five();
+    EQ(new_crossings, 1);
+    sde_watch_close(watch);
+    sde_watch_close(first);
+}
+
 static pthread_key_t late_key;
 static atomic_llong stage;
 static bool counts_before_successor;

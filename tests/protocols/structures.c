@@ -5,7 +5,9 @@
 #include "base/pool.h"
 #include "everywhere.h"
 #include "kinds/chunk_queue.h"
+#include "kinds/counter.h"
 #include "kinds/last_value.h"
+#include "registry/lock.h"
 #include "thread/thread.h"
 #include "threshold/handler.h"
 #include "threshold/poll_thread.h"
@@ -172,6 +174,38 @@ TEST(a_pass_from_before_a_fork_is_not_taken_off_the_childs_count)
     sdei_guard_leave(&pass_from_parent);
 }
 
+static uint32_t parents_epoch, handlers_epoch;
+
+static void
+note_epoch(void)
+{
+    if (parents_epoch)
+        handlers_epoch = sdei_fork_epoch();
+}
+
+static void
+register_fork_handler(void)
+{
+    pthread_atfork(NULL, NULL, note_epoch);
+}
+
+/* So that in a child it runs before libsde's own handler. */
+__attribute__((used, section(".preinit_array"))) static void (*const before_load)(void) =
+    register_fork_handler;
+
+static void
+check_handler_saw_childs_epoch(void)
+{
+    REQUIRE(handlers_epoch != parents_epoch && handlers_epoch == sdei_fork_epoch());
+}
+
+/* Or it would wait for ever for a lock that a lost thread held. */
+TEST(an_earlier_fork_handler_is_already_in_the_childs_epoch)
+{
+    parents_epoch = sdei_fork_epoch();
+    OK(in_child(check_handler_saw_childs_epoch));
+}
+
 static struct sdei_thread *record;
 
 static void
@@ -196,6 +230,61 @@ check_only_the_thread_refers(void)
 TEST(two_releases_of_a_thread_both_count)
 {
     intrude_everywhere(retain_twice, release, release, check_only_the_thread_refers);
+}
+
+static void *counter;
+static struct sdei_cell *cell;
+static _Atomic uint64_t allowance_end;
+
+static uint64_t
+limit_to_allowance(struct sdei_observer *observer, struct sdei_cell *asked_about)
+{
+    (void)observer, (void)asked_about;
+    return allowance_end;
+}
+
+static uint64_t
+ignore_increment(struct sdei_observer *observer, const struct sdei_increment *increment)
+{
+    return limit_to_allowance(observer, increment->cell);
+}
+
+static void
+grant_allowance(void)
+{
+    allowance_end = sdei_cell_value(cell) + 1000;
+    sdei_cell_clear_limit(cell);
+}
+
+static void
+bump_once(void)
+{
+    bump(counter, 1);
+}
+
+static void
+shrink_allowance(void)
+{
+    sdei_cell_clear_limit_above(cell, allowance_end -= 500);
+}
+
+static void
+check_limit_is_within_allowance(void)
+{
+    REQUIRE(sdei_cell_tally(cell)->limit <= allowance_end);
+}
+
+TEST(a_holder_never_sets_its_limit_from_an_allowance_that_has_shrunk)
+{
+    static const struct sdei_observer_ops observer_ops = {ignore_increment, limit_to_allowance};
+
+    counter = new_counter("c");
+    cell = sdei_counter_own_cell(sdei_as_counter(counter));
+    sdei_registry_lock();
+    REQUIRE(sdei_counter_obtain_observer(counter, &observer_ops, sizeof(struct sdei_observer)));
+    sdei_registry_unlock();
+    intrude_everywhere(grant_allowance, bump_once, shrink_allowance,
+                       check_limit_is_within_allowance);
 }
 
 static struct sdei_last_value last;
