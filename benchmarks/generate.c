@@ -16,7 +16,11 @@ static void
 write_rank(const char *stem, uint64_t rank, uint64_t ranks, int64_t steps)
 {
     struct destination destination = {.stem = stem};
-    struct writer writer = {.to = &destination, .rank = {.number = rank, .size = ranks}, .pid = 1, .host = "", .start = 1000000000000000000};
+    struct writer writer = {.to = &destination,
+                            .rank = {.number = rank, .size = ranks},
+                            .pid = 1,
+                            .host = "",
+                            .start = 1000000000000000000};
 
     for (uint64_t index = 0; index < EVENTS; index++) {
         char name[] = "G::e0";

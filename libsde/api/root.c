@@ -47,7 +47,7 @@ static const struct sdei_services services = {
 
 /* It is not const, because a core file leaves out a program's read-only data. */
 __attribute__((used)) struct sdei_root sdei_root = {SDEI_ARENA_VERSION, sizeof sdei_root,
-                                                          &sdei_arena_location, &services};
+                                                    &sdei_arena_location, &services};
 
 /* C cannot write the distance between two objects as a constant. A distance, unlike an address,
  * needs no relocation in the read-only note. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/back_off.h"
@@ -69,25 +70,46 @@ sdei_sharing_disown_later(void)
     atomic_store(&unshared, SDEI_INHERITED);
 }
 
+/* A private arena's phase is not wiped, so it may name a thread that a fork has left behind. */
+static bool
+is_lost(uint32_t leaver)
+{
+    int saved_errno = errno;
+    bool is_gone = tgkill(getpid(), (pid_t)(leaver & ~LEAVING), 0) != 0 && errno == ESRCH;
+
+    errno = saved_errno;
+    return is_gone;
+}
+
+static void
+try_to_leave(_Atomic uint32_t *phase, uint32_t seen, uint32_t ours)
+{
+    sigset_t mask = sdei_block_signals();
+
+    if (atomic_compare_exchange_strong(phase, &seen, ours)) {
+        leave();
+        atomic_store(phase, SDEI_STEADY);
+    }
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+/* The child may have started other threads before it first used libsde, and those wait here. */
 void
 sdei_sharing_settle(void)
 {
     _Atomic uint32_t *phase = atomic_load(&sdei_sharing_phase);
 
-    if (atomic_load(phase) != SDEI_INHERITED && !(atomic_load(phase) & LEAVING))
-        return;
+    for (uint32_t attempt = 0, seen;
+         (seen = atomic_load(phase)) == SDEI_INHERITED || (seen & LEAVING);) {
+        uint32_t ours = LEAVING | (uint32_t)gettid();
 
-    uint32_t ours = LEAVING | (uint32_t)gettid();
-    sigset_t mask = sdei_block_signals();
-
-    if (atomic_compare_exchange_strong(phase, &(uint32_t){SDEI_INHERITED}, ours)) {
-        leave();
-        atomic_store(phase, SDEI_STEADY);
+        if (seen == ours)
+            return;
+        if (seen == SDEI_INHERITED || is_lost(seen))
+            try_to_leave(phase, seen, ours);
+        else
+            sdei_back_off(attempt++);
     }
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    /* The child may have started other threads before it first used libsde. */
-    for (unsigned attempt = 0; (atomic_load(phase) & LEAVING) && atomic_load(phase) != ours;)
-        sdei_back_off(attempt++);
 }
 
 void

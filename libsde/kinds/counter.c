@@ -330,10 +330,6 @@ restart_level(struct sdei_counter *counter, bool is_reset)
     atomic_store(&counter->level_baseline, total);
     if (is_reset)
         atomic_store(&counter->total_at_reset, total);
-    if (metric && is_reset)
-        atomic_store(&metric->floor, total);
-    if (metric)
-        show_origin(counter, metric);
     SDEI_FOR_EACH_CELL(cell, counter) {
         note_value(&cell->level_baseline, cell);
         if (is_reset)
@@ -341,6 +337,11 @@ restart_level(struct sdei_counter *counter, bool is_reset)
         if (is_reset || sdei_event_is_instant(counter->source.event))
             sdei_holding_restart(cell);
     }
+    /* The origin moves last, so that the threads' parts never come to more than the whole. */
+    if (metric && is_reset)
+        atomic_store(&metric->floor, total);
+    if (metric)
+        show_origin(counter, metric);
 }
 
 void

@@ -4,6 +4,10 @@
 #include "kinds/last_value.h"
 #include "kinds/metric.h"
 
+enum {
+    SMALLEST_PAGE = 4096,
+};
+
 struct external {
     struct sdei_source source;
     struct sdei_guard guard;
@@ -212,8 +216,9 @@ continue_metric(struct external *external, const struct sdei_sample *first, bool
     int type = atomic_load(&external->type);
     struct sdei_metric *metric = sdei_metric_of(&external->source);
 
-    /* What a callback counted between its last call and its removal is lost. */
-    if (carries_on && external->callback && metric &&
+    /* What it counted between its last reading and its removal is lost. A variable is read at its
+     * removal if the arena is published. */
+    if (carries_on && (external->callback || !sdei_sharing_has_begun()) && metric &&
         !sdei_event_is_instant(external->source.event) &&
         !(atomic_load(&metric->state) & SDEI_METRIC_FINAL))
         sdei_metric_change_state(metric, SDEI_METRIC_DOUBTED, 0);
@@ -308,30 +313,34 @@ external_is_32_bits(const struct sdei_source *source)
 }
 
 /* Nobody has asked for this sample, and the program may have unmapped its variable without harm
- * until now. So the address is tried first. Returns false if nothing could be read. */
+ * until now. So the address is tried first, unless it is in `readable`, which then gets its page.
+ * Returns false if nothing could be read. */
 static bool
-sample_unasked(struct external *external, struct sdei_sample *sample)
+sample_unasked(struct external *external, struct sdei_range *readable, struct sdei_sample *sample)
 {
     struct sdei_pass pass;
 
     if (!sdei_guard_enter(&external->guard, &pass))
         return false;
 
-    bool is_sampled = sdei_page_is_readable(external->address);
+    uintptr_t page = (uintptr_t)external->address / SMALLEST_PAGE * SMALLEST_PAGE;
+    bool is_sampled = sdei_range_holds(*readable, page) || sdei_page_is_readable(external->address);
 
-    if (is_sampled)
+    if (is_sampled) {
+        *readable = (struct sdei_range){page, page + SMALLEST_PAGE};
         fetch_sample(external, type_of(&external->source), sample);
+    }
     sdei_guard_leave(&pass);
     return is_sampled;
 }
 
 static void
-note_inheritance(struct sdei_source *source)
+note_inheritance(struct sdei_source *source, struct sdei_range *readable)
 {
     struct external *external = (struct external *)source;
     struct sdei_sample sample = {0};
 
-    if (source->kind == &sdei_callback_kind || !sample_unasked(external, &sample))
+    if (source->kind == &sdei_callback_kind || !sample_unasked(external, readable, &sample))
         sdei_last_value_load(&external->last, external_is_real(source), &sample);
     /* A needless store would make the child copy the page. */
     if (SDEI_LOAD(&external->was_kept))
@@ -385,7 +394,7 @@ keep_variable(struct sdei_source *source, bool is_final)
     struct external *external = (struct external *)source;
     struct sdei_sample sample = {0};
 
-    if (!sample_unasked(external, &sample))
+    if (!sample_unasked(external, &(struct sdei_range){0}, &sample))
         return;
     if (is_final) {
         atomic_store(&external->kept_total, sample.total.bits);

@@ -102,11 +102,12 @@ sdei_group_keep(struct sdei_source *source, bool is_final)
     if (!reading.has_value)
         return;
     atomic_store(&metric->value, reading.now.bits);
-    atomic_store(&metric->inherited, reading.inherited.bits);
+    atomic_store(&metric->inherited, reading.is_inherited ? reading.now.bits : 0);
     atomic_store(&metric->type, reading.now.is_real ? SDEI_DOUBLE : SDEI_INT64);
     sdei_metric_change_state(
         metric,
-        SDEI_METRIC_COPIED |
+        SDEI_METRIC_COPIED | (reading.is_level ? SDEI_METRIC_LEVEL : 0) |
+            (reading.is_inherited ? SDEI_METRIC_INHERITED : 0) |
             (is_final && !reading.is_stale && !reading.is_unsettled ? SDEI_METRIC_FINAL : 0),
-        0);
+        reading.is_level ? SDEI_METRIC_INHERITED : 0);
 }

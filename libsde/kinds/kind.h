@@ -138,9 +138,10 @@ struct sdei_kind {
     void (*show)(struct sdei_source *source, struct sdei_metric *metric, enum sdei_showing showing);
     void (*show_members)(struct sdei_source *source);
     /* Before a fork, `save` copies what a child will need out of a published arena. In the child,
-     * `inherit` notes what the source stood at. */
+     * `inherit` notes what the source stood at. `readable` passes from each call of that to the
+     * next, to save asking the kernel about one page twice. */
     void (*save)(struct sdei_source *source);
-    void (*inherit)(struct sdei_source *source);
+    void (*inherit)(struct sdei_source *source, struct sdei_range *readable);
     /* In a fork's child with a private arena: leaves what was inherited out of the metric. */
     void (*disown)(struct sdei_source *source, struct sdei_metric *metric);
     /* Both copy the value to the arena. `keep` runs at a removal, and calls nothing of

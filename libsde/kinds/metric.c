@@ -95,6 +95,14 @@ sdei_metric_add_text(struct sdei_metric *metric, enum sdei_block_type type, cons
     sdei_arena_push(&metric->attributes, &block->block);
 }
 
+static uint32_t
+level_bit(const struct sdei_source *source)
+{
+    return sdei_event_is_instant(source->event) && !source->kind->is_always_instant
+               ? SDEI_METRIC_LEVEL
+               : 0;
+}
+
 static struct sdei_metric *
 create(struct sdei_source *source, const struct sdei_metric *parent, bool is_inherited)
 {
@@ -111,7 +119,8 @@ create(struct sdei_source *source, const struct sdei_metric *parent, bool is_inh
     SDEI_STORE(&metric->type, SDEI_INT64);
     SDEI_STORE(&metric->link, (uintptr_t)parent);
     SDEI_STORE(&metric->state,
-               (parent ? SDEI_METRIC_MODIFIER : 0) | (is_inherited ? SDEI_METRIC_INHERITED : 0) |
+               (parent ? SDEI_METRIC_MODIFIER : 0) | level_bit(source) |
+                   (is_inherited ? SDEI_METRIC_INHERITED : 0) |
                    (!is_inherited || sdei_event_is_live(event) ? SDEI_METRIC_LIVE : 0));
 
     /* A modifier's description is a constant of ours, which a core file would lack. */
@@ -250,8 +259,9 @@ sdei_metric_show_life(struct sdei_source *source, struct sdei_metric *earlier)
     atomic_store(&earlier->mode, SDEI_LOAD(&source->event->mode));
     if (source->kind->show)
         source->kind->show(source, earlier, SDEI_SHOW_REVIVED);
-    sdei_metric_change_state(earlier, SDEI_METRIC_LIVE,
-                             SDEI_METRIC_CHANGING | SDEI_METRIC_SUPERSEDED | SDEI_METRIC_FINAL);
+    sdei_metric_change_state(earlier, SDEI_METRIC_LIVE | level_bit(source),
+                             SDEI_METRIC_LEVEL | SDEI_METRIC_INHERITED | SDEI_METRIC_CHANGING |
+                                 SDEI_METRIC_SUPERSEDED | SDEI_METRIC_FINAL);
 }
 
 enum sdei_number_type

@@ -149,7 +149,8 @@ select_quantile(const struct sdei_source *quantile, void *output)
 }
 
 /* Other processes cannot sort the recorder, but can see what anybody last read. A metric with a
- * `floor` also stands for earlier lives, and is left alone. The caller holds the recorder's lock. */
+ * `floor` also stands for earlier lives, and is left alone. The caller holds the recorder's lock.
+ */
 static enum selection
 select_and_show(const struct sdei_source *quantile, void *output)
 {
@@ -228,7 +229,8 @@ show_quantile(struct sdei_source *source, struct sdei_metric *metric, enum sdei_
 {
     enum sdei_number_type type = sdei_number_type_of(type_of(source));
     bool has_past = showing == SDEI_SHOW_REVIVED && type == SDEI_LOAD(&metric->type) &&
-                    (SDEI_LOAD(&metric->state) & SDEI_METRIC_COPIED);
+                    (SDEI_LOAD(&metric->state) & SDEI_METRIC_COPIED) &&
+                    (SDEI_LOAD(&metric->state) & SDEI_METRIC_FINAL);
 
     SDEI_STORE(&metric->origin, SDEI_LOAD(&metric->value));
     SDEI_STORE(&metric->floor, has_past);

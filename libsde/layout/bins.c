@@ -33,7 +33,8 @@ larger(uint64_t left, uint64_t right)
 static double
 edge_at(size_t halves)
 {
-    return sdei_value_from_bits((halves + 2 * (uint64_t)SDEI_BUCKET_OF_ONE) << (SDEI_DROPPED_BITS - 1), true)
+    return sdei_value_from_bits(
+               (halves + 2 * (uint64_t)SDEI_BUCKET_OF_ONE) << (SDEI_DROPPED_BITS - 1), true)
         .real;
 }
 

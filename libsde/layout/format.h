@@ -111,7 +111,8 @@ enum sdei_metric_state {
     SDEI_METRIC_SUPERSEDED = 64, /* another metric has its name now, and it counts as 0 */
     SDEI_METRIC_CHANGING = 128,  /* its fields do not agree just now */
     SDEI_METRIC_WHOLE = 256,     /* the process's own: its modifiers or members are there too */
-    SDEI_METRIC_DOUBTED = 512,   /* the process's own: no copy of it will be final */
+    SDEI_METRIC_DOUBTED = 512,   /* some of its counts were never seen, so it is never final */
+    SDEI_METRIC_LEVEL = 1024,    /* it is an INSTANT number, and no count of a collection's items */
     SDEI_METRIC_REVISION = 4096, /* the bits from this one up count changes */
 };
 

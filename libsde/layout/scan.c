@@ -58,9 +58,7 @@ reading_of(const struct sdei_metric *metric, uint64_t bits)
 {
     bool is_real = sdei_number_is_real(atomic_load(&metric->type));
 
-    return (struct sdei_reading){sdei_value_from_bits(bits, is_real),
-                                 sdei_value_from_bits(atomic_load(&metric->inherited), is_real),
-                                 .has_value = true};
+    return (struct sdei_reading){sdei_value_from_bits(bits, is_real), .has_value = true};
 }
 
 /* The origin is loaded first. Otherwise a reset could put it above the sum that we had found. */
@@ -139,7 +137,12 @@ read_figure(struct sdei_scan *scan, uint64_t histogram, int64_t figure)
     struct sdei_distribution all = {.count_in = count_in, .histogram = scan->merged};
 
     sdei_distribution_include(&all, scan->merged);
-    return (struct sdei_reading){sdei_distribution_figure(&all, figure), .has_value = true};
+
+    bool is_level = figure != SDEI_BINS_COUNT && figure != SDEI_BINS_SUM;
+
+    return (struct sdei_reading){sdei_distribution_figure(&all, figure), .has_value = true,
+                                 .is_level = is_level,
+                                 .is_inherited = is_level && !all.inverted_minimum};
 }
 
 static struct sdei_reading
@@ -173,22 +176,28 @@ read_member(struct sdei_scan *scan, uint64_t metric, unsigned depth)
     return reading;
 }
 
-static struct sdei_value
-combine(uint64_t operation, struct sdei_value all, struct sdei_value one)
+static void
+combine(struct sdei_reading *all, uint64_t operation, struct sdei_value one)
 {
-    if (operation == PAPI_SDE_SUM)
-        return sdei_value_add(all, one);
-    return (operation == PAPI_SDE_MAX ? sdei_value_is_less(all, one) : sdei_value_is_less(one, all))
-               ? one
-               : all;
+    bool is_real = all->now.is_real || one.is_real;
+
+    if (all->has_value && operation == PAPI_SDE_SUM)
+        all->now = sdei_value_add(all->now, one);
+    else if (!all->has_value || (operation == PAPI_SDE_MAX ? sdei_value_is_less(all->now, one)
+                                                           : sdei_value_is_less(one, all->now)))
+        all->now = one;
+    if (is_real)
+        all->now = sdei_real(sdei_value_as_real(all->now));
+    all->has_value = true;
 }
 
+/* A group of levels has them all. Any other leaves out those that are only inherited. */
 static struct sdei_reading
 read_group(struct sdei_scan *scan, const struct sdei_metric *metric, unsigned depth)
 {
     uint64_t operation = atomic_load(&metric->origin), next = atomic_load(&metric->link);
-    struct sdei_reading all = {0};
-    bool is_real = false, lacks_a_member = false;
+    struct sdei_reading all = {0}, own = {0};
+    bool lacks_a_member = false, has_flow = false;
 
     for (const struct sdei_member_block *member;
          (member = sdei_scan_next(scan, &next, SDEI_BLOCK_MEMBER, sizeof *member));) {
@@ -196,25 +205,58 @@ read_group(struct sdei_scan *scan, const struct sdei_metric *metric, unsigned de
         struct sdei_reading one =
             address ? read_member(scan, address, depth + 1) : (struct sdei_reading){0};
 
-        is_real |= one.now.is_real;
         all.origins += one.origins;
         all.is_stale |= one.is_stale;
         all.is_old |= one.is_old;
         all.is_unsettled |= one.is_unsettled;
+        all.is_level |= one.is_level;
+        has_flow |= !one.is_level && (one.has_value || one.is_stale);
         lacks_a_member |= !one.has_value && one.is_stale;
-        if (!one.has_value)
-            continue;
-        all.now = all.has_value ? combine(operation, all.now, one.now) : one.now;
-        all.inherited =
-            all.has_value ? combine(operation, all.inherited, one.inherited) : one.inherited;
-        all.has_value = true;
+        if (one.has_value)
+            combine(&all, operation, one.now);
+        if (one.has_value && !one.is_inherited)
+            combine(&own, operation, one.now);
     }
+    all.is_level &= !has_flow;
+    all.is_inherited = all.is_level && all.has_value && !own.has_value;
+    if (!all.is_level)
+        all.now = all.now.is_real ? sdei_real(sdei_value_as_real(own.now)) : own.now;
     all.has_value &= !lacks_a_member; /* the others alone would give a figure that nobody had */
-    if (is_real) {
-        all.now = sdei_real(sdei_value_as_real(all.now));
-        all.inherited = sdei_real(sdei_value_as_real(all.inherited));
-    }
     return all;
+}
+
+/* Sets aside what the process inherited at a fork. */
+static struct sdei_reading
+own_part(const struct sdei_scan *scan, const struct sdei_metric *metric, uint32_t state,
+         struct sdei_reading reading)
+{
+    struct sdei_value inherited =
+        scan->is_all_inherited && metric->form == SDEI_FORM_SUM
+            ? reading.now
+            : sdei_value_from_bits(atomic_load(&metric->inherited), reading.now.is_real);
+
+    reading.is_level = state & SDEI_METRIC_LEVEL;
+    reading.is_inherited = reading.is_level && reading.now.bits == inherited.bits &&
+                           (scan->is_all_inherited || (state & SDEI_METRIC_INHERITED));
+    if (!reading.is_level)
+        reading.now = sdei_value_subtract(reading.now, inherited);
+    return reading;
+}
+
+/* One that was revived with no reading of its last life goes on from an earlier total. */
+static struct sdei_reading
+read_variable(struct sdei_scan *scan, uint64_t address, const struct sdei_metric *metric,
+              uint32_t state)
+{
+    struct sdei_reading reading = read_copy(metric, state);
+
+    if (scan->improve)
+        scan->improve(scan, address, state, &reading);
+    if (state & SDEI_METRIC_DOUBTED) {
+        reading.is_stale = true;
+        reading.origins = state;
+    }
+    return reading;
 }
 
 static struct sdei_reading
@@ -225,7 +267,7 @@ read_form(struct sdei_scan *scan, uint64_t address, const struct sdei_metric *me
 
     switch (metric->form) {
     case SDEI_FORM_SUM:
-        return read_sum(scan, metric);
+        return own_part(scan, metric, state, read_sum(scan, metric));
     case SDEI_FORM_BINS:
         return read_figure(scan, address, SDEI_BINS_COUNT);
     case SDEI_FORM_FIGURE:
@@ -233,14 +275,13 @@ read_form(struct sdei_scan *scan, uint64_t address, const struct sdei_metric *me
     case SDEI_FORM_PARENT:
         return read_metric(scan, atomic_load(&metric->link), depth + 1);
     case SDEI_FORM_VARIABLE:
-        if (scan->improve)
-            scan->improve(scan, address, state, &reading);
-        return reading;
+        return own_part(scan, metric, state, read_variable(scan, address, metric, state));
     case SDEI_FORM_COPY:
-        return reading;
+        return own_part(scan, metric, state, reading);
     case SDEI_FORM_GROUP:
-        return reading.has_value || !(state & SDEI_METRIC_LIVE) ? reading
-                                                                : read_group(scan, metric, depth);
+        return reading.has_value || !(state & SDEI_METRIC_LIVE)
+                   ? own_part(scan, metric, state, reading)
+                   : read_group(scan, metric, depth);
     default: /* a later release's */
         return (struct sdei_reading){.is_stale = true, .is_old = true};
     }
@@ -262,8 +303,6 @@ read_metric(struct sdei_scan *scan, uint64_t address, unsigned depth)
 
         struct sdei_reading reading = read_form(scan, address, metric, state, depth);
 
-        if (scan->is_all_inherited && metric->form == SDEI_FORM_SUM)
-            reading.inherited = reading.now;
         if (has_stayed(scan, address, state))
             return reading;
     }

@@ -6,11 +6,13 @@
 #include "base/value.h"
 #include "layout/format.h"
 
-/* A metric's value. What the process itself added is `now` - `inherited`. */
+/* A metric's value. Unless it is a level, it leaves out what the process inherited at a fork. */
 struct sdei_reading {
-    struct sdei_value now, inherited;
+    struct sdei_value now;
     uint64_t origins; /* the sum of those of its DELTA counters, which changes at a reset of one */
     bool has_value;
+    bool is_level;     /* it is INSTANT, or a group of such; and so has no changes to add up */
+    bool is_inherited; /* it is a level that stands as it did at the fork */
     bool is_stale;     /* even if the process has ended, this may not be its last value */
     bool is_old;       /* it rests on a copy that the process left at some earlier time */
     bool is_unsettled; /* it was caught in a change, and may never have been true */

@@ -26,11 +26,12 @@ is_live_variable(const struct sdei_source *source)
 static void
 note_inheritance(void)
 {
+    struct sdei_range readable = {0};
     bool has_variables = false;
 
     SDEI_FOR_EACH(const struct sdei_unseen, each, &sdei_unseen_sources) {
         if (each->source->kind->inherit)
-            each->source->kind->inherit(each->source);
+            each->source->kind->inherit(each->source, &readable);
         has_variables |= is_live_variable(each->source);
     }
     if (has_variables)
@@ -43,8 +44,12 @@ disown(struct sdei_source *source)
 {
     struct sdei_metric *metric = atomic_load(&source->metric);
 
-    if (metric && source->kind->disown)
-        source->kind->disown(source, metric);
+    if (!metric || !source->kind->disown)
+        return;
+    source->kind->disown(source, metric);
+    if ((atomic_load(&metric->state) & (SDEI_METRIC_LEVEL | SDEI_METRIC_INHERITED)) ==
+        SDEI_METRIC_LEVEL)
+        sdei_metric_change_state(metric, SDEI_METRIC_INHERITED, 0);
 }
 
 static void

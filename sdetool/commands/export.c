@@ -72,6 +72,8 @@ pass_value(void *user, const struct process_event *process_event, struct sde_val
 
     if (rank_event->process_events.count == 1)
         rank_event->latest = process_event->value;
+    else if (process_event->is_inherited)
+        return;
     else if (rank_event->event->merge == SDEI_MERGE_SUM && !rank_event->event->was_real)
         rank_event->latest =
             value_add(rank_event->latest, value_add(process_event->value, before, -1), 1);

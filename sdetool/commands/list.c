@@ -189,7 +189,8 @@ int
 command_list(int argc, char **argv)
 {
     struct options options = {
-        .target = {.session = {.defines_all = true, .request.skips_callbacks = true}, .signals = -1}};
+        .target = {.session = {.defines_all = true, .request.skips_callbacks = true},
+                   .signals = -1}};
     struct session *session = &options.target.session;
     bool is_successful = false;
 

@@ -32,6 +32,7 @@ int
 command_serve(int argc, char **argv)
 {
     if (!HAVE_MICROHTTPD)
-        fail(EXIT_USAGE, "this sdetool was built without libmicrohttpd: use `sdetool stat --prometheus`");
+        fail(EXIT_USAGE,
+             "this sdetool was built without libmicrohttpd: use `sdetool stat --prometheus`");
     return run_plugin(PART_SERVE, argc, argv);
 }

@@ -3,11 +3,14 @@
 static void
 check_combination(struct target *target, struct argp_state *state)
 {
-    int named = !!target->session.command + !!target->pids.count + !!target->published + !!target->core;
+    int named =
+        !!target->session.command + !!target->pids.count + !!target->published + !!target->core;
 
     if (named > 1 && target->session.command)
         argp_error(state, "give either %s or a command to run",
-                   target->published ? "--published" : target->core ? "--core" : "-p");
+                   target->published ? "--published"
+                   : target->core    ? "--core"
+                                     : "-p");
     if (named > 1)
         argp_error(state, "give only one of -p, --published and --core");
     if (!named && !target->is_everything)
@@ -32,7 +35,8 @@ target_parse_option(int key, const char *argument, struct argp_state *state, str
         target->published = argument;
     else if (key == OPTION_CORE)
         target->core = argument;
-    else if (key == OPTION_DURATION && !(target->duration = options_duration(argument, "--duration")))
+    else if (key == OPTION_DURATION &&
+             !(target->duration = options_duration(argument, "--duration")))
         argp_error(state, "--duration must be more than 0");
     else if (key == OPTION_NO_CALLBACKS)
         request->skips_callbacks = true;

@@ -81,7 +81,8 @@ options_duration(const char *text, const char *option)
     double nanoseconds = strcmp(text, "0") ? time_in(text, NAN) : 0;
 
     if (!(nanoseconds >= 0 && nanoseconds <= 366 * 86400e9))
-        fail(EXIT_USAGE, "%s needs a time of up to a year with its unit, as in 500ms, 10s, 5m or 2h, not '%s'",
+        fail(EXIT_USAGE,
+             "%s needs a time of up to a year with its unit, as in 500ms, 10s, 5m or 2h, not '%s'",
              option, text);
     return (int64_t)(nanoseconds + 0.5);
 }

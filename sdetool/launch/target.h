@@ -16,8 +16,8 @@ struct target {
 
     struct survey survey;
     struct snapshot first_values;
-    int signals;   /* a descriptor that tells of Ctrl-C and its like, or -1 */
-    bool is_alive; /* it has not ended yet */
+    int signals;      /* a descriptor that tells of Ctrl-C and its like, or -1 */
+    bool is_alive;    /* it has not ended yet */
     bool was_stopped; /* by one of those signals */
 };
 

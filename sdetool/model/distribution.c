@@ -44,8 +44,8 @@ merge(const struct distribution *left, const struct distribution *right, enum me
     result.buckets = new_zeroed(left->length + right->length, sizeof *result.buckets);
     result.length = 0;
     for (size_t i = 0, j = 0; i < left->length || j < right->length;) {
-        bool has_left =
-            i < left->length && (j == right->length || left->buckets[i].key <= right->buckets[j].key);
+        bool has_left = i < left->length &&
+                        (j == right->length || left->buckets[i].key <= right->buckets[j].key);
         bool has_right =
             j < right->length && (!has_left || left->buckets[i].key == right->buckets[j].key);
         int64_t key = has_left ? left->buckets[i].key : right->buckets[j].key;

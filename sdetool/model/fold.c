@@ -19,9 +19,15 @@ obtain_in_heir(struct run *run, struct process *heir, const struct process_event
     return made;
 }
 
+/* A stale count will never be any fresher, and must not hide those of the living for ever. */
 static void
 fold_event(struct process_event *kept, struct process_event *gone)
 {
+    if (gone->is_stale && !event_is_instant(gone->rank_event->event)) {
+        gone->is_stale = false;
+        gone->is_not_final = true;
+    }
+
     struct list both = {(void *[]){kept, gone}, 2};
     struct total total = total_over((struct extent){gone->rank_event->event, &both, NULL});
 
@@ -33,6 +39,7 @@ fold_event(struct process_event *kept, struct process_event *gone)
         process_event_details(kept)->has_top = true;
         kept->details->top = gone->details->top;
     }
+    kept->is_inherited = gone->is_inherited && (kept->is_inherited || !kept->value.type);
     kept->value = total.value;
     kept->is_not_final = !total.is_final;
     kept->is_stale = total.is_stale;

@@ -132,6 +132,10 @@ read_about_process_event(struct run *run, struct process *process, struct record
         process_event->is_not_final = !number;
     } else if (record->type == RECORD_STALE) {
         process_event->is_stale = number;
+    } else if (record->type == RECORD_INHERITED) {
+        if (process_event->is_inherited && !number)
+            process_event->value = (struct sde_value){0}; /* it was never this process's own */
+        process_event->is_inherited = number;
     } else if (record->type == RECORD_ESTIMATE) {
         process_event->is_estimate = number;
     } else if (record->type == RECORD_SET) {
@@ -260,6 +264,7 @@ record_apply(struct run *run, struct process *process, struct record *record,
     case RECORD_FINALITY:
     case RECORD_STALE:
     case RECORD_ESTIMATE:
+    case RECORD_INHERITED:
     case RECORD_MARK:
         read_about_process_event(run, process, record, visitor);
         break;

@@ -164,7 +164,7 @@ rewind_run(struct run *run)
         process->time = 0;
         FOR_EACH(struct process_event, process_event, &process->process_events) {
             process_event->value = (struct sde_value){0};
-            process_event->is_stale = false;
+            process_event->is_stale = process_event->is_inherited = false;
             details_free(process_event->details);
             process_event->details = NULL;
         }

@@ -78,6 +78,7 @@ struct process_event {
     bool is_not_final; /* even if its process has ended */
     bool is_stale;     /* it cannot be read, and any value is from some earlier time */
     bool is_estimate;
+    bool is_inherited;       /* it is a level that a forked child has not changed */
     struct details *details; /* or NULL */
 };
 

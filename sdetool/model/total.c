@@ -149,12 +149,19 @@ total_over(struct extent extent)
 {
     const struct event *event = extent.event;
     struct sum sum = {.total = {.is_final = true, .is_current = true}};
+    const struct process_event *inheritor = NULL;
 
     FOR_EACH_IN_EXTENT(each, &extent)
     {
         add_doubts(&sum.total, each);
-        add_value(&sum, each, value_since(&sum, each, extent.since), event->merge);
+        if (each->is_inherited)
+            inheritor = each;
+        else
+            add_value(&sum, each, value_since(&sum, each, extent.since), event->merge);
     }
+    /* An inherited level is its parent's, and counts only if we see nobody else who has one. */
+    if (inheritor && !sum.contributors)
+        add_value(&sum, inheritor, inheritor->value, event->merge);
     if (!take_from_buckets(&sum, extent))
         sum.total.is_estimate |= sum.contributors > 1 && (event->merge == SDEI_MERGE_MEAN ||
                                                           event_kind(event)->has_top_counts);

@@ -224,7 +224,8 @@ writer_add_distribution(struct writer *writer, uint64_t index, const struct dist
 }
 
 void
-writer_set_threads(struct writer *writer, uint64_t index, struct thread_value *threads, size_t count)
+writer_set_threads(struct writer *writer, uint64_t index, struct thread_value *threads,
+                   size_t count)
 {
     end_record(writer); /* it may be the event's definition */
     if (!writer->process || index >= writer->process->process_events.count) {

@@ -75,11 +75,11 @@ arena_begin_scan(struct arena *arena)
     arena->bytes_read = 0;
     if (arena->source->begin_scan)
         arena->source->begin_scan(arena);
-    return (struct sdei_scan){
-        .read = arena->source->read,
-        .user = arena,
-        .is_all_inherited = atomic_load(&arena->header->flags) & SDEI_HEADER_INHERITED,
-        .is_damaged = arena->trouble || arena->is_lost};
+    return (struct sdei_scan){.read = arena->source->read,
+                              .user = arena,
+                              .is_all_inherited =
+                                  atomic_load(&arena->header->flags) & SDEI_HEADER_INHERITED,
+                              .is_damaged = arena->trouble || arena->is_lost};
 }
 
 bool

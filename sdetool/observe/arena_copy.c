@@ -140,9 +140,12 @@ copy_window(struct arena_copy *copy, struct window *window, int pass)
     size_t most = pass < READS ? PAGES : PIECE / PAGE;
 
     for (size_t page = 0, count; page < PAGES; page += count ? count : 1) {
-        uint64_t *into = pass == READS ? third : (pass == 1 ? window->words : window->second) + page * PAGE / WORD;
+        uint64_t *into = pass == READS
+                             ? third
+                             : (pass == 1 ? window->words : window->second) + page * PAGE / WORD;
 
-        for (count = 0; count < most && page + count < PAGES && window->pages[page + count]; count++)
+        for (count = 0; count < most && page + count < PAGES && window->pages[page + count];
+             count++)
             continue;
         if (count && !fetch_one(copy, window->base + page * PAGE, into, count * PAGE))
             return false;
@@ -192,7 +195,8 @@ read_afresh(struct arena_copy *copy, uint64_t address, size_t length)
     struct iovec piece = memory_piece(address - skipped, size);
 
     copy->arena.reads_afresh = true;
-    if (!fetch(copy, (struct iovec[]){{words, size}, {words + count, size}, {words + 2 * count, size}},
+    if (!fetch(copy,
+               (struct iovec[]){{words, size}, {words + count, size}, {words + 2 * count, size}},
                (struct iovec[]){piece, piece, piece}, READS)) {
         free(words);
         return NULL;
@@ -227,7 +231,8 @@ is_settled(const struct window *window, size_t offset, size_t length, bool may_h
     if (is_metric && (((const struct sdei_metric *)block)->state & SDEI_METRIC_CHANGING))
         return false;
     for (size_t word = offset / WORD; may_have_moved && word * WORD < offset + length; word++)
-        if ((window->pages[word * WORD / PAGE] & HAS_MOVED) && (window->moved[word / 8] >> word % 8 & 1) &&
+        if ((window->pages[word * WORD / PAGE] & HAS_MOVED) &&
+            (window->moved[word / 8] >> word % 8 & 1) &&
             !(is_metric && word * WORD == offset + offsetof(struct sdei_metric, value)))
             return false;
     return true;

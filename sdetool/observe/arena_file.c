@@ -94,13 +94,14 @@ static bool
 examine(struct arena_file *file, struct stat *status)
 {
     if (file->descriptor < 0)
-        file->descriptor =
-            open(file->arena.name, (file->arena.is_writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
+        file->descriptor = open(file->arena.name, (file->arena.is_writable ? O_RDWR : O_RDONLY) |
+                                                      O_CLOEXEC | O_NONBLOCK);
     if (file->descriptor < 0 || fstat(file->descriptor, status) != 0)
         return refuse_for_errno(file);
     if (!S_ISREG(status->st_mode))
         return refuse(file, new_text("is not a regular file"));
-    if (file->arena.header && (status->st_dev != file->device || status->st_ino != file->arena.inode))
+    if (file->arena.header &&
+        (status->st_dev != file->device || status->st_ino != file->arena.inode))
         return refuse(file, new_text("has been replaced by another file"));
     file->device = status->st_dev;
     file->arena.inode = status->st_ino;
@@ -110,9 +111,9 @@ examine(struct arena_file *file, struct stat *status)
 static void *
 map(struct arena_file *file, uint64_t offset, uint64_t size)
 {
-    char *memory =
-        mmap(NULL, size + offset % page_size, PROT_READ | (file->arena.is_writable ? PROT_WRITE : 0),
-             MAP_SHARED, file->descriptor, (off_t)(offset - offset % page_size));
+    char *memory = mmap(NULL, size + offset % page_size,
+                        PROT_READ | (file->arena.is_writable ? PROT_WRITE : 0), MAP_SHARED,
+                        file->descriptor, (off_t)(offset - offset % page_size));
 
     if (memory != MAP_FAILED)
         return memory + offset % page_size;
@@ -180,7 +181,8 @@ check_header(struct arena_file *file)
     if (!header.segments[0].address)
         return refuse(file, new_text("is damaged: its header makes no sense"));
     file->arena.is_foreign = is_foreign(&header);
-    file->arena.memory = (struct memory){NULL, (pid_t)header.pid, header.nonce_address, header.nonce, 0};
+    file->arena.memory =
+        (struct memory){NULL, (pid_t)header.pid, header.nonce_address, header.nonce, 0};
     return true;
 }
 

@@ -40,8 +40,10 @@ check_header(const char *path, int descriptor, const struct stat *file)
     if (length < 0)
         fail(EXIT_USAGE, "cannot read '%s': %s", path, strerror(errno));
     if (length && memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        fail(EXIT_USAGE, "'%s' is not a core file. If it is compressed, unpack it first, as "
-                         "`coredumpctl dump -o FILE` does", path);
+        fail(EXIT_USAGE,
+             "'%s' is not a core file. If it is compressed, unpack it first, as "
+             "`coredumpctl dump -o FILE` does",
+             path);
     if (header.e_ident[EI_CLASS] == ELFCLASS32)
         fail(EXIT_USAGE, "'%s' is from a 32-bit process, and only 64-bit ones can be read", path);
     if ((size_t)length < sizeof header)

@@ -21,9 +21,10 @@ find_rings(struct extras *extras, struct sdei_scan *scan, uint64_t newest)
 
     FOR_EACH(const void, address, &addresses) {
         const struct sdei_block *block = sdei_scan_read(scan, (uintptr_t)address, sizeof *block);
-        const struct sdei_marks *marks = block && block->type == SDEI_BLOCK_MARKS
-                                             ? sdei_scan_read(scan, (uintptr_t)address, sizeof *marks)
-                                             : NULL;
+        const struct sdei_marks *marks =
+            block && block->type == SDEI_BLOCK_MARKS
+                ? sdei_scan_read(scan, (uintptr_t)address, sizeof *marks)
+                : NULL;
 
         if (marks) {
             struct ring *ring = new_zeroed(1, sizeof *ring);

@@ -18,8 +18,8 @@ void holdings_discover(struct holdings *holdings, struct sdei_scan *scan, pid_t 
 /* These go round the reading of a counter's value, whose tallies must reach the third. The second
  * returns an array that is sorted by serial, and that the caller frees. */
 void holdings_begin(struct holdings *holdings, struct sdei_scan *scan, uint64_t metric);
-struct thread_value *holdings_end(struct holdings *holdings, struct sdei_scan *scan, uint64_t metric,
-                                  size_t *count);
+struct thread_value *holdings_end(struct holdings *holdings, struct sdei_scan *scan,
+                                  uint64_t metric, size_t *count);
 void holdings_note_tally(const struct holdings *holdings, uint64_t tally, uint64_t value);
 
 void holdings_free(struct holdings *holdings);

@@ -14,4 +14,5 @@ enum module_kind {
 };
 
 /* `start` is where a program or library may be mapped. With a note, it fills in the location. */
-enum module_kind locate_arena(struct memory *memory, uint64_t start, struct sdei_location *location);
+enum module_kind locate_arena(struct memory *memory, uint64_t start,
+                              struct sdei_location *location);

@@ -1,9 +1,14 @@
 #include "observe/memory.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <string.h>
 
 #include "util/process.h"
+
+enum {
+    MOST_ATTEMPTS = 10000,
+};
 
 static ssize_t
 read_core(const struct core *core, const struct iovec *local, const struct iovec *remote,
@@ -22,7 +27,8 @@ read_core(const struct core *core, const struct iovec *local, const struct iovec
     return (ssize_t)done;
 }
 
-/* One call of the kernel reads one address space throughout, so one look at the nonce is enough. */
+/* One call of the kernel reads one address space throughout, so one look at the nonce is enough.
+ * If that is not there, errno is ESTALE. */
 static ssize_t
 read_process(const struct memory *memory, const struct iovec *local, const struct iovec *remote,
              size_t pieces)
@@ -45,28 +51,33 @@ read_process(const struct memory *memory, const struct iovec *local, const struc
         length = 0;
     if (!nonce_size || ((size_t)length >= nonce_size && nonce == memory->nonce))
         return length - (ssize_t)nonce_size;
-    errno = ESRCH;
+    errno = ESTALE;
     return -1;
 }
 
-/* Threads may exit faster than we find them, so it tries a few. */
+/* A thread that we read through may exit at any time, and a search for another may miss them all.
+ * So only the loss of the nonce, or of the whole process, ends the attempts. */
 ssize_t
 memory_read(struct memory *memory, const struct iovec *local, const struct iovec *remote,
             size_t pieces)
 {
     if (memory->core)
         return read_core(memory->core, local, remote, pieces);
-    for (int attempt = 0; attempt < 100; attempt++) {
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         ssize_t length = read_process(memory, local, remote, pieces);
 
-        if (length >= 0 || errno != ESRCH)
+        if (length >= 0 || (errno != ESRCH && errno != ESTALE))
             return length;
 
+        bool lacks_nonce = errno == ESTALE;
         pid_t tried = memory->thread ? memory->thread : memory->process;
 
+        /* If the nonce is missing, the thread's id may just have passed to another process. */
         memory->thread = process_live_thread(memory->process);
-        if (!memory->thread || memory->thread == tried)
+        if ((lacks_nonce && memory->thread == tried) ||
+            (!memory->thread && process_state(memory->process) == PROCESS_GONE))
             break;
+        sched_yield();
     }
     errno = ESRCH;
     return -1;

@@ -44,7 +44,8 @@ follow(struct observer *observer, const char *path, bool takes_foreign)
     if (tfind(path, &observer->by_path, compare_paths))
         return;
 
-    struct sampler *sampler = sampler_open(arena_file_open(path, true), &observer->choice, &observer->destination);
+    struct sampler *sampler =
+        sampler_open(arena_file_open(path, true), &observer->choice, &observer->destination);
 
     if (sampler->arena->is_foreign && !takes_foreign) {
         sampler_close(sampler);

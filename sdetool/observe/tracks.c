@@ -22,7 +22,8 @@ struct track {
     uint32_t origins;                 /* a hash of the last reading's */
     uint8_t type, mode, written_type; /* the types are enum sde_type */
     bool has_index : 1, is_defined : 1, is_parent : 1, is_stale : 1;
-    bool needs_items : 1; /* a figure that an empty collection does not have, such as its median */
+    bool is_inherited : 1; /* it is a level, and no sample has found it changed since the fork */
+    bool needs_items : 1;  /* a figure that an empty collection does not have, such as its median */
 };
 
 /* The track of a kind that has modifiers. */
@@ -188,17 +189,25 @@ write_label_or_counts(struct writer *writer, struct sdei_scan *scan, const struc
         writer_put(top->counts[i]);
 }
 
-static enum sde_type
-type_of(struct sdei_scan *scan, const struct track *track, const struct sdei_metric *metric)
+/* A group's type and mode follow from its members. One that has none keeps the mode that it had. */
+static void
+find_type_and_mode(struct sdei_scan *scan, const struct track *track,
+                   const struct sdei_metric *metric, struct event_definition *definition)
 {
     unsigned type = atomic_load(&metric->type);
+    bool is_real = sdei_number_is_real(type);
 
-    if (sdei_kind_at(metric->kind)->items || type == SDEI_NO_NUMBER)
-        return SDE_TYPE_NONE;
-    return (metric->form == SDEI_FORM_GROUP ? sdei_scan_value(scan, track->metric).now.is_real
-                                            : sdei_number_is_real(type))
-               ? SDE_TYPE_REAL
-               : SDE_TYPE_INTEGER;
+    definition->mode = atomic_load(&metric->mode);
+    if (metric->form == SDEI_FORM_GROUP) {
+        struct sdei_reading reading = sdei_scan_value(scan, track->metric);
+
+        is_real = reading.now.is_real;
+        if (reading.is_level || (!reading.now.bits && (track->mode & PAPI_SDE_INSTANT)))
+            definition->mode |= PAPI_SDE_INSTANT;
+    }
+    definition->type = sdei_kind_at(metric->kind)->items || type == SDEI_NO_NUMBER ? SDE_TYPE_NONE
+                       : is_real                                                   ? SDE_TYPE_REAL
+                                 : SDE_TYPE_INTEGER;
 }
 
 /* Defines the event, or defines it again if anything about it has changed. */
@@ -215,25 +224,25 @@ define(struct tracks *tracks, struct sdei_scan *scan, struct track *track)
         return;
 
     uint64_t newest = atomic_load(&metric->attributes);
-    uint8_t type = (uint8_t)type_of(scan, track, metric), mode = atomic_load(&metric->mode);
-
-    if (track->is_defined && newest == track->newest_attribute && type == track->type &&
-        mode == track->mode)
-        return;
-
-    struct list attributes = arena_scan_since(scan, newest, track->newest_attribute);
     struct event_definition definition = {
         .index = track->index,
         .parent = track->parent && track->parent->has_index ? track->parent->index + 1 : 0,
         .order = track->order,
         .kind = metric->kind,
-        .type = track->type = type,
-        .mode = track->mode = mode,
-        .name = name_of(scan, metric),
-        .unit = newest_text(scan, &attributes, SDEI_BLOCK_UNIT, unit),
-        .description = newest_text(scan, &attributes, SDEI_BLOCK_DESCRIPTION, description),
     };
 
+    find_type_and_mode(scan, track, metric, &definition);
+    if (track->is_defined && newest == track->newest_attribute && definition.type == track->type &&
+        definition.mode == track->mode)
+        return;
+
+    struct list attributes = arena_scan_since(scan, newest, track->newest_attribute);
+
+    track->type = (uint8_t)definition.type;
+    track->mode = (uint8_t)definition.mode;
+    definition.name = name_of(scan, metric);
+    definition.unit = newest_text(scan, &attributes, SDEI_BLOCK_UNIT, unit);
+    definition.description = newest_text(scan, &attributes, SDEI_BLOCK_DESCRIPTION, description);
     if (arena_scan_is_sound(scan))
         writer_define(tracks->writer, &definition);
     for (size_t i = attributes.count; i-- > 0;)
@@ -251,12 +260,6 @@ tracks_define(struct tracks *tracks, struct sdei_scan *scan)
         define(tracks, scan, tracks->by_index.items[tracks->defined]);
 }
 
-static struct sdei_value
-own_value(const struct sdei_reading *reading)
-{
-    return sdei_value_subtract(reading->now, reading->inherited);
-}
-
 static bool
 has_news(const struct tracks *tracks, struct sdei_scan *scan, bool is_last)
 {
@@ -265,7 +268,8 @@ has_news(const struct tracks *tracks, struct sdei_scan *scan, bool is_last)
                                           ? sdei_scan_value(scan, track->metric)
                                           : (struct sdei_reading){0};
 
-        if ((reading.has_value && reading.now.bits != reading.inherited.bits) ||
+        if ((reading.has_value &&
+             (reading.is_level ? !reading.is_inherited : reading.now.bits != 0)) ||
             (is_last && (reading.is_stale || reading.is_unsettled)))
             return true;
     }
@@ -326,6 +330,18 @@ write_reset(struct writer *writer, struct track *track, const struct sdei_readin
     track->origins = origins;
 }
 
+static void
+write_inheritance(struct writer *writer, struct track *track, const struct sdei_reading *reading)
+{
+    bool is_inherited =
+        reading->is_inherited && !track->parent && (track->is_inherited || !track->written_type);
+
+    if (is_inherited == track->is_inherited)
+        return;
+    write_flag(writer, RECORD_INHERITED, track, track->is_inherited = is_inherited);
+    track->written_type = SDE_TYPE_NONE; /* so that a value follows */
+}
+
 static bool
 is_kept_fresh(const struct tracks *tracks, const struct sdei_metric *metric)
 {
@@ -376,7 +392,8 @@ sample(struct tracks *tracks, struct sdei_scan *scan, struct track *track, bool 
         if (track->is_parent && metric->form == SDEI_FORM_BINS && reading.has_value)
             write_distribution(tracks->writer, scan, (struct parent_track *)track);
         write_reset(tracks->writer, track, &reading);
-        write_value(tracks->writer, track, own_value(&reading));
+        write_inheritance(tracks->writer, track, &reading);
+        write_value(tracks->writer, track, reading.now);
         if (threads)
             writer_set_threads(tracks->writer, track->index, threads, thread_count);
     } else {

@@ -39,6 +39,7 @@ enum record_type {
     RECORD_ATTACH,
     RECORD_DETACH,
     RECORD_RESET,
+    RECORD_INHERITED,
 };
 
 /* Kinds are those of enum sde_kind, and this one. */

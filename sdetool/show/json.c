@@ -54,10 +54,12 @@ json_add_threads(json_t *object, const struct threads *threads)
 {
     json_t *all = json_array();
 
-    for (const struct thread_value *each = threads->all; each < threads->all + threads->count; each++)
-        json_array_append_new(all, must(json_pack("{sI sI so sI}", "pid", (json_int_t)each->pid, "tid",
-                                                  (json_int_t)each->tid, "name", text_json(each->name),
-                                                  "value", (json_int_t)each->value)));
+    for (const struct thread_value *each = threads->all; each < threads->all + threads->count;
+         each++)
+        json_array_append_new(all,
+                              must(json_pack("{sI sI so sI}", "pid", (json_int_t)each->pid, "tid",
+                                             (json_int_t)each->tid, "name", text_json(each->name),
+                                             "value", (json_int_t)each->value)));
     json_object_set_new(object, "threads", all);
     json_object_set_new(object, "imbalance",
                         threads->imbalance > 0 ? json_real(threads->imbalance) : json_null());

@@ -39,6 +39,8 @@ add_value(void *user, const struct process_event *process_event, struct sde_valu
 
     if (process->was_attached && process->time == process->start && !event_is_instant(event))
         return; /* all that was counted before the recording began */
+    if (process_event->is_inherited)
+        return;
 
     uint64_t samples = ++sparkline->samples[column];
 

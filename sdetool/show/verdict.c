@@ -78,7 +78,9 @@ check(const struct gate *gate, const struct run *run)
             ? new_text(total.is_stale ? "its value is unavailable from outside the process"
                                       : "the event has no value")
             : new_text("it is %s%s", value_text(total.value).text,
-                       total.is_stale ? ", which is stale" : !is_settled ? ", which is not final" : "");
+                       total.is_stale ? ", which is stale"
+                       : !is_settled  ? ", which is not final"
+                                      : "");
 
     if (!holds || !is_settled)
         warning("%s: %s %s %s: %s", holds ? "warning: gate holds so far" : "gate failed",

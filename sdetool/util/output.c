@@ -28,7 +28,8 @@ open_file(const char *path, char *draft)
 {
     const char *opened = draft ? draft : path;
     bool is_new = access(opened, F_OK) != 0;
-    int descriptor = open(opened, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (draft ? O_EXCL : 0), 0666);
+    int descriptor =
+        open(opened, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (draft ? O_EXCL : 0), 0666);
 
     if (descriptor < 0)
         fail(EXIT_USAGE, "cannot write '%s': %s", opened, strerror(errno));

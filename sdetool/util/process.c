@@ -45,7 +45,7 @@ process_status(pid_t pid)
     }
     if (file)
         fclose(file);
-    status.state = state == 'T'                                ? PROCESS_STOPPED
+    status.state = state == 'T'                                 ? PROCESS_STOPPED
                    : (state == 'Z' || state == 'X') && is_alone ? PROCESS_GONE
                                                                 : PROCESS_RUNNING;
     return status;
@@ -76,7 +76,9 @@ read_stat(pid_t pid, char *text, size_t size)
 uint64_t
 process_birth(pid_t pid)
 {
-    enum { START_TIME = 22 };
+    enum {
+        START_TIME = 22
+    };
     char text[1024];
     const char *field = read_stat(pid, text, sizeof text);
 

@@ -125,7 +125,8 @@ text_fitted(const char *text, size_t width)
     /* A wide character at the second cut may be left out or in, so there is a column to spare. */
     size_t tail = width / 2, head = width > tail + 1 ? width - tail - 1 : 0;
     const char *end = whole + length_within(whole, needed - tail + (tail > 0));
-    char *fitted = new_text("%.*s%s%s", (int)length_within(whole, head), whole, width ? "…" : "", end);
+    char *fitted =
+        new_text("%.*s%s%s", (int)length_within(whole, head), whole, width ? "…" : "", end);
 
     free(whole);
     return fitted;

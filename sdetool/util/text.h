@@ -19,8 +19,8 @@ char *text_valid(const char *text, const char *also);
 /* The columns that printable text takes. */
 size_t text_width(const char *text);
 
-/* A printable copy that takes at most `width` columns. An ellipsis stands for its middle if need be,
- * since names often differ only at one end. The caller frees it. */
+/* A printable copy that takes at most `width` columns. An ellipsis stands for its middle if need
+ * be, since names often differ only at one end. The caller frees it. */
 char *text_fitted(const char *text, size_t width);
 
 /* Prints text that starts at column `indent`, wrapped to the terminal. */

@@ -101,6 +101,26 @@ class Attach(JobTest):
             self.assertEqual([(each["tid"], each["value"]) for each in events["Job::work"]["threads"]],
                              [(grandchild, 3)])
 
+    def test_a_childs_level_counts_once_it_has_changed_it(self):
+        for env in {}, self.publishing:
+            job = self.job(*BUSY, env=env)
+            child = job.order("fork_child", "count 1")
+            self.assert_values(self.stat("-p", child), {"depth": 7})
+            job.order("set_depth 3")
+            self.assert_values(self.stat("-p", child), {"depth": 3})
+            self.assert_values(self.stat("-p", f"{job.pid},{child}"), {"depth": 10})
+
+    @unsanitized
+    def test_a_process_whose_threads_keep_ending(self):
+        job = self.job(*BUSY)
+        job.order("churn")
+        for _ in range(10):
+            self.assert_values(self.stat("-p", job.pid), {"work": 1000})
+
+    def test_a_variable_that_was_replaced_unseen_is_not_current(self):
+        events = self.stat("-p", self.job(*BUSY, "replace_bytes", "send_bytes 1").pid)
+        self.assertEqual([events["Job::bytes"].get(key, False) for key in ("current", "final")], [False, False])
+
     def test_a_child_that_has_only_changed_a_variable(self):
         job = self.job(*BUSY)
         child = job.order("fork_child", "send_bytes 2")
@@ -198,6 +218,13 @@ class OverTime(JobTest):
         self.assert_values(self.totals(tool, status=1)[0], {"work": 3, "both": None})
         job.order("read_itself")
         self.assert_values(self.stat("-p", job.pid, "--duration", "1ms"), {"with answer": None, "answer": 42})
+
+    def test_a_replaced_variable_gives_no_negative_change(self):
+        job = self.job(*BUSY)
+        tool = self.follow(job, "--duration", "1h")
+        job.order("replace_bytes", "send_bytes 1")
+        tool.send_signal(signal.SIGINT)
+        self.assert_values(self.totals(tool)[0], {"bytes": None})
 
     def test_the_end_of_the_process(self):
         for env, is_final in ({}, False), (self.publishing, True):

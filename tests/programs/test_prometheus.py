@@ -116,6 +116,13 @@ class Serve(PrometheusTest):
         self.server.send_signal(signal.SIGTERM)
         self.assertEqual(self.server.wait(), 0)
 
+    def test_a_killed_workers_variable_does_not_hide_the_others(self):
+        self.job("start", "send_bytes 5", "read_itself", env=self.publishing).kill()
+        self.job("start", "send_bytes 2", env=self.publishing)
+        self.serve("--published", self.folder)
+        series = self.see('sdetool_doubtful{event="Job::bytes",rank="0",reason="not final"}', 1)
+        self.assertGreaterEqual(series['sde_job_bytes_total{event="Job::bytes",rank="0"}'], 2)
+
     def test_counts_that_may_have_been_lost_are_marked(self):
         jobs = [self.job("start", "count 5") for _ in range(2)]
         self.serve("-p", f"{jobs[0].pid},{jobs[1].pid}")
