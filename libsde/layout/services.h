@@ -14,8 +14,9 @@
 #define SDEI_TOOL_SPARE "SDETOOL_AGENT_SPARE"
 #define SDEI_TOOL_FALLBACK "SDETOOL_AGENT_FALLBACK"
 #define SDEI_TOOL_BOARD "SDETOOL_AGENT_BOARD"
-#define SDEI_TOOL_THREADS "SDETOOL_AGENT_THREADS" /* if it is set, exited threads keep their rows  \
-                                                   */
+#define SDEI_TOOL_THREADS                                                                          \
+    "SDETOOL_AGENT_THREADS" /* if it is set, exited threads keep their rows                        \
+                             */
 
 /* A small file that every process under sdetool maps at load, so that it can still reach sdetool
  * after it has changed its user or root, or run out of descriptors. The mapping holds a shared

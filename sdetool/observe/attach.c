@@ -20,6 +20,10 @@
     "sdetool, or with LD_LIBRARY_PATH leading to this release's"
 #define NO_LIBSDE "It may not be instrumented, or may link an older libsde.a"
 
+enum {
+    MOST_ATTEMPTS = 1000,
+};
+
 /* What a process's list of mappings tells. */
 struct mappings {
     struct list modules; /* the addresses of its programs and libraries, as pointers */
@@ -159,16 +163,14 @@ open_mapped_files(const struct process_status *status, pid_t thread, const struc
     }
 }
 
-enum attachment
-attach_to_process(pid_t pid, bool wants_holdings, struct list *arenas)
+static enum attachment
+attach_through(pid_t thread, const struct process_status *status, bool wants_holdings,
+               struct list *arenas)
 {
-    struct process_status status = process_status(pid);
-    struct memory memory = {.process = status.pid, .thread = process_live_thread(status.pid)};
+    struct memory memory = {.process = status->pid, .thread = thread};
     struct mappings mappings = {0};
     size_t known = arenas->count;
 
-    if (status.state == PROCESS_GONE || !memory.thread)
-        return ATTACH_NO_PROCESS;
     if (!read_mappings(memory.thread, &mappings))
         return errno == EACCES || errno == EPERM ? ATTACH_HIDDEN : ATTACH_NO_PROCESS;
 
@@ -182,19 +184,40 @@ attach_to_process(pid_t pid, bool wants_holdings, struct list *arenas)
             result = errno == ESRCH        ? ATTACH_NO_PROCESS
                      : mappings.has_libsde ? ATTACH_BLOCKED
                                            : ATTACH_HIDDEN;
-            open_mapped_files(&status, memory.thread, &mappings.files, arenas);
+            open_mapped_files(status, memory.thread, &mappings.files, arenas);
             break;
         }
         if (kind == MODULE_32_BIT && !start_index)
             result = ATTACH_32_BIT;
         if (kind == MODULE_WITH_NOTE)
             result = location.header
-                         ? open_located(&status, memory, &location, wants_holdings, arenas)
+                         ? open_located(status, memory, &location, wants_holdings, arenas)
                          : ATTACH_TOO_EARLY;
     }
     list_clear(&mappings.modules, NULL);
     list_clear(&mappings.files, free);
     return arenas->count > known ? ATTACHED : result;
+}
+
+/* A thread that ends while we look through it cuts its list of mappings short. */
+enum attachment
+attach_to_process(pid_t pid, bool wants_holdings, struct list *arenas)
+{
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        struct process_status status = process_status(pid);
+
+        if (status.state == PROCESS_GONE)
+            break;
+
+        pid_t thread = process_live_thread(status.pid);
+        enum attachment result =
+            thread ? attach_through(thread, &status, wants_holdings, arenas) : ATTACH_NO_PROCESS;
+
+        if (result == ATTACHED ||
+            (result != ATTACH_NO_PROCESS && process_live_thread(status.pid) == thread))
+            return result;
+    }
+    return ATTACH_NO_PROCESS;
 }
 
 static char *
