@@ -7,6 +7,9 @@
  * it is. So the mirror serves a scan until that meets a block that has moved, or a page that the
  * mirror lacks. From there until the next metric every read goes to the process, as the mirror is
  * then older than what the scan has seen. Counts may move freely, since nothing hangs on them.
+ *
+ * For that reason too, a page of which the last scan used only tallies gets all its three copies
+ * during the second pass, while it is in the cache. It then serves only for tallies.
  */
 #include "observe/arena_copy.h"
 
@@ -20,13 +23,16 @@ enum {
     WINDOW = 1 << 20,
     WORD = sizeof(uint64_t),
     PAGES = WINDOW / PAGE,
-    PIECE = 16 * PAGE, /* the third pass is merged while this much of it is in the cache */
+    RECENT_WINDOWS = 64,
+    PIECE = 16 * PAGE, /* this much is merged while it is in the cache */
 };
 
 enum page_state {
-    IS_USED = 1,     /* by this scan */
-    IS_MIRRORED = 2, /* in this scan */
-    HAS_MOVED = 4,   /* some word of it has */
+    IS_USED = 1,         /* by this scan */
+    IS_MIRRORED = 2,     /* in this scan */
+    HAS_MOVED = 4,       /* some word of it has */
+    IS_MIXED = 8,        /* this scan has used more of it than tallies */
+    IS_FOR_TALLIES = 16, /* it is mirrored, but only for them */
 };
 
 /* An aligned part of the process's memory. Only the pages in use are ever touched. */
@@ -46,6 +52,8 @@ struct arena_copy {
 
     struct list windows;
     struct sdei_table windows_by_base;
+    struct window
+        *recent[RECENT_WINDOWS]; /* a cache of that table, which a scan asks for each block */
     uint64_t used_pages;
     struct list loose; /* the copies that this scan has made outside the mirror */
 };
@@ -56,17 +64,21 @@ has_base(const void *window, const void *base)
     return ((const struct window *)window)->base == *(const uint64_t *)base;
 }
 
-static struct window *
-find_window(const struct arena_copy *copy, uint64_t address)
+static inline struct window *
+find_window(struct arena_copy *copy, uint64_t address)
 {
     uint64_t base = address - address % WINDOW;
+    struct window **recent = &copy->recent[address / WINDOW % RECENT_WINDOWS];
 
-    return sdei_table_find(&copy->windows_by_base, sdei_hash_word(base / WINDOW), has_base, &base);
+    if (!*recent || (*recent)->base != base)
+        *recent =
+            sdei_table_find(&copy->windows_by_base, sdei_hash_word(base / WINDOW), has_base, &base);
+    return *recent;
 }
 
 /* Call it only for a page that is known to be mapped. Returns its window. */
 static struct window *
-use_page(struct arena_copy *copy, uint64_t address)
+use_page(struct arena_copy *copy, uint64_t address, bool is_tally)
 {
     struct window *window = find_window(copy, address);
 
@@ -79,7 +91,7 @@ use_page(struct arena_copy *copy, uint64_t address)
         hash_table_add(&copy->windows_by_base, sdei_hash_word(window->base / WINDOW), window);
     }
     copy->used_pages += !(window->pages[address % WINDOW / PAGE] & IS_USED);
-    window->pages[address % WINDOW / PAGE] |= IS_USED;
+    window->pages[address % WINDOW / PAGE] |= is_tally ? IS_USED : IS_USED | IS_MIXED;
     return window;
 }
 
@@ -113,44 +125,63 @@ middle_of(uint64_t first, uint64_t second, uint64_t third)
 }
 
 static void
-merge_page(struct window *window, size_t page, const uint64_t *third)
+merge_page(struct window *window, size_t page, const uint64_t *second, const uint64_t *third)
 {
     size_t start = page * PAGE / WORD;
     uint64_t *first = window->words + start;
 
-    window->pages[page] |= IS_MIRRORED;
+    window->pages[page] |= window->pages[page] & IS_MIXED ? IS_MIRRORED : IS_FOR_TALLIES;
     if (!memcmp(first, third, PAGE))
         return;
     window->pages[page] |= HAS_MOVED;
-    memset(&window->moved[page * PAGE / LINE], 0, PAGE / LINE);
-    for (size_t i = 0; i < PAGE / WORD; i++) {
-        if (first[i] == third[i])
-            continue;
-        first[i] = middle_of(first[i], window->second[start + i], third[i]);
-        window->moved[(start + i) / 8] |= (uint8_t)(1U << i % 8);
+    for (size_t line = 0; line < PAGE / WORD; line += LINE / WORD) {
+        unsigned moved = 0;
+
+        for (size_t i = 0; i < LINE / WORD; i++)
+            moved |= (unsigned)(first[line + i] != third[line + i]) << i;
+        window->moved[(start + line) / 8] = (uint8_t)moved;
+        for (; moved; moved &= moved - 1) {
+            size_t i = line + (size_t)__builtin_ctz(moved);
+
+            first[i] = middle_of(first[i], second[i], third[i]);
+        }
     }
 }
 
-/* Copies a window's used pages, those that lie together at once. Returns false if one is not there
- * any more. */
+/* Returns false if a page is not there any more. */
+static bool
+copy_pages(struct arena_copy *copy, struct window *window, size_t page, size_t count, int pass)
+{
+    static _Alignas(PAGE) uint64_t spare[2][PIECE / WORD];
+    bool is_mixed = window->pages[page] & IS_MIXED;
+    uint64_t *const into[READS] = {window->words + page * PAGE / WORD,
+                                   is_mixed ? window->second + page * PAGE / WORD : spare[0],
+                                   spare[1]};
+
+    if (!is_mixed && pass != 1)
+        return true;
+    for (int read = 0; read < READS; read++)
+        if ((!is_mixed || read == pass) &&
+            !fetch_one(copy, window->base + page * PAGE, into[read], count * PAGE))
+            return false;
+    for (size_t i = 0; (!is_mixed || pass == READS - 1) && i < count; i++)
+        merge_page(window, page + i, into[1] + i * PAGE / WORD, into[2] + i * PAGE / WORD);
+    return true;
+}
+
+/* Copies a window's used pages, and those of one sort that lie together at once. */
 static bool
 copy_window(struct arena_copy *copy, struct window *window, int pass)
 {
-    static _Alignas(PAGE) uint64_t third[PIECE / WORD];
-    size_t most = pass < READS ? PAGES : PIECE / PAGE;
+    for (size_t page = 0, count; page < PAGES; page += count) {
+        uint8_t state = window->pages[page];
 
-    for (size_t page = 0, count; page < PAGES; page += count ? count : 1) {
-        uint64_t *into = pass == READS
-                             ? third
-                             : (pass == 1 ? window->words : window->second) + page * PAGE / WORD;
-
-        for (count = 0; count < most && page + count < PAGES && window->pages[page + count];
+        for (count = 1; count < PIECE / PAGE && page + count < PAGES &&
+                        !((window->pages[page + count] ^ state) & (IS_USED | IS_MIXED));
              count++)
             continue;
-        if (count && !fetch_one(copy, window->base + page * PAGE, into, count * PAGE))
+        if ((state & IS_USED) && !copy_pages(copy, window, page, count, pass))
             return false;
-        for (size_t i = 0; pass == READS && i < count; i++)
-            merge_page(window, page + i, third + i * PAGE / WORD);
     }
     return true;
 }
@@ -168,11 +199,11 @@ fill_mirror(struct arena_copy *copy)
 {
     bool is_whole = true;
 
-    keep_page_bits(copy, IS_USED);
-    for (int pass = 1; pass <= READS; pass++)
+    keep_page_bits(copy, IS_USED | IS_MIXED);
+    for (int pass = 0; pass < READS; pass++)
         FOR_EACH(struct window, window, &copy->windows)
             is_whole = is_whole && copy_window(copy, window, pass);
-    keep_page_bits(copy, is_whole ? IS_MIRRORED | HAS_MOVED : 0);
+    keep_page_bits(copy, is_whole ? IS_MIRRORED | IS_FOR_TALLIES | HAS_MOVED : 0);
     copy->used_pages = 0;
 }
 
@@ -214,7 +245,7 @@ read_afresh(struct arena_copy *copy, uint64_t address, size_t length)
         type_of(bytes, address, length) == SDEI_BLOCK_METRIC)
         ((struct sdei_metric *)(void *)bytes)->state |= SDEI_METRIC_CHANGING;
     for (uint64_t page = address - address % PAGE; page < address + length; page += PAGE)
-        use_page(copy, page);
+        use_page(copy, page, type_of(bytes, address, length) == SDEI_BLOCK_TALLY);
     return bytes;
 }
 
@@ -226,7 +257,7 @@ is_settled(const struct window *window, size_t offset, size_t length, bool may_h
     uint32_t type = type_of(block, offset, length);
     bool is_metric = type == SDEI_BLOCK_METRIC && length == sizeof(struct sdei_metric);
 
-    if (type == SDEI_BLOCK_TALLY || type == SDEI_BLOCK_BINS)
+    if (type == SDEI_BLOCK_BINS)
         return true;
     if (is_metric && (((const struct sdei_metric *)block)->state & SDEI_METRIC_CHANGING))
         return false;
@@ -250,11 +281,18 @@ read_copy(struct sdei_scan *scan, uint64_t address, size_t length)
         return NULL;
     if (copy->arena.reads_afresh || !window || offset + length > WINDOW)
         return read_afresh(copy, address, length);
+    if ((window->pages[offset / PAGE] & (IS_MIRRORED | IS_FOR_TALLIES)) &&
+        offset % PAGE + length <= PAGE &&
+        type_of((const char *)window->words + offset, offset, length) == SDEI_BLOCK_TALLY) {
+        if (!(window->pages[offset / PAGE] & IS_USED))
+            use_page(copy, address, true);
+        return (const char *)window->words + offset;
+    }
     for (size_t page = offset / PAGE; page * PAGE < offset + length; page++) {
         all &= window->pages[page];
         any |= window->pages[page];
-        if (all && !(window->pages[page] & IS_USED))
-            use_page(copy, window->base + page * PAGE);
+        if (all && !(window->pages[page] & IS_MIXED))
+            use_page(copy, window->base + page * PAGE, false);
     }
     return all && is_settled(window, offset, length, any & HAS_MOVED)
                ? (const char *)window->words + offset
@@ -274,7 +312,7 @@ peek(struct arena_copy *copy, uint64_t address)
     if (!window || !(window->pages[offset / PAGE] & IS_MIRRORED)) {
         if (!fetch_one(copy, address - address % PAGE, page, PAGE))
             return 0;
-        window = use_page(copy, address);
+        window = use_page(copy, address, false);
         window->pages[offset / PAGE] |= IS_MIRRORED;
         memcpy((char *)window->words + (offset - offset % PAGE), page, PAGE);
     }
@@ -297,7 +335,7 @@ find_new_pages(struct arena_copy *copy)
     uint64_t newest = copy->header.metrics;
     uint64_t holdings = copy->wants_holdings ? copy->header.holdings : 0;
 
-    keep_page_bits(copy, IS_USED);
+    keep_page_bits(copy, IS_USED | IS_MIXED);
     for (uint64_t metric = newest; metric && metric != copy->seen_metrics;
          metric = PEEK(copy, metric, struct sdei_block, next)) {
         struct sdei_metric end;
