@@ -64,6 +64,7 @@ endif
 if wanted['benchmarks'].require(papi.found(), error_message: 'the benchmarks need libpapi').allowed()
   subdir('benchmarks')
 endif
+subdir('python')
 subdir('packaging')
 
 summary(

@@ -104,10 +104,11 @@ struct sde_value {
 /* Flags of readers and watches. */
 #define SDE_WAIT 0x1u /* accept names that are not registered yet */
 #define SDE_FROM_BEGINNING                                                                         \
-    0x2u                      /* readers: DELTA events count from their creation, not from now     \
-                               */
-#define SDE_NO_CALLBACKS 0x4u /* readers: take a callback's last value instead of calling it */
-#define SDE_PER_THREAD 0x8u   /* watches: count each thread on its own */
+    0x2u                       /* readers: DELTA events count from their creation, not from now    \
+                                */
+#define SDE_NO_CALLBACKS 0x4u  /* readers: take a callback's last value instead of calling it */
+#define SDE_PER_THREAD 0x8u    /* watches: count each thread on its own */
+#define SDE_KEEP_REMOVED 0x10u /* readers: a SUM group keeps what removed DELTA members counted */
 
 /* Opens a reader with a zero of its own, which the caller closes. An unknown name is SDE_ENOEVNT,
  * and a recorder, set or histogram SDE_EINVAL: name one of its modifiers. */
@@ -125,6 +126,26 @@ int sde_reader_reset(struct sde_reader *reader);
 
 /* Reads and resets, losing nothing that other threads count meanwhile. */
 int sde_reader_take(struct sde_reader *reader, struct sde_value *values);
+
+/* ---- Measurements: the changes of all the events that match a glob ---- */
+
+struct sde_measurement;
+
+/* Follows every counter, variable, callback and group that matches, and the :CNT and :SUM
+ * modifiers, even those that come and go later. A NULL glob matches all. The caller closes it. */
+int sde_measurement_open(struct sde_measurement **measurement, const char *glob);
+
+typedef void sde_change_handler(const struct sde_event *event, const struct sde_value *change,
+                                void *user);
+
+/* Calls `handler` for each of them that has been registered at any time since the opening, with its
+ * change since then. Groups are read as under SDE_KEEP_REMOVED. It is SDE_ENOMEM if some event
+ * could not be followed. */
+int sde_measurement_read(struct sde_measurement *measurement, sde_change_handler *handler,
+                         void *user);
+
+/* NULL is a no-op. */
+void sde_measurement_close(struct sde_measurement *measurement);
 
 /* ---- Watches ---- */
 
@@ -177,6 +198,17 @@ int sde_set_unit(papi_handle_t library, const char *name, const char *unit);
 
 /* Names one value of an event, such as 2 for "solve", for tools to show. */
 int sde_set_label(papi_handle_t library, const char *name, int64_t value, const char *label);
+
+enum sde_aggregation {
+    SDE_AGGREGATE_SUM,
+    SDE_AGGREGATE_MIN,
+    SDE_AGGREGATE_MAX,
+    SDE_AGGREGATE_MEAN
+};
+
+/* Tells tools how to combine the values that a counter, variable, callback or group has in several
+ * processes. By default they are summed, unless it is INSTANT and has labels. */
+int sde_set_aggregation(papi_handle_t library, const char *name, enum sde_aggregation aggregation);
 
 struct sde_histogram;
 

@@ -5,7 +5,8 @@
  *     }
  *
  * The operator is one of < <= == != >= >. The event may be registered inside the block; one that
- * is still unknown at its end fails. The assertion is made however the block is left.
+ * is still unknown at its end fails. The assertion is made however the block is left. A SUM
+ * group keeps what its DELTA members counted, even if they are removed inside the block.
  *
  * The macro is a loop that runs once, so `break` and `continue` inside the block stop at it: they
  * end the block, and do not reach a loop or switch around it.
@@ -52,7 +53,7 @@ sde_check_begin(const char *name, const char *op, long double bound, const char 
     struct sde_check_block block = {bound, 0, name, op, file, NULL, line, false};
     bool has_value;
 
-    if (sde_reader_open(&block.reader, &name, 1, SDE_WAIT) != SDE_OK)
+    if (sde_reader_open(&block.reader, &name, 1, SDE_WAIT | SDE_KEEP_REMOVED) != SDE_OK)
         ck_abort_msg("%s:%d: %s", file, line, sde_last_error());
     block.before = sde_check_read(block.reader, &has_value);
     return block;

@@ -24,6 +24,7 @@ static const struct {
     {"profile", command_profile, "Show where an event comes from"},
     {"record", command_record, "Sample events over time, on any number of ranks"},
     {"report", command_report, "Summarise a recording"},
+    {"diff", command_diff, "Compare the totals of two runs"},
     {"export", command_export, "Convert a recording for Paje, Paraver or Perfetto, or to CSV"},
 };
 

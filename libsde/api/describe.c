@@ -1,5 +1,5 @@
-/* sde_lib.h and sde.h: descriptions, units and labels. Setting one does nothing once the library
- * has shut down. */
+/* sde_lib.h and sde.h: descriptions, units, labels and aggregations. Setting one does nothing once
+ * the library has shut down. */
 #include "registry/library.h"
 #include "registry/texts.h"
 
@@ -40,4 +40,13 @@ sde_set_label(papi_handle_t library, const char *name, int64_t value, const char
     struct sdei_status status = find(library, name, &event);
 
     return sdei_report(__func__, name, event ? sdei_label_set(event, value, label) : status);
+}
+
+int
+sde_set_aggregation(papi_handle_t library, const char *name, enum sde_aggregation aggregation)
+{
+    struct sdei_event *event;
+    struct sdei_status status = find(library, name, &event);
+
+    return sdei_report(__func__, name, event ? sdei_aggregation_set(event, aggregation) : status);
 }

@@ -1,7 +1,5 @@
 /* sde.h: listing the events, asking about each, and listening for changes to the list. */
-#include <fnmatch.h>
 #include <sde.h>
-#include <string.h>
 
 #include "api/handles.h"
 #include "api/names.h"
@@ -19,8 +17,7 @@ sde_event_next(const struct sde_event *previous, const char *glob)
     glob = sdei_api_bare_name(glob);
     for (uint32_t id = previous ? sdei_inside(previous)->id + 1 : 0; (event = sdei_catalog_get(id));
          id++)
-        if (sdei_event_is_live(event) &&
-            (!glob || !strcmp(glob, event->name) || fnmatch(glob, event->name, 0) == 0))
+        if (sdei_event_is_live(event) && sdei_api_matches(glob, event->name))
             break;
     return sdei_outside(event);
 }

@@ -1,5 +1,6 @@
 #include "api/names.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/nearest.h"
@@ -29,4 +30,10 @@ sdei_api_nearest_name(const char *wanted)
         if (sdei_event_is_live(sdei_catalog_at(id)))
             sdei_nearest_offer(&nearest, sdei_catalog_at(id)->name);
     return nearest.name;
+}
+
+bool
+sdei_api_matches(const char *glob, const char *name)
+{
+    return !glob || !strcmp(glob, name) || fnmatch(glob, name, 0) == 0;
 }

@@ -11,3 +11,6 @@ struct sdei_status sdei_api_request(const char *name, unsigned flags, struct sde
 
 /* The name of the live event that is most like `wanted`, or NULL if there is none. */
 const char *sdei_api_nearest_name(const char *wanted);
+
+/* The glob is bare. NULL matches every name, and a name matches itself whatever it holds. */
+bool sdei_api_matches(const char *glob, const char *name);

@@ -2,6 +2,7 @@
 #include <sde.h>
 
 #include "api/errors.h"
+#include "api/handles.h"
 #include "api/names.h"
 #include "base/limits.h"
 #include "base/memory.h"
@@ -34,6 +35,7 @@ add_cursor(struct sde_reader *reader, const char *name, unsigned flags)
     if (status.code != SDE_OK)
         return status;
     reader->count++;
+    cursor->process.keeps_removed = flags & SDE_KEEP_REMOVED;
     return flags & SDE_FROM_BEGINNING ? SDEI_OK : sdei_cursor_reset(cursor);
 }
 
@@ -42,7 +44,7 @@ sde_reader_open(struct sde_reader **result, const char *const *names, size_t cou
 {
     if (!result || (count && !names))
         return sdei_api_fail(__func__, NULL, NULL_ARGUMENT);
-    if (flags & ~(SDE_WAIT | SDE_FROM_BEGINNING | SDE_NO_CALLBACKS))
+    if (flags & ~(SDE_WAIT | SDE_FROM_BEGINNING | SDE_NO_CALLBACKS | SDE_KEEP_REMOVED))
         return sdei_api_fail(__func__, NULL, SDEI_INVALID("unknown flag"));
     if (count > SDEI_MAX_EVENTS)
         return sdei_api_fail(__func__, NULL, SDEI_INVALID("more than 4194304 names"));
@@ -75,15 +77,6 @@ sde_reader_close(struct sde_reader *reader)
     sdei_free(reader, reader->bytes);
 }
 
-static struct sde_value
-public_value(bool has_value, const struct sdei_value *value)
-{
-    if (!has_value)
-        return (struct sde_value){SDE_TYPE_NONE, 0, 0};
-    return (struct sde_value){value->is_real ? SDE_TYPE_REAL : SDE_TYPE_INTEGER,
-                              sdei_value_round(*value), sdei_value_as_real(*value)};
-}
-
 int
 sde_reader_read(struct sde_reader *reader, struct sde_value *values)
 {
@@ -92,7 +85,7 @@ sde_reader_read(struct sde_reader *reader, struct sde_value *values)
     for (size_t i = 0; i < reader->count; i++) {
         struct sdei_value value;
 
-        values[i] = public_value(sdei_cursor_read(&reader->cursors[i], &value), &value);
+        values[i] = sdei_public_value(sdei_cursor_read(&reader->cursors[i], &value), &value);
     }
     return SDE_OK;
 }
@@ -105,7 +98,7 @@ sde_reader_take(struct sde_reader *reader, struct sde_value *values)
     for (size_t i = 0; i < reader->count; i++) {
         struct sdei_value value;
 
-        values[i] = public_value(sdei_cursor_begin_take(&reader->cursors[i], &value), &value);
+        values[i] = sdei_public_value(sdei_cursor_begin_take(&reader->cursors[i], &value), &value);
         sdei_cursor_commit(&reader->cursors[i]);
     }
     return SDE_OK;

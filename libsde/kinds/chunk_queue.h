@@ -29,10 +29,11 @@ struct sdei_chunk_queue {
      * goes at the address `words_origin` + 8 * n. */
     uint64_t words_end;
     uintptr_t words_origin;
-    /* Consumers write these three element numbers. Any thread may read `discarded`. */
+    /* Consumers write these four element numbers. Any thread may read `discarded`. */
     _Atomic uint64_t discarded;
     uint64_t measured; /* `appended`, as sdei_recorder_measure() last found it */
     uint64_t sorted;   /* the first element that is not in the recorder's sorted copy */
+    uint64_t counted;  /* the first that is not in its octaves */
 };
 
 /* Makes a new element count. The queue's part in the arena is a tally that repeats `appended`. It

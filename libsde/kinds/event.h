@@ -34,9 +34,10 @@ struct sdei_event {
     _Atomic bool was_requested; /* a tool asked for it by name */
     _Atomic bool was_polled;    /* a poll was opened on it; any thread sets this, with no lock */
     _Atomic bool has_views;
-    _Atomic bool was_unloaded; /* it was removed because dlclose unloaded its code or data */
-    _Atomic uint8_t selection; /* any thread sets bits, with no lock: see registry/selection.c */
-    uint32_t removed_by;       /* the low 32 bits of the serial of the thread that removed it */
+    _Atomic bool was_unloaded;   /* it was removed because dlclose unloaded its code or data */
+    _Atomic uint8_t selection;   /* any thread sets bits, with no lock: see registry/selection.c */
+    _Atomic uint8_t aggregation; /* an enum sde_aggregation plus 1, or 0 if none was set */
+    uint32_t removed_by;         /* the low 32 bits of the serial of the thread that removed it */
 
     _Atomic(struct sdei_source *) source;  /* the present one; NULL for a placeholder */
     _Atomic(struct sdei_source *) sources; /* one of each kind that it ever had */
@@ -71,8 +72,8 @@ struct sdei_definition {
     bool is_unshown;        /* it gets no metric until one is needed, and so opens no arena */
 };
 
-/* Counts registrations, under the registry lock. A take loads it with no lock, so that the cursor
- * can later tell which members of a group were registered after that take. */
+/* Counts registrations and removals, under the registry lock. A take loads it with no lock, so that
+ * the cursor can later tell which members of a group came or went after that take. */
 extern _Atomic uint64_t sdei_clock;
 
 /* The sources whose kind has `changes_unseen`, so that a fork's child need not search every event

@@ -14,12 +14,16 @@ open_group(struct sdei_source *source, const void *details, bool is_revival)
     sdei_group_thaw(source);
     atomic_store(&group->operation, *(const uint32_t *)details);
     group->height = 1;
+    FOR_EACH_LINK(link, group)
+        atomic_store(&link->departure.is_with_group, false);
     return is_revival;
 }
 
 static void
 set_active(struct sdei_membership *link, bool is_active)
 {
+    if (!is_active && atomic_load(&link->is_active))
+        sdei_group_keep_member(link);
     atomic_store(&link->is_active, is_active);
     sdei_group_show_link(link);
 }
@@ -45,7 +49,7 @@ const struct sdei_kind sdei_group_kind = {
     .show = sdei_group_show,
     .show_members = sdei_group_show_members,
     .keep = sdei_group_keep,
-    .disown = sdei_metric_disown_copy,
+    .disown = sdei_group_disown,
     .is_real = sdei_group_is_real,
     .counts_by_thread = sdei_group_counts_by_thread,
 };
@@ -133,6 +137,10 @@ note_joining(struct sdei_membership *link)
         return false;
     sdei_event_sample(link->member, SDEI_SKIP_CALLBACKS, &sample);
     sdei_baseline_set(&link->at_joining, sample.total, sample.resets);
+    if (!atomic_load(&link->first_registered_at)) {
+        atomic_store(&link->first_total, sample.total_at_registration);
+        atomic_store(&link->first_registered_at, atomic_load(&link->member->registered_at));
+    }
     for (struct sdei_thread_baseline *each = atomic_load(&link->by_thread); each; each = each->next)
         if (sdei_event_sample_thread(link->member, each->thread, &sample))
             sdei_baseline_set(&each->at_joining, sample.total, sample.resets);
@@ -177,6 +185,37 @@ sdei_group_add_member(struct sdei_event *group, struct sdei_event *member)
         atomic_store(&sdei_as_group(member)->is_shared, true);
     sdei_group_raise_above(group, member);
     set_active(link, true);
+}
+
+static void
+note_departure(struct sdei_membership *link, bool is_with_group)
+{
+    struct sdei_departure *departure = &link->departure;
+    struct sdei_sample sample;
+
+    if (!atomic_load(&link->is_active) || !is_read(link->group))
+        return;
+    sdei_event_sample(link->member, SDEI_SKIP_CALLBACKS, &sample);
+    sdei_baseline_set(&departure->total, sample.total, sample.resets);
+    atomic_store(&departure->level, sample.level.bits);
+    atomic_store(&departure->total_at_reset, sample.total_at_reset);
+    atomic_store(&departure->is_32_bits, sample.is_32_bits);
+    atomic_store(&departure->is_instant, sdei_event_is_instant(link->member));
+    if (is_with_group)
+        atomic_store(&departure->is_with_group, true);
+    atomic_store(&departure->time, atomic_fetch_add(&sdei_clock, 1) + 1);
+}
+
+void
+sdei_groups_note_departures(const struct sdei_event *event)
+{
+    const struct sdei_group *group = sdei_as_group(event);
+
+    for (struct sdei_membership *link = event->memberships; link; link = link->next_of_member)
+        note_departure(link, false);
+    if (group)
+        FOR_EACH_MEMBER(link, group)
+            note_departure(link, true);
 }
 
 void

@@ -11,6 +11,10 @@ struct sdei_status sdei_group_prepare_member(struct sdei_event *group, struct sd
                                              uint32_t operation);
 void sdei_group_add_member(struct sdei_event *group, struct sdei_event *member);
 
+/* The event is about to be removed. Notes where it stands in the groups that contain it, and where
+ * its own members do. */
+void sdei_groups_note_departures(const struct sdei_event *event);
+
 /* Takes the event out of every group that contains it. */
 void sdei_groups_forget_member(const struct sdei_event *member);
 

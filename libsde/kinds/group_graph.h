@@ -31,6 +31,16 @@ struct sdei_thread_baseline {
     struct sdei_sample at_freezing;
 };
 
+/* What a member stood at when it last left a group that was being read, for cursors that keep
+ * removed members. It is written under the registry lock, while the link is still active. */
+struct sdei_departure {
+    _Atomic uint64_t time; /* by sdei_clock; 0 if there has been none */
+    struct sdei_baseline total;
+    _Atomic uint64_t level, total_at_reset;
+    _Atomic bool is_instant, is_32_bits;
+    _Atomic bool is_with_group; /* the group was removed, and has not been revived */
+};
+
 /* One member's link to one group. It is on the group's list through `next`, and on the member's
  * through `next_of_member`. It is written under the registry lock. It stays on both lists for ever,
  * and only becomes inactive when the member leaves, so group reads need no lock. */
@@ -42,6 +52,11 @@ struct sdei_membership {
     struct sdei_baseline at_joining;
     _Atomic(struct sdei_thread_baseline *) by_thread;
     _Atomic(struct sdei_member_block *) shown; /* any thread sets it: see group_show.c */
+    _Atomic(struct sdei_metric *) remains; /* what `shown` points to while the link is inactive */
+    struct sdei_departure departure;
+    /* The member's `registered_at`, and its total then, from the first time that it joined while
+     * the group was being read; or 0. */
+    _Atomic uint64_t first_registered_at, first_total;
 };
 
 /* Written under the registry lock. With no lock, a group read uses only the atomic fields,
@@ -96,6 +111,9 @@ sdei_active_from(struct sdei_membership *link)
 #define FOR_EACH_MEMBER(link, group)                                                               \
     for (struct sdei_membership * (link) = sdei_active_from(atomic_load(&(group)->members));       \
          (link); (link) = sdei_active_from((link)->next))
+
+/* This one has the inactive links too. */
+#define FOR_EACH_LINK(link, group) SDEI_FOR_EACH(struct sdei_membership, link, &(group)->members)
 
 static inline struct sdei_thread_baseline *
 sdei_find_thread_baseline(const struct sdei_membership *link, const struct sdei_thread *thread)
@@ -175,6 +193,11 @@ void sdei_group_show(struct sdei_source *source, struct sdei_metric *metric,
                      enum sdei_showing showing);
 void sdei_group_show_members(struct sdei_source *source);
 void sdei_group_keep(struct sdei_source *source, bool is_final);
+void sdei_group_disown(struct sdei_source *source, struct sdei_metric *metric);
+
+/* Copies what a DELTA member of a SUM group has counted to the link's `remains`. The caller holds
+ * the registry lock, and is about to make the link inactive. */
+void sdei_group_keep_member(struct sdei_membership *link);
 
 /* Brings the arena up to date with whether the link is active. */
 void sdei_group_show_link(struct sdei_membership *link);

@@ -234,7 +234,8 @@ enable_histogram(struct sdei_event *event, struct sdei_source *source, bool is_e
 }
 
 static const struct sdei_modifier modifiers[] = {
-    {":CNT", "Number of recorded values.", &figure_kind, SDEI_BINS_COUNT, SDEI_MERGE_SUM},
+    {SDEI_COUNT_SUFFIX, "Number of recorded values.", &figure_kind, SDEI_BINS_COUNT,
+     SDEI_MERGE_SUM},
     {":SUM", "Sum of the recorded values.", &figure_kind, SDEI_BINS_SUM, SDEI_MERGE_SUM},
     {":MIN", "Smallest recorded value.", &figure_kind, SDEI_BINS_MINIMUM, SDEI_MERGE_MINIMUM},
     {":MAX", "Largest recorded value.", &figure_kind, SDEI_BINS_MAXIMUM, SDEI_MERGE_MAXIMUM},

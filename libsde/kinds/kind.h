@@ -61,7 +61,7 @@ enum sdei_merge {
     SDEI_MERGE_SUM,
     SDEI_MERGE_MINIMUM,
     SDEI_MERGE_MAXIMUM,
-    SDEI_MERGE_MEAN, /* weighted by the parent's count: only an estimate for a quantile */
+    SDEI_MERGE_MEAN, /* weighted by the parent's count, if no buckets give a better figure */
 };
 
 /* An event that is registered and removed with another, its parent, as "name:CNT" is. */
@@ -71,6 +71,8 @@ struct sdei_modifier {
     int figure; /* tells `kind` which figure to compute, such as which percentile */
     enum sdei_merge merge;
 };
+
+#define SDEI_COUNT_SUFFIX ":CNT" /* of the modifier that counts a collection's items */
 
 /* One row of the table. All fields but `name`, `number` and `size` are optional. */
 struct sdei_kind {

@@ -133,6 +133,9 @@ create(struct sdei_source *source, const struct sdei_metric *parent, bool is_inh
     for (const struct sdei_label *label = atomic_load(&event->labels); label;
          label = atomic_load(&label->next))
         sdei_metric_add_text(metric, SDEI_BLOCK_LABEL, atomic_load(&label->text), label->value);
+    if (atomic_load(&event->aggregation))
+        sdei_metric_add_text(metric, SDEI_BLOCK_AGGREGATION, "",
+                             atomic_load(&event->aggregation) - 1);
     if (source->kind->show)
         source->kind->show(source, metric, is_inherited ? SDEI_SHOW_INHERITED : SDEI_SHOW_NEW);
     return metric;

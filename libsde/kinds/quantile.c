@@ -6,6 +6,7 @@
 #include "kinds/figure.h"
 #include "kinds/metric.h"
 #include "kinds/recorder.h"
+#include "layout/bins.h"
 
 /* The user's comparator must not run under the recorder's lock. So a reader borrows the sorted
  * copy, drops the lock while it sorts, and then returns the copy. A reader that finds the copy
@@ -111,12 +112,17 @@ enum selection {
 static enum selection
 select_from(const struct sdei_sorted *sorted, const struct sdei_source *quantile, void *output)
 {
-    size_t count = sorted->count, index = count * (size_t)sdei_figure_number(quantile) / 100;
+    int figure = sdei_figure_number(quantile);
 
-    if (count == 0)
+    if (sorted->count == 0)
         return IS_EMPTY;
-    memcpy(output, sdei_sorted_select(sorted, index < count ? index : count - 1),
-           sorted->element_size);
+
+    size_t index = figure == SDEI_BINS_MINIMUM ? 0
+                   : figure == SDEI_BINS_MAXIMUM
+                       ? sorted->count - 1
+                       : sdei_percentile_rank(sorted->count, (uint64_t)figure);
+
+    memcpy(output, sdei_sorted_select(sorted, index), sorted->element_size);
     return SELECTED;
 }
 
@@ -222,7 +228,7 @@ sample_quantile(struct sdei_source *source, enum sdei_sampling sampling, struct 
     return has_value;
 }
 
-/* A quantile's metric covers all the recorder's lives. If the earlier ones left a value, that is in
+/* If the recorder's earlier lives left a value in a quantile's metric, that is in
  * its `origin`, and its `floor` is 1. */
 static void
 show_quantile(struct sdei_source *source, struct sdei_metric *metric, enum sdei_showing showing)
@@ -239,46 +245,28 @@ show_quantile(struct sdei_source *source, struct sdei_metric *metric, enum sdei_
         sdei_metric_change_state(metric, 0, SDEI_METRIC_COPIED | SDEI_METRIC_ESTIMATE);
 }
 
-/* Lives are combined as sdetool combines processes. `share` is the present life's, by count. */
-static struct sdei_value
-combine_lives(int percent, struct sdei_value past, struct sdei_value present, double share)
-{
-    if (percent == 0 || percent == 100)
-        return sdei_value_is_less(past, present) == (percent == 0) ? past : present;
-
-    struct sdei_value mean =
-        sdei_real(sdei_value_as_real(past) * (1 - share) + sdei_value_as_real(present) * share);
-
-    return present.is_real ? mean : sdei_integer(sdei_value_round(mean));
-}
-
-/* The caller holds the recorder's lock. */
+/* The sorted copy has only this life's elements, and those that were inherited too. If those are
+ * not just the process's own, the copy is an estimate, and a reader goes by the octaves instead.
+ * The caller holds the recorder's lock. */
 static void
 copy_to_metric(const struct sdei_source *source, struct sdei_metric *metric,
                const struct sdei_metric *parent, bool is_final)
 {
-    uint64_t length = sdei_recorder_own_length(sdei_figure_parent(source), parent);
-    uint64_t past_length = atomic_load(&parent->floor) - atomic_load(&parent->inherited);
-    int percent = sdei_figure_number(source);
-    bool has_past = atomic_load(&metric->floor);
+    const struct sdei_recorder *recorder = sdei_figure_parent(source);
+    bool has_own = sdei_recorder_own_length(recorder, parent),
+         has_past = atomic_load(&metric->floor);
     union sdei_typed element = {0};
 
-    if (length && select_quantile(source, &element) == FAILED)
+    if (has_own && select_quantile(source, &element) == FAILED)
         return;
-
-    struct sdei_value value = sdei_load_typed(&element, type_of(source));
-    struct sdei_value past = sdei_value_from_bits(atomic_load(&metric->origin), value.is_real);
-
-    if (has_past)
-        value = length ? combine_lives(percent, past, value,
-                                       (double)length / (double)(length + past_length))
-                       : past;
-    atomic_store(&metric->value, value.bits);
-    sdei_metric_change_state(metric,
-                             (length || has_past ? SDEI_METRIC_COPIED : 0) |
-                                 (length && has_past && percent % 100 ? SDEI_METRIC_ESTIMATE : 0) |
-                                 (is_final ? SDEI_METRIC_FINAL : 0),
-                             SDEI_METRIC_COPIED);
+    atomic_store(&metric->value, has_own ? sdei_load_typed(&element, type_of(source)).bits
+                                         : atomic_load(&metric->origin));
+    sdei_metric_change_state(
+        metric,
+        (has_own || has_past ? SDEI_METRIC_COPIED : 0) |
+            (has_own && atomic_load(&parent->floor) ? SDEI_METRIC_ESTIMATE : 0) |
+            (is_final ? SDEI_METRIC_FINAL : 0),
+        SDEI_METRIC_COPIED);
 }
 
 static void
@@ -291,8 +279,10 @@ refresh_quantile(struct sdei_source *source, bool is_final)
     if (!metric || !parent || !sdei_lock_is_in_reach(&recorder->lock))
         return;
     sdei_recorder_lock(recorder);
-    if (!recorder->is_removed && recorder->sorted.type != SDEI_NOT_BUILT_IN)
+    if (!recorder->is_removed && recorder->sorted.type != SDEI_NOT_BUILT_IN) {
+        sdei_octaves_update(recorder, parent);
         copy_to_metric(source, metric, parent, is_final);
+    }
     sdei_recorder_unlock(recorder);
 }
 

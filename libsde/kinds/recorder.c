@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "kinds/figure.h"
 #include "kinds/metric.h"
+#include "layout/bins.h"
 
 static struct sdei_shard *
 create_queue(uint32_t index)
@@ -196,6 +197,7 @@ sdei_recorder_reset(struct sdei_source *source)
 
     sdei_recorder_lock(recorder);
     discard_all(recorder);
+    sdei_octaves_reset(metric);
     if (metric)
         atomic_store(&metric->origin, count_discarded(recorder) - atomic_load(&metric->floor));
     sdei_recorder_unlock(recorder);
@@ -306,8 +308,10 @@ static void
 close_recorder(struct sdei_source *source)
 {
     struct sdei_recorder *recorder = (struct sdei_recorder *)source;
+    const struct sdei_metric *metric = sdei_metric_of(source);
 
     sdei_recorder_lock(recorder);
+    sdei_octaves_end_life(metric);
     recorder->is_removed = true;
     sdei_recorder_unlock(recorder);
 }
@@ -338,12 +342,15 @@ static const struct sdei_kind count_kind = {
 };
 
 static const struct sdei_modifier modifiers[] = {
-    {":CNT", "Number of recorded elements.", &count_kind, 0, SDEI_MERGE_SUM},
-    {":MIN", "Smallest recorded element.", &sdei_quantile_kind, 0, SDEI_MERGE_MINIMUM},
-    {":Q1", "First quartile of the recorded elements.", &sdei_quantile_kind, 25, SDEI_MERGE_MEAN},
-    {":MED", "Median of the recorded elements.", &sdei_quantile_kind, 50, SDEI_MERGE_MEAN},
-    {":Q3", "Third quartile of the recorded elements.", &sdei_quantile_kind, 75, SDEI_MERGE_MEAN},
-    {":MAX", "Largest recorded element.", &sdei_quantile_kind, 100, SDEI_MERGE_MAXIMUM},
+    {SDEI_COUNT_SUFFIX, "Number of recorded elements.", &count_kind, SDEI_BINS_COUNT,
+     SDEI_MERGE_SUM},
+    {":MIN", "Smallest recorded element.", &sdei_quantile_kind, SDEI_BINS_MINIMUM,
+     SDEI_MERGE_MINIMUM},
+    {":Q1", "First quartile of the recorded elements.", &sdei_quantile_kind, 250, SDEI_MERGE_MEAN},
+    {":MED", "Median of the recorded elements.", &sdei_quantile_kind, 500, SDEI_MERGE_MEAN},
+    {":Q3", "Third quartile of the recorded elements.", &sdei_quantile_kind, 750, SDEI_MERGE_MEAN},
+    {":MAX", "Largest recorded element.", &sdei_quantile_kind, SDEI_BINS_MAXIMUM,
+     SDEI_MERGE_MAXIMUM},
 };
 
 const struct sdei_kind sdei_recorder_kind = {

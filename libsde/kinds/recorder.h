@@ -57,7 +57,7 @@ sdei_recorder_append_word(const struct sdei_event *event, const void *element)
 
 void sdei_recorder_reset(struct sdei_source *source);
 
-/* The rest is shared by recorder.c and quantile.c. */
+/* The rest is shared by recorder.c, quantile.c and octaves.c. */
 #define SDEI_FOR_EACH_QUEUE(queue, recorder)                                                       \
     SDEI_FOR_EACH_SHARD(struct sdei_chunk_queue, queue, &(recorder)->queues)
 
@@ -74,3 +74,8 @@ size_t sdei_recorder_measure(const struct sdei_recorder *recorder);
 void sdei_recorder_copy_measured(const struct sdei_recorder *recorder, size_t length,
                                  unsigned char *elements);
 void sdei_recorder_forget_sorted(struct sdei_recorder *recorder);
+
+/* So does the caller of these, from octaves.c. The last two take a NULL metric too. */
+void sdei_octaves_update(struct sdei_recorder *recorder, struct sdei_metric *metric);
+void sdei_octaves_end_life(const struct sdei_metric *metric);
+void sdei_octaves_reset(const struct sdei_metric *metric);

@@ -124,6 +124,28 @@ show_set(struct sdei_source *source, struct sdei_metric *metric, enum sdei_showi
     SDEI_STORE(&metric->floor, set->contents.total);
 }
 
+/* Of keys with the same count, the first in the table comes first. */
+static void
+copy_top_keys(const struct sdei_multiset *contents, struct sdei_top_counts *top)
+{
+    bool is_filled[SDEI_TOP_COUNTS] = {0};
+
+    for (size_t i = 0; i < contents->capacity; i++) {
+        const struct sdei_element *element = &contents->places[i];
+        size_t rank = 0;
+
+        while (rank < SDEI_TOP_COUNTS && (is_filled[rank] || top->counts[rank] != element->count))
+            rank++;
+        if (!element->count || rank == SDEI_TOP_COUNTS)
+            continue;
+        is_filled[rank] = true;
+        top->keys[rank].type_id = element->type_id;
+        top->keys[rank].size = element->key_size;
+        memcpy(top->keys[rank].bytes, sdei_element_bytes(element),
+               element->key_size < SDEI_KEY_BYTES ? element->key_size : SDEI_KEY_BYTES);
+    }
+}
+
 /* It scans the whole set, so it is left for the end. Of several lives, the largest is shown. */
 static void
 refresh_top_counts(struct sdei_source *source, bool is_final)
@@ -142,6 +164,7 @@ refresh_top_counts(struct sdei_source *source, bool is_final)
     if (top) {
         top->distinct = contents->distinct;
         sdei_multiset_highest_counts(contents, top->counts, SDEI_TOP_COUNTS);
+        copy_top_keys(contents, top);
         sdei_arena_push(&metric->attributes, &top->block);
     }
     if (contents->total && set->largest_life)

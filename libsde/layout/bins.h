@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <math.h>
 #include <stddef.h>
 
 #include "base/value.h"
@@ -38,6 +39,29 @@ sdei_bucket_of(uint64_t value)
 /* The value that stands for a bucket, and the highest that it holds. */
 uint64_t sdei_bucket_middle(size_t bucket);
 uint64_t sdei_bucket_top(size_t bucket);
+
+/* A recorder's elements may be negative or real, so its buckets have keys of their own, in the
+ * order of their values: the top 17 bits of the magnitude as a double, inverted if it is negative.
+ * NaN is last. An octave's number is its first key over SDEI_OCTAVE_BUCKETS. */
+enum {
+    SDEI_ELEMENT_KEYS = 1 << 17, /* on each side of 0 */
+};
+
+static inline int32_t
+sdei_element_bucket(struct sdei_value element)
+{
+    struct sdei_value real = sdei_real(sdei_value_as_real(element));
+    int32_t key = (int32_t)((real.bits & INT64_MAX) >> SDEI_DROPPED_BITS);
+
+    return isnan(real.real) ? SDEI_ELEMENT_KEYS - 1 : real.real < 0 ? ~key : key;
+}
+
+static inline bool
+sdei_element_is_less(struct sdei_value left, struct sdei_value right)
+{
+    return right.is_real && isnan(right.real) ? !isnan(sdei_value_as_real(left))
+                                              : sdei_value_is_less(left, right);
+}
 
 /* The buckets from `first` to `last` are the only ones that can hold anything. */
 struct sdei_bins_range {

@@ -18,7 +18,9 @@ enum {
     SDEI_ARENA_VERSION = 1,
     SDEI_MAX_SEGMENTS = 64,
     SDEI_BUCKETS = (63 << 6) + 1,
+    SDEI_OCTAVE_BUCKETS = 1 << 6,
     SDEI_TOP_COUNTS = 5,
+    SDEI_KEY_BYTES = 64,
     SDEI_MARK_SLOTS = 1 << 15,
 };
 
@@ -72,6 +74,8 @@ enum sdei_block_type {
     SDEI_BLOCK_THREAD,
     SDEI_BLOCK_HOLDING,
     SDEI_BLOCK_PAST_HOLDING,
+    SDEI_BLOCK_AGGREGATION,
+    SDEI_BLOCK_OCTAVE,
 };
 
 /* The start of every block. A reader skips types that it does not know, and any bytes beyond the
@@ -107,7 +111,7 @@ enum sdei_metric_state {
     SDEI_METRIC_INHERITED = 4,   /* it was registered before the fork that made this process */
     SDEI_METRIC_COPIED = 8,      /* `value` is a copy of the value */
     SDEI_METRIC_FINAL = 16,      /* that copy is the last */
-    SDEI_METRIC_ESTIMATE = 32,   /* it combines several lives of a collection, inexactly */
+    SDEI_METRIC_ESTIMATE = 32,   /* it is not of just the process's own items, over all lives */
     SDEI_METRIC_SUPERSEDED = 64, /* another metric has its name now, and it counts as 0 */
     SDEI_METRIC_CHANGING = 128,  /* its fields do not agree just now */
     SDEI_METRIC_WHOLE = 256,     /* the process's own: its modifiers or members are there too */
@@ -120,7 +124,7 @@ enum sdei_metric_state {
 struct sdei_metric {
     struct sdei_block block;
     uint64_t name;
-    _Atomic uint64_t attributes; /* a list of texts and top counts, newest first */
+    _Atomic uint64_t attributes; /* a list of texts, top counts and octaves, newest first */
     _Atomic uint64_t link;
     _Atomic uint64_t value, origin;
     _Atomic uint64_t inherited; /* the part of an INSTANT value that was there at the fork */
@@ -182,21 +186,39 @@ struct sdei_past_holding {
     uint64_t metric, thread, amount, origin;
 };
 
+/* A member that has left has 0; or in a SUM group, a metric in no list with what it had counted. */
 struct sdei_member_block {
     struct sdei_block block;
-    _Atomic uint64_t metric; /* 0 while it is out of the group */
+    _Atomic uint64_t metric;
 };
 
-/* A description, a unit, a label or a module's path. */
+/* A description, a unit, a label, an aggregation or a module's path. */
 struct sdei_text_block {
     struct sdei_block block;
     uint64_t text;
-    int64_t number; /* a label's value, or a module's number */
+    int64_t number; /* a label's value, an enum sde_aggregation, or a module's number */
 };
 
 struct sdei_top_counts {
     struct sdei_block block;
     uint64_t distinct, counts[SDEI_TOP_COUNTS];
+    /* A block may end here. */
+    struct sdei_top_key {
+        uint32_t type_id, size;
+        unsigned char bytes[SDEI_KEY_BYTES]; /* a longer key is cut */
+    } keys[SDEI_TOP_COUNTS];
+};
+
+/* The elements of a numeric recorder that have one sign and one power of two, over all its lives in
+ * this process. It is brought up to date along with the copies of the quantiles. */
+struct sdei_octave {
+    struct sdei_block block;
+    int32_t number; /* see layout/bins.h */
+    uint32_t is_real;
+    struct sdei_octave_counts {
+        _Atomic uint64_t count, minimum, maximum;
+        _Atomic uint64_t buckets[SDEI_OCTAVE_BUCKETS];
+    } all, past; /* the second is the process's own: what a reset takes the first back to */
 };
 
 /* A ring of the marks of one event. Slots are numbered from 0, and wrap. A thread claims the slot

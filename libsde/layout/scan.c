@@ -82,7 +82,7 @@ read_sum(struct sdei_scan *scan, const struct sdei_metric *metric)
 
     struct sdei_reading reading = reading_of(metric, sum - origin);
 
-    reading.origins = atomic_load(&metric->mode) & PAPI_SDE_INSTANT ? 0 : origin;
+    reading.origins = atomic_load(&metric->state) & SDEI_METRIC_LEVEL ? 0 : origin;
     return reading;
 }
 

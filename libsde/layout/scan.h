@@ -9,7 +9,7 @@
 /* A metric's value. Unless it is a level, it leaves out what the process inherited at a fork. */
 struct sdei_reading {
     struct sdei_value now;
-    uint64_t origins; /* the sum of those of its DELTA counters, which changes at a reset of one */
+    uint64_t origins; /* the sum of those of its counts, which changes at a reset of one */
     bool has_value;
     bool is_level;     /* it is INSTANT, or a group of such; and so has no changes to add up */
     bool is_inherited; /* it is a level that stands as it did at the fork */

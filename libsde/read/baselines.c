@@ -139,7 +139,7 @@ sdei_baselines_clear(struct sdei_baselines *from)
 {
     from->first_member = NULL;
     sdei_table_free(&from->members, sizeof(struct sdei_member));
-    from->is_taking = from->is_short_of_memory = false;
+    from->is_taking = from->is_short_of_memory = from->keeps_removed = false;
     SDEI_STORE(&from->taken_at, 0);
     SDEI_STORE(&from->names_at_take, 0);
 }

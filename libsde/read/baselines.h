@@ -16,6 +16,8 @@ struct sdei_baselines {
     struct sdei_table members;  /* a struct sdei_member for each leaf of a group, keyed by event */
     _Atomic uint64_t commits;   /* a commit adds 1 before it moves the members' baselines */
 
+    bool keeps_removed; /* see SDE_KEEP_REMOVED; set before the first read */
+
     /* The values of sdei_clock and sdei_catalog_count() when the last committed take began. They
      * tell whether a member that has no baseline was registered, or first named, after that
      * take. */

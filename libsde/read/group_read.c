@@ -5,9 +5,11 @@
 struct reading {
     struct sdei_baselines *from;
     enum sdei_sampling sampling;
-    bool is_take, met_process_wide_leaf;
+    bool is_take, is_of_removed_group, met_process_wide_leaf;
     uint64_t commits; /* `from->commits`, loaded before any member was sampled */
     struct sdei_table visits;
+    const struct sdei_group *
+        *path; /* the groups being read, by depth; NULL unless removed members are kept */
 };
 
 static void
@@ -46,33 +48,116 @@ recall_leaf(const struct sdei_frozen_link *frozen, const struct sdei_thread *thr
     return frozen->counts_by_thread;
 }
 
+static struct sdei_visit read_members(void *walk, const struct sdei_group *group, unsigned depth);
+
+/* A member that comes and goes is measured from its first life in the group, not its latest. */
+static struct sdei_visit
+read_leaf(struct reading *reading, const struct sdei_membership *link, struct sdei_leaf *leaf)
+{
+    struct sdei_baselines *from = reading->from;
+    uint64_t first = from->keeps_removed ? atomic_load(&link->first_registered_at) : 0;
+
+    if (first > atomic_load(&from->taken_at)) {
+        leaf->registered_at = first;
+        leaf->sample.total_at_registration = atomic_load(&link->first_total);
+    }
+    return (struct sdei_visit){
+        .has_value = true,
+        .value = reading->is_take ? sdei_baselines_take_member(from, leaf)
+                                  : sdei_baselines_read_member(from, leaf, reading->commits)};
+}
+
+static struct sdei_visit
+read_member(struct reading *reading, const struct sdei_group *group,
+            const struct sdei_membership *link, unsigned depth)
+{
+    const struct sdei_thread *thread = reading->from->thread;
+    const struct sdei_frozen_link *frozen = group->is_copy ? (const void *)link : NULL;
+    const struct sdei_group *nested = frozen ? frozen->nested : sdei_as_group(link->member);
+    struct sdei_leaf leaf;
+
+    if (nested)
+        return sdei_group_visit_once(&reading->visits, nested, depth + 1, read_members, reading);
+    if (frozen ? recall_leaf(frozen, thread, &leaf)
+               : sdei_sample_leaf(link, reading->sampling, thread, &leaf))
+        return read_leaf(reading, link, &leaf);
+    reading->met_process_wide_leaf |= thread != NULL;
+    return (struct sdei_visit){0};
+}
+
+static struct sdei_leaf
+leaf_at_departure(const struct sdei_membership *link)
+{
+    const struct sdei_departure *departure = &link->departure;
+    struct sdei_value total = sdei_baseline_total(&departure->total);
+    struct sdei_leaf leaf = {
+        link->member,
+        {.level = sdei_value_from_bits(atomic_load(&departure->level), total.is_real),
+         .total = total,
+         .total_at_reset = atomic_load(&departure->total_at_reset),
+         .resets = atomic_load(&departure->total.resets),
+         .is_32_bits = atomic_load(&departure->is_32_bits)},
+        .is_instant = atomic_load(&departure->is_instant)};
+
+    sdei_baseline_copy(&leaf.at_joining, &link->at_joining);
+    return leaf;
+}
+
+/* A removed group stands as it was, except that its levels are gone from the groups around it. */
+static bool
+still_counts(const struct reading *reading, const struct sdei_group *group,
+             const struct sdei_departure *departure)
+{
+    bool is_instant = atomic_load(&departure->is_instant);
+
+    if (atomic_load(&departure->time) <= atomic_load(&reading->from->taken_at))
+        return false;
+    return atomic_load(&departure->is_with_group)
+               ? !is_instant || reading->is_of_removed_group
+               : !is_instant && atomic_load(&group->operation) == PAPI_SDE_SUM;
+}
+
+/* A take also notes a baseline for a member that counts no more, in case it comes back. Former
+ * members may form a cycle, so a group that is on the path already is left out. */
+static struct sdei_visit
+read_former_member(struct reading *reading, const struct sdei_group *group,
+                   const struct sdei_membership *link, unsigned depth)
+{
+    const struct sdei_group *nested = sdei_as_group(link->member);
+    bool counts = still_counts(reading, group, &link->departure);
+    struct sdei_visit part = {0};
+
+    for (unsigned level = 1; nested && level <= depth; level++)
+        if (reading->path[level] == nested)
+            return part;
+    if (counts && !nested) {
+        struct sdei_leaf leaf = leaf_at_departure(link);
+
+        return read_leaf(reading, link, &leaf);
+    }
+    if (counts || reading->is_take)
+        part = read_member(reading, group, link, depth);
+    part.has_value &= counts;
+    return part;
+}
+
 static struct sdei_visit
 read_members(void *walk, const struct sdei_group *group, unsigned depth)
 {
     struct reading *reading = walk;
-    struct sdei_baselines *from = reading->from;
     uint32_t operation = atomic_load(&group->operation);
     struct sdei_visit all = {0};
 
-    FOR_EACH_MEMBER(link, group) {
-        const struct sdei_frozen_link *frozen = group->is_copy ? (void *)link : NULL;
-        const struct sdei_group *nested = frozen ? frozen->nested : sdei_as_group(link->member);
-        struct sdei_leaf leaf;
+    if (reading->path)
+        reading->path[depth] = group;
+    FOR_EACH_LINK(link, group) {
+        struct sdei_visit part = atomic_load(&link->is_active)
+                                     ? read_member(reading, group, link, depth)
+                                 : reading->path ? read_former_member(reading, group, link, depth)
+                                                 : (struct sdei_visit){0};
 
-        if (nested) {
-            struct sdei_visit part =
-                sdei_group_visit_once(&reading->visits, nested, depth + 1, read_members, walk);
-
-            if (part.has_value)
-                combine(&all, operation, part.value);
-        } else if (frozen ? recall_leaf(frozen, from->thread, &leaf)
-                          : sdei_sample_leaf(link, reading->sampling, from->thread, &leaf)) {
-            combine(&all, operation,
-                    reading->is_take ? sdei_baselines_take_member(from, &leaf)
-                                     : sdei_baselines_read_member(from, &leaf, reading->commits));
-        } else if (from->thread) {
-            reading->met_process_wide_leaf = true;
-        }
+        if (part.has_value)
+            combine(&all, operation, part.value);
     }
     return all;
 }
@@ -81,13 +166,19 @@ bool
 sdei_group_read(struct sdei_group *group, struct sdei_baselines *from, enum sdei_sampling sampling,
                 bool is_take, struct sdei_value *value)
 {
-    struct reading reading = {from, sampling, is_take, .commits = atomic_load(&from->commits)};
+    const struct sdei_group *path[SDEI_MAX_GROUP_DEPTH + 1];
+    struct reading reading = {from,
+                              sampling,
+                              is_take,
+                              !sdei_event_is_live(group->source.event),
+                              .commits = atomic_load(&from->commits),
+                              .path = from->keeps_removed ? path : NULL};
     struct sdei_pass pass;
 
     *value = read_members(&reading, group, 1).value;
     /* A removal freezes a copy of the group before it unlinks the members. So if a removal made the
      * walk above miss any member, the frozen copy exists by now, and we read that instead. */
-    if (sdei_guard_enter(&group->guard, &pass)) {
+    if (!from->keeps_removed && sdei_guard_enter(&group->guard, &pass)) {
         if (group->frozen)
             *value = read_members(&reading, group->frozen, 1).value;
         sdei_guard_leave(&pass);

@@ -37,6 +37,8 @@ freeze(struct sdei_event *event)
         source->kind->keep(source, true);
     if (sdei_event_is_live(event) && source->kind->freeze && is_being_read(event))
         source->kind->freeze(event, source);
+    if (sdei_event_is_live(event))
+        sdei_groups_note_departures(event);
 }
 
 /* Marks one event as removed, takes it out of its groups and closes its source. It is safe to

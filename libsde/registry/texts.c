@@ -82,3 +82,20 @@ sdei_label_set(struct sdei_event *event, int64_t value, const char *text)
     sdei_registry_unlock();
     return status;
 }
+
+struct sdei_status
+sdei_aggregation_set(struct sdei_event *event, enum sde_aggregation aggregation)
+{
+    if ((unsigned)aggregation > SDE_AGGREGATE_MEAN)
+        return SDEI_INVALID("unknown aggregation");
+    if (!sdei_event_kind(event)->is_plain_number || atomic_load(&event->parent))
+        return SDEI_INVALID("only a counter, variable, callback or group has an aggregation");
+    sdei_registry_lock();
+
+    struct sdei_metric *metric = sdei_metric_obtain(atomic_load(&event->source));
+
+    if (atomic_exchange(&event->aggregation, (uint8_t)(aggregation + 1)) != aggregation + 1)
+        sdei_metric_add_text(metric, SDEI_BLOCK_AGGREGATION, "", aggregation);
+    sdei_registry_unlock();
+    return SDEI_OK;
+}

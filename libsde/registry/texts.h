@@ -10,3 +10,4 @@ struct sdei_status sdei_unit_set(struct sdei_event *event, const char *text);
 
 /* Appends a label to the event's list. Of two labels for one value, the later stands. */
 struct sdei_status sdei_label_set(struct sdei_event *event, int64_t value, const char *text);
+struct sdei_status sdei_aggregation_set(struct sdei_event *event, enum sde_aggregation aggregation);

@@ -122,13 +122,15 @@ is_last_thread(void)
     return count <= 2;
 }
 
-/* The agent samples a little before sdetool does, so that sdetool finds fresh values. */
+/* The agent samples a little before sdetool does, so that sdetool finds fresh values. With no
+ * intervals it still calls the callbacks, since one may be unregistered before the end. */
 static int64_t
 next_sample(void)
 {
     int64_t lead = settings.interval / 4 < LONGEST_LEAD ? settings.interval / 4 : LONGEST_LEAD;
 
-    return settings.interval ? next_tick(settings.epoch - lead, settings.interval) : INT64_MAX;
+    return settings.interval ? next_tick(settings.epoch - lead, settings.interval)
+                             : monotonic_now() + LONGEST_SLEEP;
 }
 
 /* No call begins during a fork, or the child could inherit a lock that the callback holds. */
@@ -150,7 +152,8 @@ run_worker(void *unused)
             continue;
         if (!atomic_load(&forks))
             call_callbacks(false);
-        services->summarise(false);
+        if (settings.interval)
+            services->summarise(false);
         tick = next_sample();
     }
     /* The program's exit handlers may now run on this thread, and should be open to signals. */

@@ -9,6 +9,7 @@ int command_serve(int argc, char **argv);
 int command_profile(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);
+int command_diff(int argc, char **argv);
 int command_export(int argc, char **argv);
 
 /* The same, in each plugin. */

@@ -74,7 +74,8 @@ pass_value(void *user, const struct process_event *process_event, struct sde_val
         rank_event->latest = process_event->value;
     else if (process_event->is_inherited)
         return;
-    else if (rank_event->event->merge == SDEI_MERGE_SUM && !rank_event->event->was_real)
+    else if (rank_event->event->merge == SDEI_MERGE_SUM && !rank_event->event->was_real &&
+             !event_is_state(rank_event->event))
         rank_event->latest =
             value_add(rank_event->latest, value_add(process_event->value, before, -1), 1);
     else
@@ -114,6 +115,25 @@ list_ranks(const struct run *run)
     return ranks;
 }
 
+static void
+name_event(struct job *job, const struct event *event)
+{
+    const char **doubt = &job->trace.doubts[event->id];
+
+    FOR_EACH(const struct rank_event, rank_event, &event->rank_events) {
+        struct total total = total_of_rank_event(rank_event);
+
+        if (total.is_stale || total.is_estimate)
+            *doubt = total.is_stale ? "stale" : "estimate";
+    }
+
+    char *name = *doubt && !job->exporter->marks_doubts ? new_text("%s (%s)", event->name, *doubt)
+                                                        : new_text("%s", event->name);
+
+    job->trace.texts[event->id] = job->exporter->name_of(name, job->trace.output);
+    free(name);
+}
+
 static bool
 write_trace(const struct exporter *exporter, struct run *run, const struct output *output)
 {
@@ -124,10 +144,11 @@ write_trace(const struct exporter *exporter, struct run *run, const struct outpu
                        .events = run_chosen_with_modifiers(run),
                        .ranks = list_ranks(run),
                        .duration = run->end - run->start,
-                       .texts = new_zeroed(run->events.count, sizeof(char *))}};
+                       .texts = new_zeroed(run->events.count, sizeof(char *)),
+                       .doubts = new_zeroed(run->events.count, sizeof(char *))}};
 
     FOR_EACH(const struct event, event, &job.trace.events)
-        job.trace.texts[event->id] = exporter->name_of(event, output->stream);
+        name_event(&job, event);
     exporter->begin(&job.trace);
     replay_merged(run, &(struct visitor){.value = pass_value, .mark = pass_mark, .user = &job});
     if (exporter->end)
@@ -135,6 +156,7 @@ write_trace(const struct exporter *exporter, struct run *run, const struct outpu
     for (size_t id = 0; id < run->events.count; id++)
         free(job.trace.texts[id]);
     free(job.trace.texts);
+    free(job.trace.doubts);
     list_clear(&job.trace.events, NULL);
     list_clear(&job.trace.ranks, NULL);
     return !job.trace.has_failed;

@@ -69,7 +69,10 @@ parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp parser = {
     .options =
         (const struct argp_option[]){
-            {"output", 'o', "DIR", 0, "The folder for the recording", 0},
+            {"output", 'o', "DIR", 0,
+             "The folder for the recording. It may hold %r (rank), %p (pid), %h (host), %q{VAR} "
+             "and %%",
+             0},
             {"event", 'e', "GLOB", 0,
              "Record only these events, or one of PAPI's such as PAPI_TOT_INS. May be repeated", 0},
             {"events-by-rank", OPTION_BY_RANK, "LIST|FILE", 0,
@@ -77,7 +80,8 @@ static const struct argp parser = {
             {"interval", 'I', "TIME", 0, "Sample this often (default 100ms, at least 1ms)", 0},
             {"mark", OPTION_MARK, "EVENT=N", 0,
              "Add a point event at every N events. May be repeated", 0},
-            {"force", OPTION_FORCE, NULL, 0, "Replace another run's files in DIR", 0},
+            {"force", OPTION_FORCE, NULL, 0,
+             "Replace the files of another run in DIR, if that has ended", 0},
             NO_CALLBACKS_OPTION,
             PID_OPTION,
             {"duration", OPTION_DURATION, "TIME", 0, "With -p: stop after this time, as in 10s", 0},
@@ -133,8 +137,10 @@ command_record(int argc, char **argv)
     if (options.is_forced || !session->command)
         check_target(target);
 
-    char *prefix = folder_prepare(session->folder, &session->rank, options.is_forced);
+    char *folder = target_expand_path(target, session->folder, true);
+    char *prefix = folder_prepare(folder, &session->rank, options.is_forced);
 
+    session->folder = folder;
     session->prefix = prefix;
     if (target_start(target)) {
         while (target_wait(target, NULL) != TARGET_ENDED)
@@ -144,5 +150,6 @@ command_record(int argc, char **argv)
     }
     list_clear(&options.marked, free);
     free(prefix);
+    free(folder);
     return target_close(target, true);
 }

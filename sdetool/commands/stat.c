@@ -3,8 +3,8 @@
 
 #include "commands/commands.h"
 #include "commands/target_options.h"
+#include "judge/verdict.h"
 #include "show/totals.h"
-#include "show/verdict.h"
 #include "util/fail.h"
 #include "util/output.h"
 
@@ -16,7 +16,7 @@ enum {
 
 struct options {
     struct target target;
-    struct list gates;
+    struct checks checks;
     enum totals_format format;
     const char *path;
     bool prunes;
@@ -45,7 +45,7 @@ parse_option(int key, char *argument, struct argp_state *state)
     struct options *options = state->input;
 
     if (key == ARGP_KEY_INIT) {
-        state->child_inputs[0] = &options->gates;
+        state->child_inputs[0] = &options->checks;
     } else if (key == 'o') {
         options->path = argument;
     } else if (key > OPTION_FORMAT && key < OPTION_PRUNE) {
@@ -93,11 +93,12 @@ static const struct argp parser = {
     .args_doc = "-- COMMAND [ARGUMENT...]\n-p PID[,PID]\n--published DIR\n--core FILE",
     .doc =
         "Print the totals of a command's events and its children's, or of other processes'.\v"
-        "The exit status is the command's if that is not 0, or else 1 if a gate fails. It is 2 "
+        "The exit status is the command's if that is not 0, or else 1 if a gate or the baseline "
+        "fails. It is 2 "
         "for bad usage or a process that cannot be read, and 127 if the command cannot be run.\n\n"
         "Example:\n  sdetool stat -e 'Lib::*' --expect 'Lib::misses <= 4000' -- ./app\n"
         "  sdetool stat -p 4242 --duration 10s --per-thread",
-    .children = (const struct argp_child[]){{.argp = &gate_options}, {0}},
+    .children = (const struct argp_child[]){{.argp = &check_options}, {0}},
 };
 
 static void
@@ -118,15 +119,17 @@ print_until_the_end(struct target *target, struct totals_printer *printer)
     target_explain(target, printer->last_order);
 }
 
-/* With one running process, %r is its rank. */
+/* Returns the path with its placeholders filled in, which the caller frees; or NULL for NULL. */
 static char *
 expand_path(const char *pattern, const struct target *target)
 {
-    struct rank rank = target->session.rank;
+    const struct rank *rank = &target->session.rank;
+    char *path = pattern ? target_expand_path(target, pattern, false) : NULL;
 
-    if (target->pids.count == 1)
-        survey_check_process((pid_t)(intptr_t)target->pids.items[0], &rank);
-    return rank_expand_path(pattern, &rank);
+    if (path && rank->size > 1 && rank->number == 0 && !strcmp(path, pattern) &&
+        strcmp(path, "-") != 0)
+        warning("warning: every rank writes '%s': put %%r in its name", path);
+    return path;
 }
 
 int
@@ -142,7 +145,9 @@ command_stat(int argc, char **argv)
     if (!session->request.events.count)
         options_add_event(&session->request.events, "*");
 
-    char *path = options.path ? expand_path(options.path, target) : NULL;
+    char *path = expand_path(options.path, target),
+         *junit_path = expand_path(options.checks.junit_path, target);
+    struct output junit = output_open(junit_path, stdout);
     /* A collector may read the file at any moment. */
     struct output output = options.format == TOTALS_PROMETHEUS
                                ? output_open_whole(path, session->command ? stderr : stdout)
@@ -153,21 +158,22 @@ command_stat(int argc, char **argv)
                                      .has_threads = session->request.splits_by_thread,
                                      .last_order = session->request.events.count};
 
-    if (path && session->rank.size > 1 && !strcmp(path, options.path) &&
-        session->rank.number == 0 && output.path)
-        warning("warning: every rank writes '%s': put %%r in its name", path);
-    verdict_add_patterns(&options.gates, &session->request.events);
+    verdict_add_patterns(&options.checks, &session->request.events);
     if (target_start(target)) {
         output_begin(&output);
         print_until_the_end(target, &printer);
-        is_successful = verdict_check(&options.gates, &session->run);
+        is_successful =
+            verdict_reach((struct trial){&options.checks, &session->run, printer.last_order,
+                                         target->published, junit_path ? &junit : NULL});
         /* Nothing is pruned unless its totals have been written. */
         is_successful &=
             output_close(&output) && (!options.prunes || survey_prune(&target->survey));
     } else {
+        output_cancel(&junit);
         output_cancel(&output);
     }
-    list_clear(&options.gates, gate_free);
+    checks_free(&options.checks);
+    free(junit_path);
     free(path);
     return target_close(target, is_successful);
 }

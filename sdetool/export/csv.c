@@ -5,9 +5,9 @@
 #include "util/text.h"
 
 static char *
-name_of(const struct event *event, FILE *output)
+name_of(const char *text, FILE *output)
 {
-    return text_csv(event->name, output);
+    return text_csv(text, output);
 }
 
 static void
@@ -20,8 +20,11 @@ static void
 write_value(struct trace *trace, const struct rank_event *rank_event, struct sde_value value,
             int64_t time)
 {
-    fprintf(trace->output, SECONDS_FORMAT ",%" PRIu32 ",%s,sample,%s\n", SECONDS_PARTS(time),
-            rank_event->rank, trace->texts[rank_event->event->id], value_text(value).text);
+    const char *doubt = trace->doubts[rank_event->event->id];
+
+    fprintf(trace->output, SECONDS_FORMAT ",%" PRIu32 ",%s,%s,%s\n", SECONDS_PARTS(time),
+            rank_event->rank, trace->texts[rank_event->event->id], doubt ? doubt : "sample",
+            value_text(value).text);
 }
 
 static void
@@ -32,5 +35,9 @@ write_mark(struct trace *trace, const struct rank_event *rank_event, uint64_t cr
             rank_event->rank, trace->texts[rank_event->event->id], crossings);
 }
 
-const struct exporter csv_exporter = {
-    .name = "csv", .name_of = name_of, .begin = begin, .value = write_value, .mark = write_mark};
+const struct exporter csv_exporter = {.name = "csv",
+                                      .marks_doubts = true,
+                                      .name_of = name_of,
+                                      .begin = begin,
+                                      .value = write_value,
+                                      .mark = write_mark};

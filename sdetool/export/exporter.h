@@ -6,22 +6,24 @@
 #include "model/run.h"
 
 struct trace {
-    const struct run *run;
+    struct run *run;
     FILE *output;
-    const char *path;   /* of the output; NULL for stdout */
-    struct list events; /* those that are exported */
-    struct list ranks;  /* a process of each rank that has any, in order of rank */
-    int64_t duration;   /* all times are in nanoseconds from the start */
-    char **texts;       /* by event id: what name_of() gave; NULL if it is not exported */
-    void *state;        /* the format's own */
+    const char *path;    /* of the output; NULL for stdout */
+    struct list events;  /* those that are exported */
+    struct list ranks;   /* a process of each rank that has any, in order of rank */
+    int64_t duration;    /* all times are in nanoseconds from the start */
+    char **texts;        /* by event id: what name_of() gave; NULL if it is not exported */
+    const char **doubts; /* by event id: "stale", "estimate" or NULL */
+    void *state;         /* the format's own */
     bool has_failed;
 };
 
 struct exporter {
     const char *name;
     const char *extension; /* that the output must have, or NULL */
-    /* The event's name as the format needs it, which the caller frees. */
-    char *(*name_of)(const struct event *event, FILE *output);
+    bool marks_doubts;     /* itself; otherwise a doubt is added to the event's name */
+    /* An event's name as the format needs it, which the caller frees. */
+    char *(*name_of)(const char *name, FILE *output);
     void (*begin)(struct trace *trace);
     void (*value)(struct trace *trace, const struct rank_event *rank_event, struct sde_value value,
                   int64_t time);

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,9 +49,9 @@ write_definitions(FILE *output)
 
 /* The format has no escapes, so what would end a name is spelt out. */
 static char *
-name_of(const struct event *event, FILE *output)
+name_of(const char *text, FILE *output)
 {
-    char *name = text_printable_without(event->name, "\"");
+    char *name = text_printable_without(text, "\"");
     size_t length = strnlen(name, LONGEST_NAME);
 
     (void)output;
@@ -84,9 +85,11 @@ write_value(struct trace *trace, const struct rank_event *rank_event, struct sde
             int64_t time)
 {
     struct number_text number = value_text(value);
+    /* pj_dump stops at a subnormal Value. */
+    const char *rough = fpclassify(value.real) == FP_SUBNORMAL ? "0" : number.text;
 
     fprintf(trace->output, "%d " SECONDS_FORMAT " v%zu r%" PRIu32 " %s %s\n", SET_VARIABLE,
-            SECONDS_PARTS(time), rank_event->event->id, rank_event->rank, number.text, number.text);
+            SECONDS_PARTS(time), rank_event->event->id, rank_event->rank, rough, number.text);
 }
 
 static void

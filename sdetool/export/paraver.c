@@ -9,25 +9,23 @@
 #include <xxhash.h>
 
 #include "export/exporter.h"
+#include "export/precision.h"
 #include "util/fail.h"
 #include "util/list.h"
 #include "util/memory.h"
 #include "util/output.h"
 #include "util/text.h"
 
-#define LARGEST_VALUE 9.2e18L
-
 enum {
     FIRST_CODE = 2000000, /* a range that Extrae leaves free */
     CODE_COUNT = 1000000,
-    MOST_DECIMALS = 300,
 };
 
 struct type {
     uint32_t code, mark_code;
     int decimals;
     long double scale;
-    bool has_warned;
+    uint64_t misfits; /* the samples that were clamped, rounded to 0 or left out */
 };
 
 static int
@@ -48,31 +46,12 @@ take_code(bool *is_taken, const char *name, uint32_t seed)
     return FIRST_CODE + code;
 }
 
-/* Values are integers there, so reals get as many decimals as their largest leaves room for. */
-static void
-choose_precision(struct type *type, const struct event *event)
-{
-    size_t most_processes = 1;
-
-    FOR_EACH(const struct rank_event, rank_event, &event->rank_events)
-        most_processes = rank_event->process_events.count > most_processes
-                             ? rank_event->process_events.count
-                             : most_processes;
-
-    long double largest = (long double)event->largest * (long double)most_processes;
-
-    type->scale = 1;
-    for (; event->was_real && largest > 0 && type->decimals < MOST_DECIMALS &&
-           largest * type->scale * 10 < LARGEST_VALUE;
-         type->decimals++)
-        type->scale *= 10;
-}
-
 static struct type *
 choose_types(struct trace *trace)
 {
     struct type *types = new_zeroed(trace->run->events.count, sizeof *types);
     bool *is_taken = new_zeroed(CODE_COUNT, sizeof *is_taken);
+    int *decimals = precisions_choose(trace->run);
     struct list by_name = {0};
 
     if (trace->events.count > CODE_COUNT / 4)
@@ -82,21 +61,23 @@ choose_types(struct trace *trace)
     list_sort(&by_name, compare_names);
     FOR_EACH(const struct event, event, &by_name) {
         types[event->id].code = take_code(is_taken, event->name, 0);
-        choose_precision(&types[event->id], event);
+        types[event->id].decimals = decimals[event->id];
+        types[event->id].scale = powl(10, decimals[event->id]);
     }
     FOR_EACH(const struct event, event, &by_name)
         if (event->marks)
             types[event->id].mark_code = take_code(is_taken, event->name, 1);
     list_clear(&by_name, NULL);
+    free(decimals);
     free(is_taken);
     return types;
 }
 
 static char *
-name_of(const struct event *event, FILE *output)
+name_of(const char *text, FILE *output)
 {
     (void)output;
-    return text_printable(event->name);
+    return text_printable(text);
 }
 
 static void
@@ -189,17 +170,16 @@ write_value(struct trace *trace, const struct rank_event *rank_event, struct sde
             int64_t time)
 {
     struct type *type = (struct type *)trace->state + rank_event->event->id;
-    long double scaled = (long double)value.real * type->scale;
+    long double scaled = value_exactly(value) * type->scale;
 
     if (!rank_event->event->was_real) {
         write_record(trace, rank_event, time, type->code, value.integer);
-    } else if (fabsl(scaled) <= LARGEST_VALUE) {
-        write_record(trace, rank_event, time, type->code, llroundl(scaled));
-    } else if (!type->has_warned) {
-        type->has_warned = true;
-        warning("warning: samples of %s that are NaN or beyond 9.2e18 are left out",
-                rank_event->event->name);
+        return;
     }
+    type->misfits += scaled != 0 && !(fabsl(scaled) >= 0.5 && fabsl(scaled) <= LARGEST_VALUE);
+    if (!isnan(scaled))
+        write_record(trace, rank_event, time, type->code,
+                     llroundl(fmaxl(fminl(scaled, LARGEST_VALUE), -LARGEST_VALUE)));
 }
 
 static void
@@ -215,6 +195,15 @@ write_mark(struct trace *trace, const struct rank_event *rank_event, uint64_t cr
 static void
 end(struct trace *trace)
 {
+    FOR_EACH(const struct event, event, &trace->events) {
+        const struct type *type = (const struct type *)trace->state + event->id;
+
+        if (type->misfits)
+            warning("warning: Paraver has one scale for %s, which %" PRIu64
+                    " of its samples do not fit. Those beyond %.2Lg are clamped, those below %.2Lg "
+                    "are 0, and NaN is left out",
+                    event->name, type->misfits, LARGEST_VALUE / type->scale, 0.5 / type->scale);
+    }
     free(trace->state);
 }
 

@@ -12,9 +12,9 @@
 #define PLACE_PARTS(rank, time) (rank) + 1, (rank) + 1, (time) / 1000, (time) % 1000
 
 static char *
-name_of(const struct event *event, FILE *output)
+name_of(const char *text, FILE *output)
 {
-    json_t *name = text_json(event->name);
+    json_t *name = text_json(text);
     char *encoded = must(json_dumps(name, JSON_ENCODE_ANY));
 
     (void)output;
@@ -37,6 +37,8 @@ static void
 write_value(struct trace *trace, const struct rank_event *rank_event, struct sde_value value,
             int64_t time)
 {
+    if (fpclassify(value.real) == FP_SUBNORMAL) /* Perfetto refuses these */
+        value = value_of_real(0);
     if (isfinite(value.real)) /* JSON has no other numbers */
         fprintf(trace->output,
                 ",\n{\"ph\":\"C\"," PLACE_FORMAT ",\"name\":%s,\"args\":{\"value\":%s}}",

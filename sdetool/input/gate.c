@@ -43,13 +43,23 @@ parse_bound(const char *line, const char *start, const char **end)
     return (struct syntax_error){0};
 }
 
-/* A whole number is exact. Any other is a double, as real events are, so that 0.1 equals 0.1. */
-static long double
-value_of_bound(const char *text)
+/* Fills in the gate's left side, from the `length` bytes at `start`. */
+static struct syntax_error
+parse_left(const char *line, const char *start, size_t length, struct gate *gate)
 {
-    long double exact = strtold(text, NULL);
+    char *written = must(strndup(start, length));
+    const char *bare = text_bare_name(text_trim(written));
+    struct syntax_error error = {0};
 
-    return exact == truncl(exact) && fabsl(exact) <= 0x1p64L ? exact : strtod(text, NULL);
+    gate->expression = expression_parse(bare, &gate->expression_error);
+    if (!*bare)
+        error = syntax_error_at(line, start, "expected an event's name");
+    else if (expression_is_too_deep(gate->expression_error))
+        error = syntax_error_at(line, start, gate->expression_error.cause);
+    else
+        gate->name = must(strdup(bare));
+    free(written);
+    return error;
 }
 
 /* Names may hold any of a relation's bytes, so the relation is the first that a number follows. */
@@ -83,18 +93,13 @@ gate_parse(const char *line, struct gate *gate)
             place += strlen(relation) - 1;
             continue;
         }
-
-        char *written = must(strndup(name, (size_t)(place - name)));
-        const char *bare = text_bare_name(text_trim(written));
-
-        if (*bare) {
-            gate->name = must(strdup(bare));
+        error = parse_left(line, name, (size_t)(place - name), gate);
+        if (!error.cause) {
             gate->bound_text = must(strndup(bound, (size_t)(end - bound)));
-            gate->bound = value_of_bound(gate->bound_text);
+            gate->bound = expression_number(gate->bound_text, NULL);
             gate->relation = relation;
         }
-        free(written);
-        return gate->name ? error : syntax_error_at(line, name, "expected an event's name");
+        break;
     }
     return error;
 }
@@ -114,6 +119,7 @@ gate_free(void *item)
 {
     struct gate *gate = item;
 
+    expression_free(gate->expression);
     free(gate->name);
     free(gate->bound_text);
     free(gate);
@@ -142,7 +148,7 @@ gates_add(struct list *gates, const char *text)
              "--expect: line 1, column 1: expected a gate, as in 'Lib::misses <= 4000'");
 }
 
-void
+bool
 gates_add_file(struct list *gates, const char *path)
 {
     struct list lines = lines_read(path);
@@ -150,7 +156,6 @@ gates_add_file(struct list *gates, const char *path)
 
     FOR_EACH(const char, line, &lines)
         add_line(gates, line, path, line_index + 1);
-    if (gates->count == before)
-        warning("warning: '%s' holds no gate", path);
     list_clear(&lines, free);
+    return gates->count > before;
 }

@@ -9,27 +9,26 @@
 #include "util/fail.h"
 #include "util/memory.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
-
 enum {
-    LARGEST_FILE = 16 << 20,
+    MEBIBYTE = 1 << 20,
+    MOST_MEBIBYTES = 16, /* of a file of lines */
 };
 
-static char *
-read_whole(const char *path)
+char *
+lines_read_whole(const char *path, size_t most_mebibytes)
 {
     FILE *file = fopen(path, "re");
-    char *text = new_zeroed(LARGEST_FILE + 2, 1);
-    size_t size = file ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
+    size_t most = most_mebibytes * MEBIBYTE;
+    char *text = new_zeroed(most + 2, 1);
+    size_t size = file ? fread(text, 1, most + 1, file) : 0;
 
     if (!file || ferror(file))
         fail(EXIT_USAGE, "cannot read '%s': %s", path, strerror(errno));
     fclose(file);
     if (strlen(text) != size)
         fail(EXIT_USAGE, "'%s' has NUL bytes: it is binary or UTF-16. Save it as UTF-8.", path);
-    if (size > LARGEST_FILE)
-        fail(EXIT_USAGE, "'%s' is larger than 16 MiB", path);
+    if (size > most)
+        fail(EXIT_USAGE, "'%s' is larger than %zu MiB", path, most_mebibytes);
     return text;
 }
 
@@ -56,7 +55,7 @@ with_plain_spaces(char *line)
 struct list
 lines_read(const char *path)
 {
-    char *text = read_whole(path);
+    char *text = lines_read_whole(path, MOST_MEBIBYTES);
     struct list lines = {0};
 
     for (const char *line = text; *line;) {

@@ -3,6 +3,12 @@
 
 #include "util/list.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+/* A file's text, which the caller frees. Fails as bad usage. */
+char *lines_read_whole(const char *path, size_t most_mebibytes);
+
 /* The lines of a UTF-8 file, with any line ending, which the caller frees. Fails as bad usage. */
 struct list lines_read(const char *path);
 

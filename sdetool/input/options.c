@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "input/gate.h"
 #include "util/fail.h"
 #include "util/memory.h"
 #include "util/text.h"
@@ -117,32 +116,3 @@ options_count(const char *text, const char *option)
         fail(EXIT_USAGE, "%s needs a whole number of at least 1, not '%s'", option, text);
     return count;
 }
-
-enum {
-    OPTION_EXPECT = 0x200,
-    OPTION_EXPECT_FILE,
-};
-
-static error_t
-parse_gate_option(int key, char *argument, struct argp_state *state)
-{
-    if (key == OPTION_EXPECT)
-        gates_add(state->input, argument);
-    else if (key == OPTION_EXPECT_FILE)
-        gates_add_file(state->input, argument);
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
-
-const struct argp gate_options = {
-    .options =
-        (const struct argp_option[]){
-            {"expect", OPTION_EXPECT, "GATE", 0,
-             "Exit with 1 unless GATE holds, as in 'Lib::misses <= 4000'. May be repeated", 0},
-            {"expect-file", OPTION_EXPECT_FILE, "FILE", 0,
-             "Read gates from FILE, one a line, with # comments", 0},
-            {0},
-        },
-    .parser = parse_gate_option,
-};

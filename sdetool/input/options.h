@@ -29,6 +29,3 @@ int64_t options_duration(const char *text, const char *option);
 void options_add_pids(struct list *pids, const char *text);
 
 int64_t options_count(const char *text, const char *option);
-
-/* --expect and --expect-file, as a child parser whose input is a list of gates. */
-extern const struct argp gate_options;

@@ -14,4 +14,7 @@ bool hardware_knows(const char *name);
 void hardware_add(struct list *events, const char *name, uint64_t order, pid_t pid);
 
 void hardware_sample(const struct list *events, struct writer *writer);
+
+/* Warns of those that have no value. */
+void hardware_explain(const struct list *events);
 void hardware_free(void *event);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "launch/claim.h"
 #include "launch/hardware.h"
 #include "protocol/clock.h"
 #include "util/fail.h"
@@ -40,6 +41,14 @@ find_arenas(struct session *session, bool is_last)
         observer_find(&session->observer, session->fallback, true);
 }
 
+/* The command may run before the first of its processes that have events, and after the last. */
+static void
+note_span(struct session *session)
+{
+    if (session->observer.last_file && session->child.pid)
+        writer_add_span(&session->writer, session->observer.last_file);
+}
+
 static void
 look(struct session *session, bool is_tick)
 {
@@ -58,6 +67,8 @@ look(struct session *session, bool is_tick)
     observer_sample(observer, is_tick ? SAMPLE_VALUES : is_check ? SAMPLE_VARIABLES : SAMPLE_MARKS);
     if (is_tick)
         sample_hardware(session);
+    if (is_tick && !observer->samplers.count && writer_is_quiet(&session->writer))
+        note_span(session);
     if (is_check) {
         int64_t rest = LEAST_REST * (monotonic_now() - now);
 
@@ -71,6 +82,7 @@ note_errors(struct session *session)
     const struct sdei_board *board = session->scratch.board;
     struct observer *observer = &session->observer;
     int error = (int)atomic_load(&board->error);
+    char *missing = observer_missing_ranks(observer);
 
     if (error) {
         free(observer->trouble); /* the board knows which process it was */
@@ -79,6 +91,13 @@ note_errors(struct session *session)
                                      session->fallback ? ", nor in the recording's folder" : "",
                                      strerror(error), sampler_cure(error));
     }
+    /* A recording may get the files of the other ranks later. */
+    if (missing && session->stem && !session->has_stragglers)
+        warning("warning: %s", missing);
+    if (session->stem)
+        free(missing);
+    else
+        observer_note_trouble(observer, missing);
     if (observer->trouble)
         writer_mark_incomplete(&session->writer, observer->trouble);
 }
@@ -122,6 +141,7 @@ take_last_samples(struct session *session)
     struct observer *observer = &session->observer;
 
     sample_hardware(session);
+    hardware_explain(&session->hardware);
     find_arenas(session, false);
     session->has_stragglers = wait_for_stragglers(session);
     if (session->has_stragglers && session->stem) {
@@ -133,6 +153,7 @@ take_last_samples(struct session *session)
     }
     note_errors(session);
     end_own_file(session);
+    note_span(session);
     if (observer->trouble)
         run_mark_incomplete(&session->run, observer->trouble);
     observer_explain(observer, session->request.interval);
@@ -222,6 +243,7 @@ take_over(void *user, pid_t command)
         take_last_samples(session);
     }
     scratch_remove(&session->scratch);
+    claim_release();
 }
 
 void
@@ -298,8 +320,10 @@ session_close(struct session *session, bool is_successful)
     if (session->has_stragglers && session->stem) {
         scratch_free(&session->scratch);
         relay_hand_over(&session->child.relay);
-    } else if (session->scratch.folder) {
-        scratch_remove(&session->scratch);
+    } else {
+        if (session->scratch.folder)
+            scratch_remove(&session->scratch);
+        claim_release();
     }
     run_free(&session->run);
     list_clear(&session->request.events, free);

@@ -57,6 +57,16 @@ sample_survey(struct target *target, enum sample_depth depth)
         session->next_search = now + (rest > SEARCH_PERIOD ? rest : SEARCH_PERIOD) - CHECK_PERIOD;
 }
 
+char *
+target_expand_path(const struct target *target, const char *pattern, bool keeps_unknown)
+{
+    struct rank rank = target->session.rank;
+
+    if (target->pids.count == 1)
+        survey_check_process((pid_t)(intptr_t)target->pids.items[0], &rank);
+    return rank_expand_path(pattern, &rank, keeps_unknown);
+}
+
 bool
 target_start(struct target *target)
 {

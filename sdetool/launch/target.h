@@ -27,6 +27,9 @@ enum target_wake {
     TARGET_INTERRUPTED,
 };
 
+/* rank_expand_path(), in which %r is the rank of the running process if there is just one. */
+char *target_expand_path(const struct target *target, const char *pattern, bool keeps_unknown);
+
 /* Returns false, having said why, if the command cannot be run. Otherwise it fails as bad usage. */
 bool target_start(struct target *target);
 

@@ -1,5 +1,6 @@
 #include "model/distribution.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "util/memory.h"
@@ -13,7 +14,8 @@ distribution_of_bins(const struct sdei_bins *bins)
                                value_of_integer((int64_t)range.minimum),
                                value_of_integer((int64_t)range.maximum),
                                bins->high_sum,
-                               bins->low_sum};
+                               bins->low_sum,
+                               SCALE_HISTOGRAM};
 
     for (size_t key = range.first; key <= range.last; key++)
         if (bins->buckets[key])
@@ -68,33 +70,119 @@ distribution_copy(const struct distribution *distribution)
     return merge(distribution, &(struct distribution){0}, ADD);
 }
 
-void
+/* NaN is last, as in a recorder. */
+static bool
+is_before(struct sde_value left, struct sde_value right)
+{
+    return isnan(right.real) ? !isnan(left.real) : value_is_less(left, right);
+}
+
+static void
+widen(struct distribution *all, bool is_empty, struct sde_value minimum, struct sde_value maximum)
+{
+    if (is_empty || is_before(minimum, all->minimum))
+        all->minimum = minimum;
+    if (is_empty || is_before(all->maximum, maximum))
+        all->maximum = maximum;
+}
+
+bool
 distribution_add(struct distribution *to, const struct distribution *from)
 {
     if (!from->length)
-        return;
+        return true;
+    if (to->length && (to->scale == SCALE_HISTOGRAM) != (from->scale == SCALE_HISTOGRAM))
+        return false;
 
     struct distribution sum = merge(to, from, ADD);
 
-    if (!to->length || value_is_less(from->minimum, to->minimum))
-        sum.minimum = from->minimum;
-    if (!to->length || value_is_less(to->maximum, from->maximum))
-        sum.maximum = from->maximum;
+    widen(&sum, !to->length, from->minimum, from->maximum);
+    sum.scale = to->length && to->scale > from->scale ? to->scale : from->scale;
     sum.high_sum += from->high_sum;
     sum.low_sum += from->low_sum;
     distribution_free(to);
     *to = sum;
+    return true;
+}
+
+static int
+compare_octaves(const void *left, const void *right)
+{
+    return ORDER(((const struct sdei_octave *)left)->number,
+                 ((const struct sdei_octave *)right)->number);
+}
+
+static void
+add_octave(struct distribution *all, const struct sdei_octave *octave, int64_t first_key)
+{
+    size_t length = all->length;
+
+    for (int64_t i = 0; i < SDEI_OCTAVE_BUCKETS; i++) {
+        uint64_t count = atomic_load(&octave->all.buckets[i]);
+
+        if (count)
+            all->buckets[all->length++] = (struct bucket){first_key + i, count};
+    }
+    if (all->length > length)
+        widen(all, !length, value_of_bits(atomic_load(&octave->all.minimum), octave->is_real),
+              value_of_bits(atomic_load(&octave->all.maximum), octave->is_real));
+}
+
+/* A recorder has octaves of both types if its lives did. */
+struct distribution
+distribution_of_octaves(struct list *octaves)
+{
+    struct distribution all = {.scale = SCALE_INTEGERS};
+
+    list_sort(octaves, compare_octaves);
+    for (enum scale scale = SCALE_INTEGERS; scale <= SCALE_REALS; scale++) {
+        struct distribution part = {
+            new_zeroed(octaves->count, SDEI_OCTAVE_BUCKETS * sizeof *part.buckets), .scale = scale};
+        int64_t lowest = -SDEI_ELEMENT_KEYS;
+
+        FOR_EACH(const struct sdei_octave, octave, octaves) {
+            int64_t key = (int64_t)octave->number * SDEI_OCTAVE_BUCKETS;
+
+            if (!octave->is_real != (scale == SCALE_INTEGERS) || key < lowest ||
+                key >= SDEI_ELEMENT_KEYS)
+                continue;
+            add_octave(&part, octave, key);
+            lowest = key + 1;
+        }
+        distribution_add(&all, &part);
+        distribution_free(&part);
+    }
+    return all;
+}
+
+/* An integer below 128 has a bucket to itself, which starts at it. So do 0 and infinity. */
+static struct sde_value
+middle_of_element_bucket(int64_t key, enum scale scale)
+{
+    uint64_t bits = (uint64_t)(key < 0 ? ~key : key) << SDEI_DROPPED_BITS;
+    double start = value_of_bits(bits, true).real;
+    bool is_alone =
+        !bits || isinf(start) || (scale == SCALE_INTEGERS && start < 2 * SDEI_OCTAVE_BUCKETS);
+    double middle =
+        is_alone ? start : value_of_bits(bits | UINT64_C(1) << (SDEI_DROPPED_BITS - 1), true).real;
+    struct sde_value value = value_of_real(key < 0 ? -middle : middle);
+
+    return scale == SCALE_INTEGERS ? value_of_integer(value.integer) : value;
 }
 
 static struct sde_value
 middle_of(const struct distribution *distribution, size_t place)
 {
-    uint64_t middle = sdei_bucket_middle((size_t)distribution->buckets[place].key);
-    struct sde_value value = value_of_integer(middle < INT64_MAX ? (int64_t)middle : INT64_MAX);
+    int64_t key = distribution->buckets[place].key;
+    uint64_t middle = distribution->scale == SCALE_HISTOGRAM ? sdei_bucket_middle((size_t)key) : 0;
+    struct sde_value value =
+        distribution->scale == SCALE_HISTOGRAM
+            ? value_of_integer(middle < INT64_MAX ? (int64_t)middle : INT64_MAX)
+            : middle_of_element_bucket(key, distribution->scale);
 
-    return value_is_less(value, distribution->minimum)   ? distribution->minimum
-           : value_is_less(distribution->maximum, value) ? distribution->maximum
-                                                         : value;
+    return is_before(value, distribution->minimum)   ? distribution->minimum
+           : is_before(distribution->maximum, value) ? distribution->maximum
+                                                     : value;
 }
 
 struct distribution
@@ -104,9 +192,9 @@ distribution_since(const struct distribution *now, const struct distribution *be
 
     gain.high_sum -= before->high_sum;
     gain.low_sum -= before->low_sum;
-    if (gain.length && before->length && !value_is_less(now->minimum, before->minimum))
+    if (gain.length && before->length && !is_before(now->minimum, before->minimum))
         gain.minimum = middle_of(&gain, 0);
-    if (gain.length && before->length && !value_is_less(before->maximum, now->maximum))
+    if (gain.length && before->length && !is_before(before->maximum, now->maximum))
         gain.maximum = middle_of(&gain, gain.length - 1);
     return gain;
 }
@@ -167,7 +255,12 @@ distribution_figure(const struct distribution *distribution, int figure)
         return (struct sde_value){0};
     if (figure == SDEI_BINS_MEAN)
         return value_of_real((double)(distribution_sum(distribution) / (long double)count));
-    if (figure == SDEI_BINS_MINIMUM || figure == SDEI_BINS_MAXIMUM)
-        return figure == SDEI_BINS_MINIMUM ? distribution->minimum : distribution->maximum;
-    return percentile(distribution, sdei_percentile_rank(count, (uint64_t)figure));
+
+    struct sde_value value =
+        figure == SDEI_BINS_MINIMUM ? distribution->minimum
+        : figure == SDEI_BINS_MAXIMUM
+            ? distribution->maximum
+            : percentile(distribution, sdei_percentile_rank(count, (uint64_t)figure));
+
+    return distribution->scale == SCALE_REALS ? value_of_real(value.real) : value;
 }

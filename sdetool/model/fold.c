@@ -40,10 +40,14 @@ fold_event(struct process_event *kept, struct process_event *gone)
         kept->details->top = gone->details->top;
     }
     kept->is_inherited = gone->is_inherited && (kept->is_inherited || !kept->value.type);
+    kept->folded += kept->value.type && gone->value.type && !gone->is_inherited;
     kept->value = total.value;
     kept->is_not_final = !total.is_final;
     kept->is_stale = total.is_stale;
-    kept->is_estimate = total.is_estimate;
+    /* A figure of several processes must go on coming from their buckets. */
+    kept->is_estimate |=
+        gone->is_estimate || total.is_estimate || total.has_partial_top ||
+        (kept->parent && kept->folded && gone->rank_event->event->merge == SDEI_MERGE_MEAN);
 }
 
 /* Modifiers come after their parents, and are folded first, since they depend on them. */

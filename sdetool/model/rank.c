@@ -13,25 +13,29 @@
 #include "protocol/format.h"
 #include "util/fail.h"
 #include "util/memory.h"
+#include "util/process.h"
+
+#define HYDRA_OPTION " --control-port "
 
 /* Launchers nest, and the inner one passes on the variables of the outer. So Hydra, which is told
  * by its `sign`, comes before the PMIx of an srun around it, and Slurm is last. */
 static const struct launcher {
-    const char *rank, *size, *job[2], *sign;
+    const char *rank, *size, *job[2], *sign, *local_size;
 } launchers[] = {
-    {"SDETOOL_RANK", "SDETOOL_SIZE", {"SDETOOL_JOB"}, NULL},
+    {"SDETOOL_RANK", "SDETOOL_SIZE", {"SDETOOL_JOB"}, NULL, NULL},
     {"OMPI_COMM_WORLD_RANK",
      "OMPI_COMM_WORLD_SIZE",
      {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"},
-     NULL},
-    {"PMI_ID", NULL, {NULL}, "MPI_LOCALRANKID"},
-    {"PMI_RANK", "PMI_SIZE", {"PMI_JOBID", "FLUX_JOB_ID"}, "MPI_LOCALRANKID"},
-    {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", {"PMIX_NAMESPACE"}, NULL},
-    {"PMI_RANK", "PMI_SIZE", {"PMI_JOBID", "FLUX_JOB_ID"}, NULL},
-    {"PMI_ID", NULL, {NULL}, NULL},
-    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", {"FLUX_JOB_ID"}, NULL},
-    {"PALS_RANKID", NULL, {"PALS_APID"}, NULL},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", {"SLURM_JOB_ID", "SLURM_STEP_ID"}, NULL},
+     NULL,
+     "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {"PMI_ID", NULL, {NULL}, "MPI_LOCALRANKID", NULL},
+    {"PMI_RANK", "PMI_SIZE", {"PMI_JOBID", "FLUX_JOB_ID"}, "MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
+    {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", {"PMIX_NAMESPACE"}, NULL, NULL},
+    {"PMI_RANK", "PMI_SIZE", {"PMI_JOBID", "FLUX_JOB_ID"}, NULL, NULL},
+    {"PMI_ID", NULL, {NULL}, NULL, NULL},
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", {"FLUX_JOB_ID"}, NULL, NULL},
+    {"PALS_RANKID", NULL, {"PALS_APID"}, NULL, NULL},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", {"SLURM_JOB_ID", "SLURM_STEP_ID"}, NULL, NULL},
 };
 
 /* With no `variables`, it looks in sdetool's environment. An empty value is none. */
@@ -78,6 +82,19 @@ number_in(const char *variables, const char *name, uint64_t most)
     return UINT64_MAX;
 }
 
+static bool
+is_all_local(const char *variables, const struct launcher *launcher)
+{
+    const char *size = setting(variables, launcher->size),
+               *local = setting(variables, launcher->local_size);
+    const char *tasks = setting(variables, "SLURM_STEP_NUM_TASKS"),
+               *nodes = setting(variables, "SLURM_STEP_NUM_NODES");
+
+    if (size && local)
+        return !strcmp(size, local);
+    return size && tasks && nodes && !strcmp(size, tasks) && !strcmp(nodes, "1");
+}
+
 bool
 rank_from_variables(const char *variables, struct rank *rank)
 {
@@ -89,7 +106,8 @@ rank_from_variables(const char *variables, struct rank *rank)
             continue;
 
         struct rank found = {number_in(variables, launcher->rank, MAX_RANK),
-                             number_in(variables, launcher->size, MAX_RANK + 1), 0};
+                             number_in(variables, launcher->size, MAX_RANK + 1),
+                             .is_all_local = is_all_local(variables, launcher)};
 
         if (found.number == UINT64_MAX || found.size == UINT64_MAX)
             return false;
@@ -105,12 +123,46 @@ rank_from_variables(const char *variables, struct rank *rank)
     return false;
 }
 
+/* Hydra gives a job no id. But its helper on each host, which starts the ranks there, is told the
+ * address of the job's mpiexec. */
+static uint32_t
+hydra_job(void)
+{
+    char command[4096];
+
+    for (pid_t pid = getppid(); pid > 1; pid = process_status(pid).parent) {
+        process_command(pid, command, sizeof command);
+
+        const char *option = strstr(command, HYDRA_OPTION),
+                   *address = option ? option + strlen(HYDRA_OPTION) : NULL;
+
+        if (address)
+            return XXH32(address, strcspn(address, " "), 0);
+    }
+    return 0;
+}
+
+static uint64_t
+loose_number(const char *name)
+{
+    const char *text = setting(NULL, name);
+
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
 struct rank
 rank_detect(void)
 {
     struct rank rank = {.size = 1};
 
-    rank_from_variables(NULL, &rank);
+    if (rank_from_variables(NULL, &rank) && !rank.job && setting(NULL, "MPI_LOCALRANKID"))
+        rank.job = hydra_job();
+    if (!rank.job && rank.size > 1)
+        rank.job = XXH32(&rank.size, sizeof rank.size, 0);
+    rank.batch_job = loose_number("SLURM_JOB_ID");
+    rank.attempt = rank.batch_job ? loose_number("SLURM_RESTART_COUNT") : 0;
+    if (rank.attempt)
+        rank.job = XXH32(&rank.attempt, sizeof rank.attempt, rank.job);
     return rank;
 }
 
@@ -134,7 +186,7 @@ expand_variable(FILE *path, const char *brace)
 }
 
 char *
-rank_expand_path(const char *pattern, const struct rank *rank)
+rank_expand_path(const char *pattern, const struct rank *rank, bool keeps_unknown)
 {
     char host[HOST_NAME_MAX + 1] = "", *expanded;
     size_t size;
@@ -142,14 +194,17 @@ rank_expand_path(const char *pattern, const struct rank *rank)
 
     gethostname(host, sizeof host - 1);
     for (const char *next = pattern; *next;) {
-        if (*next != '%') {
+        char letter = next[1];
+        bool is_known =
+            letter &&
+            (strchr("rph%", letter) ||
+             (letter == 'q' && (!keeps_unknown || (next[2] == '{' && strchr(next, '}')))));
+
+        if (*next != '%' || (keeps_unknown && !is_known)) {
             fputc(*next++, path);
             continue;
         }
-
-        char letter = next[1];
-
-        if (!letter || !strchr("rphq%", letter))
+        if (!is_known)
             fail(EXIT_USAGE, "'%s' has an unknown placeholder: use %%r, %%p, %%h, %%q{VAR} or %%%%",
                  pattern);
         next += 2;

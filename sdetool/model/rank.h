@@ -8,6 +8,9 @@ struct rank {
     uint64_t number;
     uint64_t size; /* 0 if unknown */
     uint32_t job;  /* the same in all ranks of one job; 0 if the launcher gives nothing to go by */
+    bool is_all_local; /* the launcher says that every rank is on this host */
+    /* sdetool's own only: Slurm's id for the job, or 0, and how often that has been requeued. */
+    uint64_t batch_job, attempt;
 };
 
 /* sdetool's own. With no launcher, it is rank 0 of 1. Fails as bad usage. */
@@ -17,5 +20,6 @@ struct rank rank_detect(void);
  * `rank` alone, if they name none. */
 bool rank_from_variables(const char *variables, struct rank *rank);
 
-/* Expands %r, %p, %h, %q{VARIABLE} and %%. The caller frees the result. Fails as bad usage. */
-char *rank_expand_path(const char *pattern, const struct rank *rank);
+/* Expands %r, %p, %h, %q{VARIABLE} and %%. The caller frees the result. Fails as bad usage, but
+ * with `keeps_unknown` any other % stays as it is. */
+char *rank_expand_path(const char *pattern, const struct rank *rank, bool keeps_unknown);

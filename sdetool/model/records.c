@@ -1,10 +1,8 @@
 #include "model/records.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/value.h"
 #include "util/memory.h"
 
 static void
@@ -26,6 +24,18 @@ identify(struct run *run, struct process *process, struct record *record)
         run->end = process->start;
     size = size > rank ? size : rank + 1;
     run->size = size > run->size ? size : run->size;
+}
+
+static void
+read_span(struct run *run, struct record *record)
+{
+    uint64_t start = record_number(record), length = record_number(record);
+
+    record->is_damaged |= start >= LATEST_TIME || length >= LATEST_TIME;
+    if (!record->is_damaged && (int64_t)start < run->start)
+        run->start = (int64_t)start;
+    if (!record->is_damaged && (int64_t)(start + length) > run->end)
+        run->end = (int64_t)(start + length);
 }
 
 static struct process_event *
@@ -100,22 +110,53 @@ read_values(struct run *run, struct process *process, struct record *record,
         if (!process_event)
             return;
 
-        struct sdei_value value =
-            key % 2 ? sdei_value_from_bits(bits, true) : sdei_integer(unzigzag(bits));
         struct sde_value before = process_event->value;
-        struct event *event = process_event->rank_event->event;
 
         process_event->value =
-            (struct sde_value){value.is_real ? SDE_TYPE_REAL : SDE_TYPE_INTEGER,
-                               sdei_value_round(value), sdei_value_as_real(value)};
-        event->was_real |= value.is_real;
-        if (isfinite(process_event->value.real) && fabs(process_event->value.real) > event->largest)
-            event->largest = fabs(process_event->value.real);
+            key % 2 ? value_of_bits(bits, true) : value_of_integer(unzigzag(bits));
+        process_event->rank_event->event->was_real |= key % 2;
         if (visitor->value)
             visitor->value(visitor->user, process_event, before, process->time - run->start);
     }
 }
 
+static void
+read_top_counts(struct details *details, uint64_t distinct, struct record *record)
+{
+    details->has_top = true;
+    details->top = (struct top_counts){.distinct = distinct};
+    for (size_t i = 0; i < SET_TOP_COUNTS && record_has_more(record); i++)
+        details->top.counts[i] = record_number(record);
+}
+
+static void
+read_key(struct top_counts *top, uint64_t type_id, struct record *record)
+{
+    struct sdei_top_key key = {.type_id = (uint32_t)type_id,
+                               .size = (uint32_t)record_number(record)};
+
+    for (size_t i = 0; i < key.size && i < sizeof key.bytes; i++)
+        key.bytes[i] = (unsigned char)record_number(record);
+    if (top->key_count < SET_TOP_COUNTS && !record->is_damaged)
+        top->keys[top->key_count++] = key;
+}
+
+static void
+set_aggregation(struct event *event, uint64_t aggregation)
+{
+    static const enum sdei_merge merges[] = {[SDE_AGGREGATE_SUM] = SDEI_MERGE_SUM,
+                                             [SDE_AGGREGATE_MIN] = SDEI_MERGE_MINIMUM,
+                                             [SDE_AGGREGATE_MAX] = SDEI_MERGE_MAXIMUM,
+                                             [SDE_AGGREGATE_MEAN] = SDEI_MERGE_MEAN};
+
+    if (aggregation > SDE_AGGREGATE_MEAN || event->parent)
+        return;
+    event->has_aggregation = true;
+    event->merge = merges[aggregation];
+    event->was_real |= aggregation == SDE_AGGREGATE_MEAN;
+}
+
+/* These records start with an index and a number. */
 static void
 read_about_process_event(struct run *run, struct process *process, struct record *record,
                          const struct visitor *visitor)
@@ -124,31 +165,40 @@ read_about_process_event(struct run *run, struct process *process, struct record
     const char *text = record->type == RECORD_LABEL ? record_text(record) : NULL;
     struct process_event *process_event = process_event_at(process, record, index);
 
-    if (!process_event)
-        return;
-    if (record->type == RECORD_LABEL) {
+    switch (process_event ? record->type : 0) {
+    case RECORD_LABEL:
         event_set_label(process_event->rank_event->event, unzigzag(number), text);
-    } else if (record->type == RECORD_FINALITY) {
+        break;
+    case RECORD_AGGREGATION:
+        set_aggregation(process_event->rank_event->event, number);
+        break;
+    case RECORD_FINALITY:
         process_event->is_not_final = !number;
-    } else if (record->type == RECORD_STALE) {
+        break;
+    case RECORD_STALE:
         process_event->is_stale = number;
-    } else if (record->type == RECORD_INHERITED) {
+        break;
+    case RECORD_INHERITED:
         if (process_event->is_inherited && !number)
             process_event->value = (struct sde_value){0}; /* it was never this process's own */
         process_event->is_inherited = number;
-    } else if (record->type == RECORD_ESTIMATE) {
+        break;
+    case RECORD_ESTIMATE:
         process_event->is_estimate = number;
-    } else if (record->type == RECORD_SET) {
-        struct details *details = process_event_details(process_event);
-
-        details->has_top = true;
-        details->top.distinct = number;
-        for (size_t i = 0; i < SET_TOP_COUNTS; i++)
-            details->top.counts[i] = record_has_more(record) ? record_number(record) : 0;
-    } else {
+        break;
+    case RECORD_SET:
+        read_top_counts(process_event_details(process_event), number, record);
+        break;
+    case RECORD_KEY:
+        read_key(&process_event_details(process_event)->top, number, record);
+        break;
+    case RECORD_MARK:
         process_event->rank_event->event->marks += number;
         if (visitor->mark)
             visitor->mark(visitor->user, process_event, number, process->time - run->start);
+        break;
+    default:
+        break;
     }
 }
 
@@ -158,17 +208,23 @@ read_distribution(const struct process *process, struct record *record)
     struct process_event *process_event = process_event_at(process, record, record_number(record));
     struct distribution changes = {
         .buckets = new_zeroed((size_t)(record->end - record->next) / 2, sizeof *changes.buckets)};
+    uint64_t scale = record_number(record);
+    const struct details *known = process_event ? process_event->details : NULL;
+    int64_t end = scale == SCALE_HISTOGRAM ? SDEI_BUCKETS : SDEI_ELEMENT_KEYS;
 
-    record->is_damaged |= record_number(record) != 0;
-    changes.minimum = value_of_integer((int64_t)record_number(record));
-    changes.maximum = value_of_integer((int64_t)record_number(record));
+    record->is_damaged |= scale > SCALE_REALS || (known && known->has_distribution &&
+                                                  !known->distribution.scale != !scale);
+    changes.scale = record->is_damaged ? SCALE_HISTOGRAM : (enum scale)scale;
+    changes.minimum = value_of_bits(record_number(record), scale == SCALE_REALS);
+    changes.maximum = value_of_bits(record_number(record), scale == SCALE_REALS);
     changes.high_sum = record_number(record);
     changes.low_sum = record_number(record);
-    for (int64_t lowest = 0; record_has_more(record) && !record->is_damaged;) {
+    for (int64_t lowest = scale == SCALE_HISTOGRAM ? 0 : -end;
+         record_has_more(record) && !record->is_damaged;) {
         int64_t key = unzigzag(record_number(record));
         uint64_t count = record_number(record);
 
-        record->is_damaged |= key < lowest || key >= SDEI_BUCKETS;
+        record->is_damaged |= key < lowest || key >= end;
         if (!record->is_damaged) {
             changes.buckets[changes.length++] = (struct bucket){key, count};
             lowest = key + 1;
@@ -265,6 +321,8 @@ record_apply(struct run *run, struct process *process, struct record *record,
     case RECORD_STALE:
     case RECORD_ESTIMATE:
     case RECORD_INHERITED:
+    case RECORD_AGGREGATION:
+    case RECORD_KEY:
     case RECORD_MARK:
         read_about_process_event(run, process, record, visitor);
         break;
@@ -273,6 +331,9 @@ record_apply(struct run *run, struct process *process, struct record *record,
         break;
     case RECORD_RESET:
         read_reset(process, record);
+        break;
+    case RECORD_SPAN:
+        read_span(run, record);
         break;
     case RECORD_ATTACH:
         process->was_attached = true;

@@ -102,19 +102,30 @@ total_bytes(const struct run *run)
     return total;
 }
 
-/* Reads one file after another. */
+/* The first sample of a process that was attached to stands for all the time before. */
+static bool
+is_after(const struct process *process, int64_t time)
+{
+    return process->time > time && !(process->was_attached && process->time == process->start);
+}
+
+/* Reads one file after another, up to a time on the wall clock. */
 static void
-read_all(struct run *run, const struct visitor *visitor)
+read_all(struct run *run, const struct visitor *visitor, int64_t until)
 {
     static const struct visitor nobody;
     uint64_t total = total_bytes(run), done = 0;
 
     visitor = visitor ? visitor : &nobody;
     FOR_EACH(struct process, process, &run->processes) {
-        while (advance(run, process, visitor)) {
+        bool has_more;
+
+        while ((has_more = advance(run, process, visitor)) && !is_after(process, until)) {
             record_apply(run, process, &process->pending, visitor);
             progress_show("Reading", done + process->stream.offset, total);
         }
+        process->has_ended |= has_more; /* nothing can change its values up to that time */
+        stream_rest(&process->stream);
         done += process->stream.offset;
     }
     progress_show("", total, total);
@@ -123,11 +134,9 @@ read_all(struct run *run, const struct visitor *visitor)
 static void
 warn_of_missing_ranks(const struct run *run, const char *folder)
 {
-    bool *is_present = new_zeroed(run->size, sizeof *is_present);
+    bool *is_present = run_present_ranks(run);
     uint64_t missing = 0;
 
-    FOR_EACH(const struct process, process, &run->processes)
-        is_present[process->rank] |= process->is_identified;
     for (uint64_t rank = 0; rank < run->size; rank++)
         if (!is_present[rank] && ++missing <= MOST_NAMED_IN_WARNINGS)
             warning("warning: rank %" PRIu64 " of %" PRIu64 " is missing: there is no sound file "
@@ -142,7 +151,7 @@ void
 replay_open_recording(struct run *run, const char *folder)
 {
     find_files(run, folder);
-    read_all(run, NULL);
+    read_all(run, NULL, INT64_MAX);
     if (!run->size)
         fail(EXIT_USAGE, "'%s' holds no recording: make one with `sdetool record -o`", folder);
     warn_of_missing_ranks(run, folder);
@@ -157,7 +166,8 @@ rewind_run(struct run *run)
     FOR_EACH(struct event, event, &run->events)
         event->marks = 0;
     FOR_EACH(struct process, process, &run->processes) {
-        process->stream.limit = process->stream.offset;
+        if (process->stream.limit == UINT64_MAX)
+            process->stream.limit = process->stream.offset;
         process->stream.offset = 0;
         process->pending = (struct record){0};
         process->process_events_defined = 0;
@@ -165,6 +175,7 @@ rewind_run(struct run *run)
         FOR_EACH(struct process_event, process_event, &process->process_events) {
             process_event->value = (struct sde_value){0};
             process_event->is_stale = process_event->is_inherited = false;
+            process_event->is_not_final = process_event->is_estimate = false;
             details_free(process_event->details);
             process_event->details = NULL;
         }
@@ -175,7 +186,14 @@ void
 replay_again(struct run *run, const struct visitor *visitor)
 {
     rewind_run(run);
-    read_all(run, visitor);
+    read_all(run, visitor, INT64_MAX);
+}
+
+void
+replay_until(struct run *run, int64_t time)
+{
+    rewind_run(run);
+    read_all(run, NULL, run->start + time);
 }
 
 /* Restores a heap of processes, with the earliest pending record on top, from `place` down. */

@@ -49,6 +49,28 @@ run_mark_incomplete(struct run *run, const char *reason)
         run->incomplete = must(strdup(reason));
 }
 
+bool *
+run_present_ranks(const struct run *run)
+{
+    bool *is_present = new_zeroed(run->size + 1, sizeof *is_present);
+
+    FOR_EACH(const struct process, process, &run->processes)
+        is_present[process->rank] |= process->is_identified;
+    return is_present;
+}
+
+uint64_t
+run_count_missing_ranks(const struct run *run)
+{
+    bool *is_present = run_present_ranks(run);
+    uint64_t missing = 0;
+
+    for (uint64_t rank = 0; rank < run->size; rank++)
+        missing += !is_present[rank];
+    free(is_present);
+    return missing;
+}
+
 struct event *
 run_find_event(const struct run *run, const char *name)
 {
@@ -73,20 +95,26 @@ run_obtain_event(struct run *run, const char *name)
 }
 
 struct rank_event *
-event_obtain_rank_event(struct event *event, uint32_t rank)
+event_find_rank_event(const struct event *event, uint32_t rank)
 {
     struct rank_event *first = event->rank_events.count ? event->rank_events.items[0] : NULL;
     struct rank_event **found = first && first->rank == rank
                                     ? &first
                                     : tfind(&rank, &event->rank_events_by_rank, compare_ranks);
 
-    if (found)
-        return *found;
+    return found ? *found : NULL;
+}
 
-    struct rank_event *rank_event = new_zeroed(1, sizeof *rank_event);
+struct rank_event *
+event_obtain_rank_event(struct event *event, uint32_t rank)
+{
+    struct rank_event *rank_event = event_find_rank_event(event, rank);
 
+    if (rank_event)
+        return rank_event;
+    rank_event = new_zeroed(1, sizeof *rank_event);
     *rank_event = (struct rank_event){.rank = rank, .event = event};
-    if (first)
+    if (event->rank_events.count)
         must(tsearch(rank_event, &event->rank_events_by_rank, compare_ranks));
     list_add(&event->rank_events, rank_event);
     return rank_event;
@@ -321,4 +349,15 @@ event_type_name(const struct event *event)
     return event->type == SDE_TYPE_INTEGER ? "integer"
            : event->type == SDE_TYPE_REAL  ? "real"
                                            : "none";
+}
+
+const char *
+event_aggregation_name(const struct event *event)
+{
+    static const char *const names[] = {[SDEI_MERGE_SUM] = "sum",
+                                        [SDEI_MERGE_MINIMUM] = "min",
+                                        [SDEI_MERGE_MAXIMUM] = "max",
+                                        [SDEI_MERGE_MEAN] = "mean"};
+
+    return names[event->merge];
 }

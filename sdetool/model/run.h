@@ -21,6 +21,7 @@ struct event {
     unsigned kind, type, mode;
     enum sdei_merge merge; /* how the values of several processes make one */
     int figure;            /* which of its parent's figures a modifier is */
+    bool has_aggregation;  /* its library has chosen `merge` */
     bool is_count;         /* it is the modifier that counts its parent's items */
     size_t id;             /* its place in the run's list */
     uint64_t order;        /* 0 if it was only named, and not sampled */
@@ -32,7 +33,6 @@ struct event {
 
     /* Over the whole run. */
     bool was_real;
-    double largest; /* magnitude of a finite real value in any one process */
     uint64_t marks;
 
     char name[];
@@ -48,6 +48,8 @@ struct rank_event {
 
 struct top_counts {
     uint64_t distinct, counts[SET_TOP_COUNTS];
+    size_t key_count; /* older recordings have none */
+    struct sdei_top_key keys[SET_TOP_COUNTS];
 };
 
 /* What one thread has added to a counter. */
@@ -75,6 +77,7 @@ struct process_event {
     const struct process_event *parent;
     struct sde_value value;
     uint32_t id;       /* its place in a snapshot */
+    uint32_t folded;   /* if it stands for several processes, how many beside the first */
     bool is_not_final; /* even if its process has ended */
     bool is_stale;     /* it cannot be read, and any value is from some earlier time */
     bool is_estimate;
@@ -118,8 +121,13 @@ struct process_event *run_add_process_event(struct run *run, struct process *pro
 /* The first reason stands. */
 void run_mark_incomplete(struct run *run, const char *reason);
 
+/* Which ranks have a process: `size` flags, which the caller frees. */
+bool *run_present_ranks(const struct run *run);
+uint64_t run_count_missing_ranks(const struct run *run);
+
 struct event *run_find_event(const struct run *run, const char *name);
 struct event *run_obtain_event(struct run *run, const char *name);
+struct rank_event *event_find_rank_event(const struct event *event, uint32_t rank);
 struct rank_event *event_obtain_rank_event(struct event *event, uint32_t rank);
 
 struct details *process_event_details(struct process_event *process_event);
@@ -154,6 +162,7 @@ void run_free(struct run *run);
 
 const char *event_kind_name(const struct event *event);
 const char *event_type_name(const struct event *event);
+const char *event_aggregation_name(const struct event *event);
 
 /* The event's row in the library's table of kinds. */
 const struct sdei_kind *event_kind(const struct event *event);
@@ -162,4 +171,20 @@ static inline bool
 event_is_instant(const struct event *event)
 {
     return event->mode & PAPI_SDE_INSTANT;
+}
+
+/* Its values are counts, so that a stretch of time has their change. */
+static inline bool
+event_is_flow(const struct event *event)
+{
+    return !event_is_instant(event) || event_kind(event)->modifiers ||
+           (event->parent && event->merge == SDEI_MERGE_SUM);
+}
+
+/* Its values name states, and so cannot be added up. */
+static inline bool
+event_is_state(const struct event *event)
+{
+    return event_is_instant(event) && event->labels.count && !event->has_aggregation &&
+           !event->parent && !event_kind(event)->items;
 }

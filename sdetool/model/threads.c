@@ -62,15 +62,15 @@ threads_over(struct extent extent, struct total total, struct threads *threads)
     size_t most = 0;
 
     FOR_EACH_IN_EXTENT(each, &extent)
-    most += each->details && each->details->has_threads ? each->details->thread_count + 1 : 0;
+        most += each->details && each->details->has_threads ? each->details->thread_count + 1 : 0;
     if (!most || total.value.type != SDE_TYPE_INTEGER)
         return false;
     *threads = (struct threads){.all = new_zeroed(most, sizeof *threads->all)};
     FOR_EACH_IN_EXTENT(each, &extent)
-    if (each->details)
-        add_process(threads, each,
-                    snapshot_precedes_reset(since, each) ? NULL
-                                                         : snapshot_find(since, each)->details);
+        if (each->details)
+            add_process(threads, each,
+                        snapshot_precedes_reset(since, each) ? NULL
+                                                             : snapshot_find(since, each)->details);
     qsort(threads->all, threads->count, sizeof *threads->all, compare_ids);
     for (size_t i = 0; i < threads->count; i++) {
         double value = (double)threads->all[i].value;

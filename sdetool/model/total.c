@@ -3,7 +3,7 @@
 struct sum {
     struct total total;
     size_t contributors;
-    double weight, weighted;
+    long double weight, weighted;
     bool lacks_a_value;
 };
 
@@ -53,7 +53,8 @@ add_value(struct sum *sum, const struct process_event *process_event, struct sde
           enum sdei_merge merge)
 {
     struct total *total = &sum->total;
-    double weight = process_event->parent ? process_event->parent->value.real : 1;
+    double weight =
+        process_event->parent ? process_event->parent->value.real : 1.0 + process_event->folded;
 
     if (merge != SDEI_MERGE_SUM && weight <= 0)
         return;
@@ -61,21 +62,24 @@ add_value(struct sum *sum, const struct process_event *process_event, struct sde
     if (value.type == SDE_TYPE_NONE)
         return;
     sum->weight += weight;
-    sum->weighted += weight * value.real;
+    sum->weighted += weight * value_exactly(value);
     if (!total->largest || value_is_less(total->largest->value, process_event->value))
         total->largest = process_event;
     if (sum->contributors++ == 0)
         total->value = value;
+    else if (event_is_state(process_event->rank_event->event))
+        total->is_mixed |= value_exactly(value) != value_exactly(total->value);
     else if (merge == SDEI_MERGE_SUM)
         total->value = value_add(total->value, value, 1);
     else if (merge == SDEI_MERGE_MAXIMUM)
         total->value = value_is_less(total->value, value) ? value : total->value;
     else if (merge == SDEI_MERGE_MINIMUM)
         total->value = value_is_less(value, total->value) ? value : total->value;
-    else if (value.type == SDE_TYPE_REAL)
-        total->value = value_of_real(sum->weighted / sum->weight);
+    else if (value.type == SDE_TYPE_REAL || !process_event->parent)
+        total->value = value_of_real((double)(sum->weighted / sum->weight));
     else
-        total->value = value_of_integer(value_of_real(sum->weighted / sum->weight).integer);
+        total->value =
+            value_of_integer(value_of_real((double)(sum->weighted / sum->weight)).integer);
 }
 
 bool
@@ -84,11 +88,12 @@ total_distribution(struct extent extent, struct distribution *all)
     bool has_any = false;
 
     *all = (struct distribution){0};
-    FOR_EACH_IN_EXTENT(each, &extent)
-    {
+    FOR_EACH_IN_EXTENT(each, &extent) {
         const struct process_event *collection = each->parent ? each->parent : each;
         const struct details *now = collection->details;
-        const struct details *before = snapshot_find(extent.since, collection)->details;
+        const struct details *before = snapshot_precedes_reset(extent.since, collection)
+                                           ? NULL
+                                           : snapshot_find(extent.since, collection)->details;
 
         if (!now || !now->has_distribution) {
             if (!collection->value.integer)
@@ -100,31 +105,35 @@ total_distribution(struct extent extent, struct distribution *all)
         struct distribution gain = distribution_since(
             &now->distribution, before ? &before->distribution : &(struct distribution){0});
 
-        distribution_add(all, &gain);
+        has_any = distribution_add(all, &gain);
         distribution_free(&gain);
-        has_any = true;
+        if (!has_any) {
+            distribution_free(all);
+            return false;
+        }
     }
     return has_any;
 }
 
-/* What one process has said of all its values is better than what its buckets say. */
-static bool
-take_from_buckets(struct sum *sum, struct extent extent)
+/* For a figure such as a quantile. What one process has said of all its values is better than what
+ * its buckets say. */
+static void
+settle_figure(struct sum *sum, struct extent extent)
 {
-    const struct event *event = extent.event;
-    bool is_window = extent.since && extent.since->count;
+    struct total *total = &sum->total;
     struct distribution all;
 
-    if (!event_kind(event->parent ? event->parent : event)->modifiers ||
-        (!is_window && (sum->contributors < 2 || event->merge != SDEI_MERGE_MEAN)) ||
-        !total_distribution(extent, &all))
-        return false;
-    sum->total.value = distribution_figure(&all, event->parent ? event->figure : SDEI_BINS_COUNT);
-    distribution_free(&all);
-    return true;
+    total->is_estimate |= (extent.since && extent.since->count) ||
+                          (sum->contributors > 1 && extent.event->merge == SDEI_MERGE_MEAN);
+    if (total->is_estimate && total_distribution(extent, &all)) {
+        total->value = distribution_figure(&all, extent.event->figure);
+        total->is_estimate = false;
+        distribution_free(&all);
+    }
+    total->is_estimate &= total->value.type != SDE_TYPE_NONE;
 }
 
-/* A reset moves every reader's zero, so a counter's change is then its new value. A group's cannot
+/* A reset moves every reader's zero, so a count's change is then its new value. A group's cannot
  * be told. Nor can that of a value which is stale. */
 static struct sde_value
 value_since(struct sum *sum, const struct process_event *each, const struct snapshot *since)
@@ -132,13 +141,13 @@ value_since(struct sum *sum, const struct process_event *each, const struct snap
     const struct event *event = each->rank_event->event;
     struct sde_value before = snapshot_find(since, each)->value;
 
-    if (event_is_instant(event) || each->value.type == SDE_TYPE_NONE || !since || !since->count)
+    if (!event_is_flow(event) || each->value.type == SDE_TYPE_NONE || !since || !since->count)
         return each->value;
     if (each->is_stale)
         return (struct sde_value){0};
     if (!snapshot_precedes_reset(since, each))
         return value_add(each->value, before, -1);
-    if (event_kind(event)->sees_increments)
+    if (event_kind(event)->sees_increments || event_is_instant(event))
         return each->value;
     sum->total.is_stale = sum->lacks_a_value = true;
     return (struct sde_value){0};
@@ -151,8 +160,7 @@ total_over(struct extent extent)
     struct sum sum = {.total = {.is_final = true, .is_current = true}};
     const struct process_event *inheritor = NULL;
 
-    FOR_EACH_IN_EXTENT(each, &extent)
-    {
+    FOR_EACH_IN_EXTENT(each, &extent) {
         add_doubts(&sum.total, each);
         if (each->is_inherited)
             inheritor = each;
@@ -162,10 +170,13 @@ total_over(struct extent extent)
     /* An inherited level is its parent's, and counts only if we see nobody else who has one. */
     if (inheritor && !sum.contributors)
         add_value(&sum, inheritor, inheritor->value, event->merge);
-    if (!take_from_buckets(&sum, extent))
-        sum.total.is_estimate |= sum.contributors > 1 && (event->merge == SDEI_MERGE_MEAN ||
-                                                          event_kind(event)->has_top_counts);
-    if (sum.lacks_a_value)
+    if (event->parent && event->merge != SDEI_MERGE_SUM)
+        settle_figure(&sum, extent);
+    if (event_kind(event)->has_top_counts) { /* its size is exact all the same */
+        sum.total.has_partial_top = sum.total.is_estimate || sum.contributors > 1;
+        sum.total.is_estimate = false;
+    }
+    if (sum.lacks_a_value || sum.total.is_mixed)
         sum.total.value = (struct sde_value){0};
     sum.total.is_current &= !sum.total.is_final;
     return sum.total;
@@ -179,8 +190,8 @@ total_at_present(struct extent extent)
 
     if (event_is_instant(event) && !event->parent && !event_kind(event)->modifiers)
         FOR_EACH_IN_EXTENT(each, &extent)
-    if (!each->process->is_gone)
-        list_add(&running, each);
+            if (!each->process->is_gone)
+                list_add(&running, each);
     if (running.count)
         extent.process_events = &running;
 
@@ -188,6 +199,14 @@ total_at_present(struct extent extent)
 
     list_clear(&running, NULL);
     return total;
+}
+
+const char *
+total_doubt(struct total total)
+{
+    if (total.is_stale)
+        return total.value.type == SDE_TYPE_NONE && !total.is_mixed ? "unavailable" : "stale";
+    return total.is_incomplete ? "incomplete" : total.is_estimate ? "estimate" : NULL;
 }
 
 const struct top_counts *

@@ -6,11 +6,13 @@
 struct total {
     struct sde_value value; /* SDE_TYPE_NONE if no process has one, or a stale one lacks it */
     bool is_final;
-    bool is_current;    /* it would be final, but that some process is still running */
-    bool is_stale;      /* part of it cannot be read, and so is old or missing */
-    bool is_incomplete; /* some process could not share its counts, so it is not final either */
-    bool has_loss;      /* a process that is gone may have counted more than we saw */
-    bool is_estimate;   /* a quantile, or a set's summary, over several processes or lives */
+    bool is_current;      /* it would be final, but that some process is still running */
+    bool is_stale;        /* part of it cannot be read, and so is old or missing */
+    bool is_incomplete;   /* some process could not share its counts, so it is not final either */
+    bool has_loss;        /* a process that is gone may have counted more than we saw */
+    bool is_estimate;     /* it is scaled from multiplexing, or is a quantile that has no buckets */
+    bool is_mixed;        /* it is a state that differs between processes, and so has no value */
+    bool has_partial_top; /* a set's top counts are those of its largest process or life */
     const struct process_event *largest; /* the one with the highest value */
 };
 
@@ -41,6 +43,9 @@ struct total total_at_present(struct extent extent);
 /* The values of a collection, or of a modifier's, which the caller frees. Returns false if some
  * process has not given its buckets. */
 bool total_distribution(struct extent extent, struct distribution *all);
+
+/* In a word, why the value is not to be trusted even for now; or NULL. */
+const char *total_doubt(struct total total);
 
 /* Those of a set in its largest process, or NULL if they are not known. */
 const struct top_counts *total_top_counts(const struct event *event, struct total total);

@@ -15,6 +15,13 @@ value_of_real(double real)
 }
 
 struct sde_value
+value_of_bits(uint64_t bits, bool is_real)
+{
+    return is_real ? value_of_real(sdei_value_from_bits(bits, true).real)
+                   : value_of_integer((int64_t)bits);
+}
+
+struct sde_value
 value_add(struct sde_value left, struct sde_value right, int sign)
 {
     if (left.type == SDE_TYPE_REAL || right.type == SDE_TYPE_REAL)

@@ -6,6 +6,7 @@
 
 struct sde_value value_of_integer(int64_t integer);
 struct sde_value value_of_real(double real);
+struct sde_value value_of_bits(uint64_t bits, bool is_real);
 
 /* Integers wrap. A missing value counts as 0. */
 struct sde_value value_add(struct sde_value left, struct sde_value right, int sign);

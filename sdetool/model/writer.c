@@ -11,6 +11,9 @@
 
 enum {
     VALUES_PER_RECORD_BYTES = 4096,
+    BUCKETS_PER_RECORD = 8192,
+    SHORTEST_QUIET = 90 * 1000 * 1000,
+    LONGEST_QUIET = 1000 * 1000 * 1000,
     FILE_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW,
 };
 
@@ -146,6 +149,10 @@ write_header(struct writer *writer)
     writer_put((uint64_t)writer->start);
     writer_put(writer->pid);
     writer_put_text(writer->host);
+    if (writer->rank.batch_job) {
+        writer_put(writer->rank.batch_job);
+        writer_put(writer->rank.attempt);
+    }
     writer_flush(writer);
 }
 
@@ -156,7 +163,7 @@ writer_begin(struct writer *writer, enum record_type type)
         write_header(writer);
     start_record(writer, type);
     if (record_has_time(type))
-        writer_put((uint64_t)writer->time);
+        writer_put((uint64_t)(writer->written_time = writer->time));
 }
 
 void
@@ -207,20 +214,52 @@ writer_add_value(struct writer *writer, uint64_t index, struct sde_value value)
     writer_put(is_real ? bits : zigzag(value.integer));
 }
 
+static void
+put_extreme(struct sde_value value, enum scale scale)
+{
+    writer_put(scale == SCALE_REALS ? sdei_real(value.real).bits : (uint64_t)value.integer);
+}
+
 void
 writer_add_distribution(struct writer *writer, uint64_t index, const struct distribution *changes)
 {
-    writer_begin(writer, RECORD_DISTRIBUTION);
-    writer_put(index);
-    writer_put(0);
-    writer_put((uint64_t)changes->minimum.integer);
-    writer_put((uint64_t)changes->maximum.integer);
-    writer_put(changes->high_sum);
-    writer_put(changes->low_sum);
-    for (size_t i = 0; i < changes->length; i++) {
-        writer_put(zigzag(changes->buckets[i].key));
-        writer_put(changes->buckets[i].count);
-    }
+    size_t done = 0;
+
+    do {
+        writer_begin(writer, RECORD_DISTRIBUTION);
+        writer_put(index);
+        writer_put(changes->scale);
+        put_extreme(changes->minimum, changes->scale);
+        put_extreme(changes->maximum, changes->scale);
+        writer_put(changes->high_sum);
+        writer_put(changes->low_sum);
+        for (size_t end = done + BUCKETS_PER_RECORD; done < end && done < changes->length; done++) {
+            writer_put(zigzag(changes->buckets[done].key));
+            writer_put(changes->buckets[done].count);
+        }
+    } while (done < changes->length);
+}
+
+/* A fiftieth of the time so far, within bounds, keeps the file of an idle process small. */
+bool
+writer_is_quiet(const struct writer *writer)
+{
+    int64_t quiet = writer->time - writer->written_time;
+
+    return writer->to->stem && quiet >= SHORTEST_QUIET &&
+           (quiet >= LONGEST_QUIET || quiet >= writer->time / 50);
+}
+
+void
+writer_add_span(struct writer *writer, const char *path)
+{
+    struct writer other = {writer->to, .path = must(strdup(path)), .file_number = 1,
+                           .has_header = true};
+
+    writer_begin(&other, RECORD_SPAN);
+    writer_put((uint64_t)writer->start);
+    writer_put((uint64_t)(writer->written_time = writer->time));
+    writer_free(&other);
 }
 
 void

@@ -35,6 +35,7 @@ struct writer {
     unsigned file_number; /* 0 until there is a file; above 1 if its pid has come before */
     bool has_header, is_open;
     int descriptor;
+    int64_t written_time; /* of the latest record that has one */
     struct process *process;
 };
 
@@ -51,6 +52,13 @@ void writer_add_value(struct writer *writer, uint64_t index, struct sde_value va
 /* `changes` comes from distribution_changes(). */
 void writer_add_distribution(struct writer *writer, uint64_t index,
                              const struct distribution *changes);
+
+/* Whether the file should be told the time although nothing has changed, so that a recording that
+ * is cut off still has the length of its run. */
+bool writer_is_quiet(const struct writer *writer);
+
+/* Adds the writer's start and time to another's file, which has been closed. */
+void writer_add_span(struct writer *writer, const char *path);
 
 /* It takes over the array. Threads have no record, and reach only the run. */
 void writer_set_threads(struct writer *writer, uint64_t index, struct thread_value *threads,

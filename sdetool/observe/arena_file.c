@@ -130,7 +130,7 @@ map_new_segments(struct arena_file *file)
         const struct sdei_segment *segment = &file->arena.header->segments[i];
         uint64_t address = file->views[i].memory ? 0 : atomic_load(&segment->address);
         uint64_t offset = atomic_load(&segment->offset), size = atomic_load(&segment->size);
-        struct stat status;
+        struct stat status = {0};
 
         if (!address || !examine(file, &status))
             continue;

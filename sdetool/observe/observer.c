@@ -100,6 +100,41 @@ observer_check_lives(struct observer *observer)
     return any_is_alive;
 }
 
+static void
+note_rank(struct observer *observer, const struct sampler *sampler)
+{
+    const struct rank *rank = &sampler->writer.rank, *own = &observer->destination.rank;
+
+    if (rank->is_all_local || (rank->number == own->number && rank->size == own->size))
+        return;
+    observer->job_size = rank->size > observer->job_size ? rank->size : observer->job_size;
+    list_add(&observer->ranks, (const void *)(uintptr_t)rank->number);
+}
+
+static int
+compare_ranks(const void *left, const void *right)
+{
+    return ORDER((uintptr_t)left, (uintptr_t)right);
+}
+
+char *
+observer_missing_ranks(struct observer *observer)
+{
+    const struct list *ranks = &observer->ranks;
+    uint64_t seen = 0;
+
+    list_sort(&observer->ranks, compare_ranks);
+    for (size_t i = 0; i < ranks->count; i++)
+        seen += !i || ranks->items[i] != ranks->items[i - 1];
+    return seen < observer->job_size
+               ? new_text(
+                     "only %" PRIu64 " of the job's %" PRIu64
+                     " ranks were seen, and the others may be on other hosts. Put "
+                     "sdetool inside the launcher, as in `mpirun sdetool record -o run -- ./app`",
+                     seen, observer->job_size)
+               : NULL;
+}
+
 /* If the process has a file of its own, for SDE_PUBLISH, this removes only our link to it. */
 static void
 retire(struct observer *observer, struct sampler *sampler)
@@ -108,6 +143,11 @@ retire(struct observer *observer, struct sampler *sampler)
 
     sampler_rest(sampler);
     observer_note_trouble(observer, sampler_trouble(sampler));
+    note_rank(observer, sampler);
+    if (sampler->writer.path && !sampler->writer.error) {
+        free(observer->last_file);
+        observer->last_file = must(strdup(sampler->writer.path));
+    }
     observer->merged_marks += sampler->extras.merged_marks;
     observer->lost_events += sampler->extras.lost_events;
     observer->refusal = refusal ? refusal : observer->refusal;
@@ -175,5 +215,7 @@ observer_free(struct observer *observer)
     FOR_EACH(const struct sampler, sampler, &observer->samplers)
         tdelete(sampler->arena->name, &observer->by_path, compare_paths);
     list_clear(&observer->samplers, close_sampler);
+    list_clear(&observer->ranks, NULL);
+    free(observer->last_file);
     free(observer->trouble);
 }

@@ -10,9 +10,14 @@ struct observer {
 
     struct list samplers; /* the oldest process first */
     void *by_path;
+    char *last_file; /* of the recording: the latest that was finished, or NULL */
     /* What there is to tell the user. */
     char *trouble; /* the first reason why the totals are incomplete, or NULL */
     bool has_written;
+    /* If the command is a launcher whose ranks may be on other hosts: how many it has, and which we
+     * have seen, as pointers. */
+    uint64_t job_size;
+    struct list ranks;
     uint64_t merged_marks, lost_events;
     int refusal;          /* an errno, if variables could not be read from outside */
     bool refusal_matters; /* such a process has left no copy of them either */
@@ -27,6 +32,10 @@ bool observer_check_lives(struct observer *observer);
 
 /* Samples every arena. That of a process that has ended gets its last sample, and is removed. */
 void observer_sample(struct observer *observer, enum sample_depth depth);
+
+/* Why some ranks of a job that the command launched are not in the totals, which the caller frees;
+ * or NULL. */
+char *observer_missing_ranks(struct observer *observer);
 
 /* Tells the user what could not be kept. */
 void observer_explain(const struct observer *observer, bool has_intervals);

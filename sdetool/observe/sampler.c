@@ -29,6 +29,8 @@ identify(struct sampler *sampler)
     const struct sdei_header *header = sampler->arena->header;
 
     sampler->has_rank = sampler_find_rank(sampler->arena, &sampler->writer.rank);
+    sampler->writer.rank.batch_job = sampler->writer.to->rank.batch_job;
+    sampler->writer.rank.attempt = sampler->writer.to->rank.attempt;
     sampler->writer.pid =
         sampler->arena->memory.core ? header->pid : (uint64_t)sampler->arena->memory.process;
     sampler->writer.start = header->started_on_wall_clock;
@@ -216,6 +218,9 @@ sampler_sample(struct sampler *sampler, enum sample_depth depth)
     sampler->has_sampled |= is_sound;
     if (is_sound && depth == SAMPLE_LAST)
         write_ending(sampler);
+    if (is_sound && depth == SAMPLE_VALUES && sampler->writer.has_header &&
+        writer_is_quiet(&sampler->writer))
+        writer_begin(&sampler->writer, RECORD_SAMPLE);
     if (arena->is_lost)
         sampler->life = ARENA_DEAD;
     writer_flush(&sampler->writer);

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "model/total.h"
+#include "observe/attributes.h"
 #include "protocol/settings.h"
 #include "util/memory.h"
 #include "util/text.h"
@@ -21,7 +22,7 @@ struct track {
     uint32_t index, order;
     uint32_t origins;                 /* a hash of the last reading's */
     uint8_t type, mode, written_type; /* the types are enum sde_type */
-    bool has_index : 1, is_defined : 1, is_parent : 1, is_stale : 1;
+    bool has_index : 1, is_defined : 1, is_parent : 1, is_stale : 1, is_estimate : 1;
     bool is_inherited : 1; /* it is a level, and no sample has found it changed since the fork */
     bool needs_items : 1;  /* a figure that an empty collection does not have, such as its median */
 };
@@ -148,47 +149,6 @@ tracks_discover(struct tracks *tracks, struct sdei_scan *scan, const struct sdei
     list_clear(&addresses, NULL);
 }
 
-/* The newest text of this type among the attributes, or "". */
-static const char *
-newest_text(struct sdei_scan *scan, const struct list *attributes, enum sdei_block_type type,
-            char *text)
-{
-    FOR_EACH(const void, address, attributes) {
-        const struct sdei_block *block = sdei_scan_read(scan, (uintptr_t)address, sizeof *block);
-        const struct sdei_text_block *found =
-            block && block->type == type ? sdei_scan_read(scan, (uintptr_t)address, sizeof *found)
-                                         : NULL;
-
-        if (found)
-            return arena_scan_text(scan, found->text, text, SDEI_MAX_TEXT + 1);
-    }
-    return "";
-}
-
-static void
-write_label_or_counts(struct writer *writer, struct sdei_scan *scan, const struct track *track,
-                      uint64_t address, char *text)
-{
-    const struct sdei_block *block = sdei_scan_read(scan, address, sizeof *block);
-    uint32_t type = block ? block->type : 0;
-    const struct sdei_text_block *label =
-        type == SDEI_BLOCK_LABEL ? sdei_scan_read(scan, address, sizeof *label) : NULL;
-    const struct sdei_top_counts *top =
-        type == SDEI_BLOCK_TOP_COUNTS ? sdei_scan_read(scan, address, sizeof *top) : NULL;
-
-    if (label)
-        arena_scan_text(scan, label->text, text, SDEI_MAX_TEXT + 1);
-    if (!(label || top) || !arena_scan_is_sound(scan))
-        return;
-    writer_begin(writer, label ? RECORD_LABEL : RECORD_SET);
-    writer_put(track->index);
-    writer_put(label ? zigzag(label->number) : top->distinct);
-    if (label)
-        writer_put_text(text);
-    for (size_t i = 0; top && i < SDEI_TOP_COUNTS && top->counts[i]; i++)
-        writer_put(top->counts[i]);
-}
-
 /* A group's type and mode follow from its members. One that has none keeps the mode that it had. */
 static void
 find_type_and_mode(struct sdei_scan *scan, const struct track *track,
@@ -241,13 +201,12 @@ define(struct tracks *tracks, struct sdei_scan *scan, struct track *track)
     track->type = (uint8_t)definition.type;
     track->mode = (uint8_t)definition.mode;
     definition.name = name_of(scan, metric);
-    definition.unit = newest_text(scan, &attributes, SDEI_BLOCK_UNIT, unit);
-    definition.description = newest_text(scan, &attributes, SDEI_BLOCK_DESCRIPTION, description);
+    definition.unit = attributes_newest_text(scan, &attributes, SDEI_BLOCK_UNIT, unit);
+    definition.description =
+        attributes_newest_text(scan, &attributes, SDEI_BLOCK_DESCRIPTION, description);
     if (arena_scan_is_sound(scan))
         writer_define(tracks->writer, &definition);
-    for (size_t i = attributes.count; i-- > 0;)
-        write_label_or_counts(tracks->writer, scan, track, (uintptr_t)attributes.items[i],
-                              description);
+    attributes_write(tracks->writer, scan, &attributes, track->index);
     track->newest_attribute = newest;
     track->is_defined = true;
     list_clear(&attributes, NULL);
@@ -284,16 +243,18 @@ write_flag(struct writer *writer, enum record_type type, const struct track *tra
     writer_put(flag);
 }
 
-/* The scan still has the bins from which it has just taken the histogram's count. */
+/* The scan still has the bins from which it has just taken a histogram's count. */
 static void
-write_distribution(struct writer *writer, struct sdei_scan *scan, struct parent_track *parent)
+write_distribution(struct writer *writer, struct sdei_scan *scan, const struct sdei_metric *metric,
+                   struct parent_track *parent)
 {
-    const struct sdei_bins *bins = sdei_scan_bins(scan, parent->track.metric);
+    const struct sdei_bins *bins =
+        metric->form == SDEI_FORM_BINS ? sdei_scan_bins(scan, parent->track.metric) : NULL;
+    struct distribution now = bins ? distribution_of_bins(bins) : (struct distribution){0};
 
-    if (!bins)
+    if (!bins && !attributes_distribution(scan, metric, &now))
         return;
 
-    struct distribution now = distribution_of_bins(bins);
     struct distribution changes = distribution_changes(&now, &parent->written);
 
     /* A value reaches its bucket before it reaches the sums. */
@@ -314,8 +275,7 @@ write_value(struct writer *writer, struct track *track, struct sdei_value value)
         return;
     track->written = value.bits;
     track->written_type = type;
-    writer_add_value(writer, track->index,
-                     value.is_real ? value_of_real(value.real) : value_of_integer(value.integer));
+    writer_add_value(writer, track->index, value_of_bits(value.bits, value.is_real));
 }
 
 static void
@@ -361,8 +321,9 @@ write_doubts(const struct tracks *tracks, struct track *track, const struct sdei
         write_flag(tracks->writer, RECORD_STALE, track, track->is_stale = is_stale);
     if (is_last && (reading->is_stale || reading->is_unsettled))
         write_flag(tracks->writer, RECORD_FINALITY, track, false);
-    if (is_last && (atomic_load(&metric->state) & SDEI_METRIC_ESTIMATE))
-        write_flag(tracks->writer, RECORD_ESTIMATE, track, true);
+    if (!(atomic_load(&metric->state) & SDEI_METRIC_ESTIMATE) == track->is_estimate)
+        write_flag(tracks->writer, RECORD_ESTIMATE, track,
+                   track->is_estimate = !track->is_estimate);
 }
 
 static void
@@ -389,8 +350,8 @@ sample(struct tracks *tracks, struct sdei_scan *scan, struct track *track, bool 
     bool has_value = reading.has_value || ((state & SDEI_METRIC_SUPERSEDED) && track->written_type);
 
     if (arena_scan_is_sound(scan) && has_value && !reading.is_unsettled) {
-        if (track->is_parent && metric->form == SDEI_FORM_BINS && reading.has_value)
-            write_distribution(tracks->writer, scan, (struct parent_track *)track);
+        if (track->is_parent && reading.has_value)
+            write_distribution(tracks->writer, scan, metric, (struct parent_track *)track);
         write_reset(tracks->writer, track, &reading);
         write_inheritance(tracks->writer, track, &reading);
         write_value(tracks->writer, track, reading.now);

@@ -11,6 +11,7 @@
 
 enum {
     FORMAT_VERSION = 1,
+    JSON_FORMAT = 1, /* the version of what --json prints */
     FORMAT_MAGIC_SIZE = 8,
     FORMAT_HEADER_SIZE = 12,
     RECORD_HEADER_SIZE = 4,
@@ -40,6 +41,9 @@ enum record_type {
     RECORD_DETACH,
     RECORD_RESET,
     RECORD_INHERITED,
+    RECORD_AGGREGATION,
+    RECORD_KEY,
+    RECORD_SPAN,
 };
 
 /* Kinds are those of enum sde_kind, and this one. */

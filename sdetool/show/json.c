@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "show/notes.h"
 #include "show/number.h"
 #include "util/memory.h"
 #include "util/text.h"
@@ -9,44 +10,89 @@
 json_t *
 json_of_event(const struct event *event)
 {
-    return must(json_pack("{so ss so ss ss sb so}", "name", text_json(event->name), "kind",
+    return must(json_pack("{so ss so ss ss sb so ss*}", "name", text_json(event->name), "kind",
                           event_kind_name(event), "description", text_json(event->description),
                           "type", event_type_name(event), "mode",
                           event_is_instant(event) ? "instant" : "delta", "writable",
-                          event->mode & PAPI_SDE_RW, "unit", text_json(event->unit)));
+                          event->mode & PAPI_SDE_RW, "unit", text_json(event->unit), "aggregation",
+                          event->has_aggregation ? event_aggregation_name(event) : NULL));
+}
+
+void
+json_add_value(json_t *object, const struct event *event, struct total total)
+{
+    const char *label = event_label(event, total.value);
+    bool has_value = total.value.type != SDE_TYPE_NONE || total.is_mixed;
+
+    json_object_set_new(object, "value", value_json(total.value));
+    json_object_set_new(object, "final",
+                        json_boolean(total.is_final && (has_value || event->parent)));
+    if (total.is_current && (has_value || event->parent))
+        json_object_set_new(object, "current", json_true());
+    if (total.is_stale)
+        json_object_set_new(object, total_doubt(total), json_true());
+    if (total.is_incomplete)
+        json_object_set_new(object, "incomplete", json_true());
+    if (total.is_estimate || total.has_partial_top)
+        json_object_set_new(object, "estimate", json_true());
+    if (label)
+        json_object_set_new(object, "label", text_json(label));
+}
+
+static void
+add_states(json_t *object, const struct event *event)
+{
+    struct list states = states_over(extent_of_event(event));
+    json_t *all = json_array();
+
+    FOR_EACH(const struct state, state, &states) {
+        const char *label = event_label(event, state->value);
+
+        json_array_append_new(
+            all,
+            must(json_pack("{so so sI sI}", "value", value_json(state->value), "label",
+                           label ? text_json(label) : json_null(), "ranks",
+                           (json_int_t)state->ranks, "processes", (json_int_t)state->processes)));
+    }
+    json_object_set_new(object, "states", all);
+    list_clear(&states, free);
+}
+
+static void
+add_top(json_t *object, const struct top_counts *top)
+{
+    json_t *counts = json_array(), *keys = json_array();
+
+    for (size_t i = 0; i < SET_TOP_COUNTS && top->counts[i]; i++)
+        json_array_append_new(counts, json_integer((json_int_t)top->counts[i]));
+    for (size_t i = 0; i < top->key_count; i++) {
+        char *key = notes_of_key(&top->keys[i]), *bytes = notes_of_key_bytes(&top->keys[i]);
+
+        json_array_append_new(
+            keys,
+            must(json_pack("{so ss sI sI sI}", "key", text_json(key), "bytes", bytes, "size",
+                           (json_int_t)top->keys[i].size, "type_id",
+                           (json_int_t)top->keys[i].type_id, "count", (json_int_t)top->counts[i])));
+        free(bytes);
+        free(key);
+    }
+    json_object_set_new(object, "distinct", json_integer((json_int_t)top->distinct));
+    json_object_set_new(object, "top_counts", counts);
+    json_object_set_new(object, "top_keys", keys);
 }
 
 void
 json_add_total(json_t *object, const struct event *event, struct total total)
 {
-    const char *label = event_label(event, total.value);
     const struct top_counts *top = total_top_counts(event, total);
 
-    json_object_set_new(object, "value", value_json(total.value));
-    json_object_set_new(
-        object, "final",
-        json_boolean(total.is_final && (total.value.type != SDE_TYPE_NONE || event->parent)));
-    if (total.is_current && (total.value.type != SDE_TYPE_NONE || event->parent))
-        json_object_set_new(object, "current", json_true());
-    if (total.is_stale)
-        json_object_set_new(object, total.value.type == SDE_TYPE_NONE ? "unavailable" : "stale",
-                            json_true());
-    if (total.is_incomplete)
-        json_object_set_new(object, "incomplete", json_true());
-    if (total.is_estimate)
-        json_object_set_new(object, "estimate", json_true());
-    if (label)
-        json_object_set_new(object, "label", text_json(label));
+    json_add_value(object, event, total);
+    if (event_is_state(event))
+        add_states(object, event);
     if (event->marks)
         json_object_set_new(object, "marks", json_integer((json_int_t)event->marks));
-    if (top) {
-        json_t *counts = json_array();
-
-        for (size_t i = 0; i < SET_TOP_COUNTS && top->counts[i]; i++)
-            json_array_append_new(counts, json_integer((json_int_t)top->counts[i]));
-        json_object_set_new(object, "distinct", json_integer((json_int_t)top->distinct));
-        json_object_set_new(object, "top_counts", counts);
-    }
+    if (top)
+        add_top(object, top);
 }
 
 void

@@ -88,9 +88,9 @@ members_of(const struct run *run, uint64_t patterns)
             continue;
 
         struct member *member = new_zeroed(1, sizeof *member);
-        enum type type = is_histogram(event)       ? HISTOGRAM
-                         : event_is_instant(event) ? GAUGE
-                                                   : COUNTER;
+        enum type type = is_histogram(event)                                         ? HISTOGRAM
+                         : event_is_instant(event) || event->merge != SDEI_MERGE_SUM ? GAUGE
+                                                                                     : COUNTER;
 
         *member = (struct member){event, type, prometheus_name(event->name, types[type].suffix),
                                   label_of(event->name)};
@@ -186,12 +186,13 @@ print_member(const struct member *member, FILE *output, FILE *doubts)
         struct total total = total_at_present(extent_of_rank_event(rank_event));
         bool has_value = total.value.type != SDE_TYPE_NONE;
 
-        const char *reason = !has_value && (total.is_stale || !member->event->parent)
+        const char *reason = total.is_mixed ? "states differ"
+                             : !has_value && (total.is_stale || !member->event->parent)
                                  ? "unavailable"
-                             : total.is_stale                             ? "stale"
-                             : total.is_estimate && member->event->parent ? "estimate"
-                             : total.has_loss                             ? "not final"
-                                                                          : NULL;
+                             : total.is_stale    ? "stale"
+                             : total.is_estimate ? "estimate"
+                             : total.has_loss    ? "not final"
+                                                 : NULL;
 
         if (reason)
             fprintf(doubts, "sdetool_doubtful{%s,rank=\"%" PRIu32 "\",reason=\"%s\"} 1\n",

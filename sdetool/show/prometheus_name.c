@@ -65,7 +65,7 @@ prometheus_name(const char *name, const char *suffix)
         for (char *joint; is_objectionable((joint = strrchr(result, '_')) + 1); end--) {
             if (joint == start) {
                 memmove(joint + strlen("_event"), joint + 1, strlen(joint));
-                memcpy(joint, "_event", strlen("_event"));
+                memmove(joint, "_event", strlen("_event"));
                 end += strlen("event");
                 break;
             }

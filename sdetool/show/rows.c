@@ -28,12 +28,6 @@ is_same_row(const void *left_item, const void *right_item)
            left->thread.serial == right->thread.serial;
 }
 
-static bool
-has_rate(const struct event *event)
-{
-    return !event_is_instant(event) || event_kind(event)->modifiers;
-}
-
 /* Gives the row that is like `now` its value, and the rate since its last. */
 static struct row *
 update(struct rows *rows, enum row_view view, struct row now)
@@ -47,11 +41,11 @@ update(struct rows *rows, enum row_view view, struct row now)
         list_add(&rows->all[view], row);
         hash_table_add(&rows->by_key[view], hash_of(&now), row);
     }
-    now.rate =
-        has_rate(now.event) && row->value.type != SDE_TYPE_NONE && now.value.type != SDE_TYPE_NONE
-            ? value_add(now.value, row->value, -1).real * 1e9 /
-                  (double)(now.updated_at - row->updated_at)
-            : NAN;
+    now.rate = event_is_flow(now.event) && row->value.type != SDE_TYPE_NONE &&
+                       now.value.type != SDE_TYPE_NONE
+                   ? value_add(now.value, row->value, -1).real * 1e9 /
+                         (double)(now.updated_at - row->updated_at)
+                   : NAN;
     memcpy(now.history, row->history + 1, sizeof now.history - sizeof *now.history);
     now.resets = row->resets;
     *row = now;
@@ -62,7 +56,7 @@ static void
 set_rate(struct row *row, double rate)
 {
     row->rate = rate;
-    row->history[ROW_HISTORY - 1] = has_rate(row->event)               ? rate
+    row->history[ROW_HISTORY - 1] = event_is_flow(row->event)          ? rate
                                     : row->value.type != SDE_TYPE_NONE ? row->value.real
                                                                        : NAN;
 }
@@ -70,9 +64,7 @@ set_rate(struct row *row, double rate)
 static const char *
 doubt_of(struct total total)
 {
-    if (total.is_stale)
-        return total.value.type == SDE_TYPE_NONE ? "unavailable" : "stale";
-    return total.is_incomplete ? "incomplete" : total.is_estimate ? "estimate" : "";
+    return total_doubt(total) ? total_doubt(total) : total.is_mixed ? "states differ" : "";
 }
 
 /* Returns the process's rate. */
@@ -120,8 +112,7 @@ update_event(struct rows *rows, const struct event *event, int64_t now)
     struct total total = total_at_present(extent);
     double rate = NAN;
 
-    FOR_EACH_IN_EXTENT(each, &extent)
-    {
+    FOR_EACH_IN_EXTENT(each, &extent) {
         double own = each->process->pid ? update_process(rows, each, now) : NAN;
 
         rate = isnan(rate) ? own : isnan(own) ? rate : rate + own;
@@ -129,7 +120,7 @@ update_event(struct rows *rows, const struct event *event, int64_t now)
     set_rate(update(rows, VIEW_BY_EVENT,
                     (struct row){event, .value = total.value, .doubt = doubt_of(total),
                                  .updated_at = now}),
-             total.is_stale ? NAN : rate);
+             total.is_stale || event->merge != SDEI_MERGE_SUM ? NAN : rate);
 }
 
 /* A thread's row goes at once, since its counts have moved to another. */

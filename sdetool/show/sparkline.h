@@ -1,4 +1,4 @@
-/* Each event's course over the whole run, as a row of block characters. */
+/* Each event's course over a run, as a row of block characters. */
 #pragma once
 
 #include "model/replay.h"
@@ -12,8 +12,9 @@ struct sparkline {
     uint64_t samples[SPARKLINE_WIDTH];
 };
 
-/* Goes through the run again. Returns one for each event, by id, which the caller frees. */
-struct sparkline *sparklines_draw(struct run *run);
+/* Goes through the run again, and draws it between two times from its start. Returns one for each
+ * event, by id, which the caller frees. */
+struct sparkline *sparklines_draw(struct run *run, int64_t from, int64_t to);
 
 /* A DELTA event shows its rate, and an INSTANT one its level. The caller frees the text. */
 char *sparkline_text(const struct sparkline *sparkline, const struct event *event);

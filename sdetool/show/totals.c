@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "show/json.h"
+#include "show/notes.h"
 #include "show/number.h"
 #include "show/prometheus.h"
 #include "show/table.h"
@@ -19,41 +20,6 @@ struct page {
     struct json_page json;
     json_t *unfinished; /* the last event, which may get modifiers yet */
 };
-
-char *
-totals_notes(const struct event *event, struct total total)
-{
-    const char *label = event_label(event, total.value);
-    const struct sdei_kind *kind = event_kind(event);
-    const struct top_counts *top = total_top_counts(event, total);
-    char *notes;
-    size_t size;
-    FILE *stream = must(open_memstream(&notes, &size));
-
-    if (label)
-        fprintf(stream, "  = %s", label);
-    if (kind->items)
-        fprintf(stream, "  %s", kind->items);
-    if (top && top->distinct) {
-        fprintf(stream, ", %" PRIu64 " distinct; highest counts", top->distinct);
-        for (size_t i = 0; i < SET_TOP_COUNTS && top->counts[i]; i++)
-            fprintf(stream, " %" PRIu64, top->counts[i]);
-    }
-    if (total.is_estimate)
-        fputs(kind->has_top_counts ? " (in the largest process)" : "  (estimate)", stream);
-    if (event->marks)
-        fprintf(stream, "  %" PRIu64 " marks", event->marks);
-    if (total.is_incomplete)
-        fputs("  (incomplete)", stream);
-    else if (total.is_stale)
-        fputs(total.value.type == SDE_TYPE_NONE ? "  (unavailable)" : "  (stale)", stream);
-    else if (total.value.type == SDE_TYPE_NONE ? !event->parent
-                                               : !total.is_final && !total.is_current)
-        fputs(total.value.type == SDE_TYPE_NONE ? "  (not sampled, not final)" : "  (not final)",
-              stream);
-    fclose(stream);
-    return memmove(notes, notes + strspn(notes, " "), size + 1 - strspn(notes, " "));
-}
 
 /* What a page shows of one event. */
 struct entry {
@@ -95,7 +61,7 @@ static void
 add_table_rows(struct page *page, const struct entry *entry)
 {
     const struct threads *threads = &entry->threads;
-    char *notes = totals_notes(entry->event, entry->total);
+    char *notes = notes_of(extent_of_event(entry->event), entry->total);
 
     begin_table_row(page, entry->total.value, totals_unit(entry->event));
     table_add(&page->table, "%s", entry->event->name);
@@ -122,11 +88,11 @@ add_table_rows(struct page *page, const struct entry *entry)
 static const char *
 finality_of(struct total total)
 {
-    bool has_value = total.value.type != SDE_TYPE_NONE;
-
-    if (total.is_stale)
-        return has_value ? "stale" : "unavailable";
-    return !has_value ? "no" : total.is_final ? "yes" : total.is_current ? "current" : "no";
+    if (total_doubt(total))
+        return total_doubt(total);
+    if (total.value.type == SDE_TYPE_NONE && !total.is_mixed)
+        return "no";
+    return total.is_final ? "yes" : total.is_current ? "current" : "no";
 }
 
 /* `thread` is NULL for the event's own row. */
@@ -135,9 +101,9 @@ print_csv_row(const struct page *page, const struct entry *entry, const struct t
 {
     const struct event *event = entry->event;
     FILE *output = page->printer->output;
-    const char *label = thread ? NULL : event_label(event, entry->total.value);
+    char *label = notes_of_label(extent_of_event(event), entry->total);
     char *name = text_csv(event->name, output), *unit = text_csv(event->unit, output);
-    char *label_field = text_csv(label ? label : "", output);
+    char *label_field = text_csv(thread ? "" : label, output);
     char *thread_name = text_csv(thread ? thread->name : "", output);
 
     if (page->seconds >= 0)
@@ -152,6 +118,7 @@ print_csv_row(const struct page *page, const struct entry *entry, const struct t
     fputs(page->printer->has_threads && !thread ? ",,\n" : "\n", output);
     free(thread_name);
     free(label_field);
+    free(label);
     free(unit);
     free(name);
 }

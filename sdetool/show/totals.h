@@ -26,9 +26,6 @@ void totals_print_interval(struct totals_printer *printer, const struct run *run
 /* Also frees what the printer holds. */
 void totals_print(struct totals_printer *printer, const struct run *run);
 
-/* What there is to say beside the number: a label, a set's counts, a doubt. The caller frees it. */
-char *totals_notes(const struct event *event, struct total total);
-
 /* For a table: whether the event is worth a row, and the unit of the number in it. */
 bool totals_has_row(const struct event *event);
 const char *totals_unit(const struct event *event);

@@ -40,6 +40,8 @@ process_status(pid_t pid)
             status.pid = status.own_pid = number;
         else if (!strncmp(line, "NStgid:", strlen("NStgid:")))
             status.own_pid = number;
+        else if (!strncmp(line, "PPid:", strlen("PPid:")))
+            status.parent = number;
         else if (!strncmp(line, "Threads:", strlen("Threads:")))
             is_alone = number <= 1;
     }

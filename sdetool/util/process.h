@@ -18,6 +18,7 @@ struct process_status {
     enum process_state state;
     pid_t pid;     /* the process's, if a thread's id was asked about */
     pid_t own_pid; /* what it calls itself, which differs in a container */
+    pid_t parent;
     uid_t user;
 };
 

@@ -79,6 +79,18 @@ text_valid(const char *text, const char *also)
     return escape(text, true, also);
 }
 
+char *
+text_with_entities(const char *text, const char *special)
+{
+    char *printable = text_printable(text);
+    char *copy = new_zeroed(strlen(printable) + 1, strlen("&#NNN;")), *end = copy;
+
+    for (const char *byte = printable; *byte; byte++)
+        end += sprintf(end, strchr(special, *byte) ? "&#%d;" : "%c", *byte);
+    free(printable);
+    return copy;
+}
+
 size_t
 text_width(const char *text)
 {

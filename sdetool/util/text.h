@@ -16,6 +16,9 @@ char *text_printable_without(const char *text, const char *also);
 /* Like that, but it keeps control characters. */
 char *text_valid(const char *text, const char *also);
 
+/* A printable copy for XML or Markdown, with each byte that is in `special` written as &#N;. */
+char *text_with_entities(const char *text, const char *special);
+
 /* The columns that printable text takes. */
 size_t text_width(const char *text);
 

@@ -262,7 +262,7 @@ class OverTime(JobTest):
         job = self.job(*BUSY, env={"PMI_RANK": "1", "PMI_SIZE": "2"})
         other = self.job("start", "count 1", env={"PMI_RANK": "0", "PMI_SIZE": "2"})
         tool = self.spawn(built("sdetool"), "record", "-o", "run", "-I", "10ms", "-p", f"{job.pid},{other.pid}")
-        self.until(lambda: [path.stat().st_size for path in self.dir.glob("run/*")],
+        self.until(lambda: [path.stat().st_size for path in self.dir.glob("run/*.sde")],
                    lambda sizes: len(sizes) == 2 and min(sizes) > 500)
         job.order("count 30")
         tool.send_signal(signal.SIGINT)

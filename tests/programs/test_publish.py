@@ -162,7 +162,7 @@ class Lives(PublishTest):
             "P::sum": 15, "P::sizes": 6, "P::keys": 9})
         events = self.stat(self.program, "restarts")
         self.assertEqual([(events[name]["value"], "estimate" in events[name])
-                          for name in ("P::sizes:MAX", "P::sizes:MED", "P::keys")], [(2, False), (1, True), (9, True)])
+                          for name in ("P::sizes:MAX", "P::sizes:MED", "P::keys")], [(2, False), (1, False), (9, True)])
 
     def test_a_name_that_changes_its_kind_starts_again(self):
         event = self.totals_of("changes_kind")["P::count"]

@@ -60,7 +60,7 @@ class Top(JobTest):
         self.see("PAUSED")
         job.order("count 1")
         self.press("Escape")
-        self.assertRegex(self.see("Job::depth"), r"Job::work +1000 ")
+        self.assertRegex(self.see("Job::depth"), r"Job::work +1000\s")
         self.press("p")
         self.see(r"Job::work +1001 ")
         self.press("C-c")

@@ -265,7 +265,8 @@ bump_once(void)
 static void
 shrink_allowance(void)
 {
-    sdei_cell_clear_limit_above(cell, allowance_end -= 500);
+    allowance_end -= 500;
+    sdei_cell_clear_limit_above(cell, allowance_end);
 }
 
 static void

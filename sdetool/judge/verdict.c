@@ -1,0 +1,90 @@
+#include "judge/verdict.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "judge/baseline.h"
+#include "judge/gates.h"
+#include "judge/junit.h"
+#include "util/fail.h"
+#include "util/memory.h"
+
+void
+verdict_add_patterns(const struct checks *checks, struct list *patterns)
+{
+    baseline_add_patterns(&checks->baseline, patterns);
+    FOR_EACH(const struct gate, gate, &checks->gates)
+        gate_add_patterns(gate, patterns);
+}
+
+static void
+add_gate(const struct gate *gate, const struct run *run, struct list *findings)
+{
+    char *name = new_text("%s %s %s", gate->name, gate->relation, gate->bound_text), *message;
+    enum outcome outcome = gate_check(gate, run, &message);
+
+    findings_add(findings, "gates", name, outcome, message);
+    free(name);
+}
+
+/* What is wrong with the run as a whole, or what --strict forbids, fails a finding too. */
+static void
+overrule(struct finding *finding, struct trial trial, uint64_t missing_ranks)
+{
+    char *before = finding->message;
+
+    if (finding->outcome == SKIPPED)
+        return;
+    if (trial.run->incomplete)
+        finding->message = new_text("the totals are incomplete");
+    else if (trial.checks->is_strict && missing_ranks && finding->outcome != FAILED)
+        finding->message = new_text("%s, but ranks are missing, and --strict is given", before);
+    else if (trial.checks->is_strict && finding->outcome == DOUBTED)
+        finding->message = new_text("%s, and --strict is given", before);
+    else
+        return;
+    finding->outcome = FAILED;
+    free(before);
+}
+
+static void
+announce(const struct finding *finding)
+{
+    bool is_gate = !strcmp(finding->suite, "gates");
+
+    if (finding->outcome == FAILED)
+        warning("%s failed: %s: %s", is_gate ? "gate" : "baseline", finding->name,
+                finding->message);
+    else if (finding->outcome == DOUBTED)
+        warning("warning: %s holds so far: %s: %s", is_gate ? "gate" : "baseline", finding->name,
+                finding->message);
+}
+
+bool
+verdict_reach(struct trial trial)
+{
+    uint64_t missing_ranks = trial.is_whole_job ? run_count_missing_ranks(trial.run) : 0;
+    bool is_successful = !(trial.checks->is_strict && (missing_ranks || trial.run->incomplete));
+    struct list findings = {0};
+
+    if (trial.checks->is_strict && missing_ranks)
+        warning("error: the totals lack %" PRIu64 " of the job's %" PRIu64 " ranks", missing_ranks,
+                trial.run->size);
+    FOR_EACH(const struct gate, gate, &trial.checks->gates)
+        add_gate(gate, trial.run, &findings);
+    if (trial.checks->baseline_path)
+        baseline_check(trial.checks, trial.run, trial.patterns, &findings);
+    FOR_EACH(struct finding, finding, &findings) {
+        overrule(finding, trial, missing_ranks);
+        announce(finding);
+        is_successful &= finding->outcome != FAILED;
+    }
+    if (trial.junit) {
+        output_begin(trial.junit);
+        junit_print(&findings, trial.junit->stream);
+        is_successful &= output_close(trial.junit);
+    }
+    list_clear(&findings, finding_free);
+    return is_successful;
+}

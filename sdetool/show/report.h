@@ -1,0 +1,11 @@
+/* What `sdetool report` prints: each event's total, its spread over ranks, and its course. */
+#pragma once
+
+#include <stdio.h>
+
+#include "show/sparkline.h"
+
+/* Both take the times, from the run's start, that its totals lie between. */
+void report_print_json(const struct run *run, int64_t from, int64_t to, FILE *output);
+void report_print_table(const struct run *run, int64_t from, int64_t to,
+                        const struct sparkline *sparklines, FILE *output);
