@@ -15,7 +15,8 @@ is_sanitized = sanitizers != 'none'
 # These link no libpapi.
 paths = [
   'library/readers', 'library/watches', 'library/histograms', 'library/assertions',
-  'library/scopes', 'library/duplicates', 'library/removals', 'stress/growth',
+  'library/scopes', 'library/duplicates', 'library/removals', 'library/measurements',
+  'stress/growth',
 ]
 if not is_sanitized
   paths += ['hosts/fork_handlers', 'hosts/loader', 'hosts/counting_free', 'hosts/exit_lock']
@@ -121,7 +122,8 @@ program_env = {
   'TEST_ACCUM_DRIVER': drivers['accum'].full_path(),
 }
 names = ['drivers', 'linking', 'interface', 'examples', 'list', 'stat', 'record', 'install', 'layers',
-         'hosts', 'publish', 'guest', 'signals', 'endings', 'fork_races', 'attach']
+         'hosts', 'publish', 'guest', 'signals', 'endings', 'fork_races', 'attach', 'numbers', 'ranks',
+         'regressions', 'python']
 names += ncurses.found() ? ['top'] : []
 names += microhttpd.found() ? ['prometheus'] : []
 foreach name : names

@@ -117,6 +117,9 @@ still_counts(const struct reading *reading, const struct sdei_group *group,
                : !is_instant && atomic_load(&group->operation) == PAPI_SDE_SUM;
 }
 
+static struct sdei_visit read_links(struct reading *reading, const struct sdei_group *group,
+                                    unsigned depth, bool is_former);
+
 /* A take also notes a baseline for a member that counts no more, in case it comes back. Former
  * members may form a cycle, so a group that is on the path already is left out. */
 static struct sdei_visit
@@ -135,23 +138,25 @@ read_former_member(struct reading *reading, const struct sdei_group *group,
 
         return read_leaf(reading, link, &leaf);
     }
+    if (counts && sdei_event_is_live(link->member)) /* it has been revived, but has not come back */
+        return depth < SDEI_MAX_GROUP_DEPTH ? read_links(reading, nested, depth + 1, true) : part;
     if (counts || reading->is_take)
         part = read_member(reading, group, link, depth);
     part.has_value &= counts;
     return part;
 }
 
+/* With `is_former`, only what the group's members had when they last left it counts. */
 static struct sdei_visit
-read_members(void *walk, const struct sdei_group *group, unsigned depth)
+read_links(struct reading *reading, const struct sdei_group *group, unsigned depth, bool is_former)
 {
-    struct reading *reading = walk;
     uint32_t operation = atomic_load(&group->operation);
     struct sdei_visit all = {0};
 
     if (reading->path)
         reading->path[depth] = group;
     FOR_EACH_LINK(link, group) {
-        struct sdei_visit part = atomic_load(&link->is_active)
+        struct sdei_visit part = atomic_load(&link->is_active) && !is_former
                                      ? read_member(reading, group, link, depth)
                                  : reading->path ? read_former_member(reading, group, link, depth)
                                                  : (struct sdei_visit){0};
@@ -160,6 +165,12 @@ read_members(void *walk, const struct sdei_group *group, unsigned depth)
             combine(&all, operation, part.value);
     }
     return all;
+}
+
+static struct sdei_visit
+read_members(void *reading, const struct sdei_group *group, unsigned depth)
+{
+    return read_links(reading, group, depth, false);
 }
 
 bool

@@ -15,6 +15,7 @@
 #include "model/stream.h"
 #include "protocol/format.h"
 #include "util/fail.h"
+#include "util/list.h"
 #include "util/memory.h"
 #include "util/text.h"
 

@@ -1,7 +1,28 @@
-/* A gate that parses must mean the same when it is written out again. */
+/* A gate that parses must mean the same when it is written out again, and any expression in it must
+ * get a verdict. */
+#include "judge/gates.h"
 #include "fuzz.h"
 #include "input/gate.h"
 #include "util/memory.h"
+
+/* Two ranks, with the events "a" and "b". */
+static const struct run *
+small_run(void)
+{
+    static struct run run;
+
+    for (; run.size < 2; run.size++) {
+        struct process *process = run_add_process(&run);
+
+        process->rank = (uint32_t)run.size;
+        for (int i = 0; i < 2; i++)
+            run_add_process_event(
+                &run, process,
+                event_obtain_rank_event(run_obtain_event(&run, i ? "a" : "b"), process->rank))
+                ->value = value_of_integer(i + process->rank);
+    }
+    return &run;
+}
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -17,6 +38,10 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         INVARIANT(*gate->name && !gate_parse(written, again).cause && again->bound == gate->bound);
         INVARIANT(gate_holds(again, gate->bound) ==
                   (gate->relation[1] && gate->relation[0] != '!'));
+        free(written);
+        INVARIANT(!gate->expression != !gate->expression_error.cause);
+        gate_check(gate, small_run(), &written);
+        INVARIANT(written && *written);
         free(written);
     }
     gate_free(again);

@@ -18,6 +18,15 @@ TEST(each_operator_holds_when_it_should)
     EQ(level, 103);
 }
 
+TEST(a_sum_keeps_its_removed_members)
+{
+    sde_assert_change("L::all", ==, 4) {
+        bump(new_counter("member"), 4);
+        OK(papi_sde_add_counter_to_group(library, "member", "all", PAPI_SDE_SUM));
+        OK(papi_sde_unregister_counter(library, "member"));
+    }
+}
+
 START_TEST(too_many)
 {
     sde_assert_change("L::misses", <=, 4) {

@@ -1,6 +1,10 @@
 if add_languages('cpp', required: false, native: false)
   test('classes', executable('classes', 'classes.cpp', 'classes_elsewhere.cpp',
                              dependencies: [sde_dep, papi_sets_dep]), suite: 'library')
+  gtest = dependency('gtest', main: true, required: false, include_type: 'system')
+  if gtest.found() and has_sdetool and not is_sanitized
+    test('gtest', executable('gtest', 'gtest.cpp', dependencies: [sde_dep, gtest]), suite: 'programs')
+  endif
 endif
 
 # Each producer is a library of its own, as a target can use only one variant of the module.

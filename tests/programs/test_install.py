@@ -54,6 +54,7 @@ class Installed(ProgramTest):
     def test_everything_is_there(self):
         names = {path.name for path in self.prefix.rglob("*")}
         self.assertLessEqual({"libsde.so", "libsde.a", "sde.h", "sde_lib.h", "sde_lib.hpp", "sde_check.h",
+                              "sde_gtest.hpp", "__init__.py", "py.typed",
                               "papi_sde_fortran_wrappers.f90", "sdetool.1", "libsde.7"}, names)
         offered = self.shell("source moved/share/bash-completion/completions/sdetool; COMP_CWORD=2;"
                              "COMP_WORDS=(sdetool stat --exp); _sdetool sdetool; echo ${COMPREPLY[@]}")
