@@ -104,11 +104,13 @@ struct sde_value {
 /* Flags of readers and watches. */
 #define SDE_WAIT 0x1u /* accept names that are not registered yet */
 #define SDE_FROM_BEGINNING                                                                         \
-    0x2u                       /* readers: DELTA events count from their creation, not from now    \
-                                */
-#define SDE_NO_CALLBACKS 0x4u  /* readers: take a callback's last value instead of calling it */
-#define SDE_PER_THREAD 0x8u    /* watches: count each thread on its own */
-#define SDE_KEEP_REMOVED 0x10u /* readers: a SUM group keeps what removed DELTA members counted */
+    0x2u                      /* readers: DELTA events count from their creation, not from now     \
+                               */
+#define SDE_NO_CALLBACKS 0x4u /* readers: take a callback's last value instead of calling it */
+#define SDE_PER_THREAD 0x8u   /* watches: count each thread on its own */
+/* Readers: a SUM group keeps what its removed DELTA members counted. A callback is not called at
+ * its removal, so it then has no value, and nor has a group that would keep it. */
+#define SDE_KEEP_REMOVED 0x10u
 
 /* Opens a reader with a zero of its own, which the caller closes. An unknown name is SDE_ENOEVNT,
  * and a recorder, set or histogram SDE_EINVAL: name one of its modifiers. */
@@ -135,14 +137,16 @@ struct sde_measurement;
  * modifiers, even those that come and go later. A NULL glob matches all. The caller closes it. */
 int sde_measurement_open(struct sde_measurement **measurement, const char *glob);
 
-typedef void sde_change_handler(const struct sde_event *event, const struct sde_value *change,
-                                void *user);
+struct sde_change {
+    const struct sde_event *event;
+    struct sde_value value; /* SDE_TYPE_NONE if it cannot be known: see SDE_KEEP_REMOVED */
+};
 
-/* Calls `handler` for each of them that has been registered at any time since the opening, with its
- * change since then. Groups are read as under SDE_KEEP_REMOVED. It is SDE_ENOMEM if some event
- * could not be followed. */
-int sde_measurement_read(struct sde_measurement *measurement, sde_change_handler *handler,
-                         void *user);
+/* Finds each of them that has been registered at any time since the opening, with its value now
+ * less its value then. It stores up to `capacity` of these, and their whole number in `count`. It
+ * is SDE_ENOMEM if some event could not be followed. */
+int sde_measurement_read(struct sde_measurement *measurement, struct sde_change *changes,
+                         size_t capacity, size_t *count);
 
 /* NULL is a no-op. */
 void sde_measurement_close(struct sde_measurement *measurement);

@@ -6,9 +6,11 @@
 #include "api/handles.h"
 #include "api/names.h"
 #include "base/memory.h"
+#include "kinds/group.h"
 #include "read/cursor.h"
 #include "registry/catalog.h"
 #include "registry/listener.h"
+#include "registry/lock.h"
 
 struct followed {
     struct followed *next;
@@ -21,14 +23,17 @@ struct followed {
 struct sde_measurement {
     struct sde_measurement *next;
     _Atomic bool is_taken;
-    /* Open while it is in use. Its owner writes `glob` and `opened_at` before that, and threads
+    /* Open while it is in use. Its owner writes the next three fields before that, and threads
      * inside the guard write the rest. */
     struct sdei_guard guard;
     char glob[SDEI_MAX_NAME + 1];
     uint64_t opened_at;       /* by sdei_clock */
+    uint32_t known_names;     /* at the opening */
     _Atomic uint32_t next_id; /* the events before this one have been looked at */
     _Atomic(struct followed *) followed;
     _Atomic bool has_failed;
+    struct sdei_baselines
+        at_opening; /* for groups that get these members later; the opening fills it */
 };
 
 static _Atomic(struct sde_measurement *) measurements; /* any thread pushes and reads */
@@ -63,6 +68,9 @@ follow(struct sde_measurement *measurement, struct sdei_event *event)
         return NULL;
     }
     followed->cursor.process.keeps_removed = true;
+    followed->cursor.process.shared = &measurement->at_opening;
+    atomic_store(&followed->cursor.process.taken_at, measurement->opened_at);
+    atomic_store(&followed->cursor.process.names_at_take, measurement->known_names);
     return followed;
 }
 
@@ -143,7 +151,10 @@ follow_from_now(struct sde_measurement *measurement, struct sdei_event *event)
         return;
     SDEI_PUSH(&measurement->followed, followed);
     followed->was_live = sdei_event_is_live(event);
-    if (has_change(event) && sdei_cursor_reset(&followed->cursor).code != SDE_OK)
+    if (has_change(event) &&
+        (sdei_cursor_reset(&followed->cursor).code != SDE_OK ||
+         (!sdei_as_group(event) && !sdei_baselines_add_member(&measurement->at_opening, event,
+                                                              &followed->cursor.process.own))))
         atomic_store(&measurement->has_failed, true);
     /* A DELTA value is 0 now. Reading it would only drop what other threads have just counted. */
     if (followed->was_live && has_change(event) &&
@@ -165,14 +176,16 @@ sde_measurement_open(struct sde_measurement **result, const char *glob)
     if (!measurement)
         return sdei_report(__func__, glob, SDEI_NO_MEMORY);
 
-    uint32_t known = sdei_catalog_count();
-
     memcpy(measurement->glob, glob, strlen(glob) + 1);
+    atomic_fetch_add(&sdei_awaiting_groups, 1);
+    sdei_registry_lock(); /* so that no registration is half done */
+    measurement->known_names = sdei_catalog_count();
     measurement->opened_at = atomic_load(&sdei_clock);
-    atomic_store(&measurement->next_id, known);
+    sdei_registry_unlock();
+    atomic_store(&measurement->next_id, measurement->known_names);
     atomic_store(&measurement->has_failed, false);
     sdei_guard_open(&measurement->guard);
-    for (uint32_t id = 0; id < known; id++)
+    for (uint32_t id = 0; id < measurement->known_names; id++)
         follow_from_now(measurement, sdei_catalog_at(id));
     follow_new_names(measurement);
     if (atomic_load(&measurement->has_failed)) {
@@ -184,28 +197,28 @@ sde_measurement_open(struct sde_measurement **result, const char *glob)
 }
 
 int
-sde_measurement_read(struct sde_measurement *measurement, sde_change_handler *handler, void *user)
+sde_measurement_read(struct sde_measurement *measurement, struct sde_change *changes,
+                     size_t capacity, size_t *count)
 {
-    if (!measurement || !handler)
+    if (!measurement || !count || (capacity && !changes))
         return sdei_report(__func__, NULL, SDEI_INVALID("an argument is NULL"));
     sdei_guard_wait_until_alone(&measurement->guard); /* a cursor may be on its way to the list */
     if (atomic_load(&measurement->has_failed))
         return sdei_report(__func__, measurement->glob, SDEI_NO_MEMORY);
+    *count = 0;
     SDEI_FOR_EACH(struct followed, each, &measurement->followed) {
         const struct sdei_event *event = each->cursor.event;
         bool is_new = atomic_load(&event->registered_at) > measurement->opened_at;
-        struct sdei_value value;
+        struct sdei_value value = {0};
 
-        if (!(each->was_live || is_new) || !has_change(event) ||
-            !sdei_cursor_read(&each->cursor, &value))
+        if (!(each->was_live || is_new) || !has_change(event) || (*count)++ >= capacity)
             continue;
-        if (!is_new || !atomic_load(&event->parent)) /* a revived collection starts empty */
-            value = sdei_value_subtract(value, each->before);
 
-        struct sde_value change = sdei_public_value(true, &value);
+        bool has_value = sdei_cursor_read(&each->cursor, &value);
 
-        sdei_check_call_out("a measurement's handler");
-        handler(sdei_outside(event), &change, user);
+        value = sdei_value_subtract(value, each->before);
+        changes[*count - 1] =
+            (struct sde_change){sdei_outside(event), sdei_public_value(has_value, &value)};
     }
     return SDE_OK;
 }
@@ -222,5 +235,7 @@ sde_measurement_close(struct sde_measurement *measurement)
         next = each->next;
         stop_following(each);
     }
+    sdei_baselines_clear(&measurement->at_opening);
+    atomic_fetch_sub(&sdei_awaiting_groups, 1);
     atomic_store(&measurement->is_taken, false);
 }

@@ -6,6 +6,8 @@
 static struct sdei_table links; /* every struct sdei_membership, keyed by its group and member */
 static uint64_t joinings;       /* numbers each addition of a member */
 
+_Atomic uint32_t sdei_awaiting_groups;
+
 static bool
 open_group(struct sdei_source *source, const void *details, bool is_revival)
 {
@@ -169,7 +171,9 @@ sdei_group_prepare_member(struct sdei_event *group, struct sdei_event *member, u
     joinings++;
     /* Sample the member only if the group is being read. Otherwise leave the user's variable alone,
      * since papi_sde_hook_list_events() may register a dummy address. */
-    if (!atomic_load(&link->is_active) && is_read(group) && !note_joining(link))
+    if (!atomic_load(&link->is_active) &&
+        (is_read(group) || (!sdei_event_is_live(group) && atomic_load(&sdei_awaiting_groups))) &&
+        !note_joining(link))
         return SDEI_NO_MEMORY;
     return SDEI_OK;
 }

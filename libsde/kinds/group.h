@@ -3,6 +3,10 @@
 
 #include "kinds/group_graph.h"
 
+/* How many readers will read a new group as soon as it has its first member. Any thread adds and
+ * subtracts, with no lock. */
+extern _Atomic uint32_t sdei_awaiting_groups;
+
 /* The caller of every function here holds the registry lock. */
 
 /* Adding a member has two steps. The first makes every check and allocation, so that the second

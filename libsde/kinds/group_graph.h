@@ -15,6 +15,7 @@ struct sdei_leaf {
     const struct sdei_event *event;
     struct sdei_sample sample;
     bool is_instant;
+    bool is_former; /* the sample is from when it left the group */
     uint64_t registered_at;
     struct sdei_baseline at_joining;
 };
@@ -136,6 +137,7 @@ sdei_sample_leaf(const struct sdei_membership *link, enum sdei_sampling sampling
         thread ? sdei_find_thread_baseline(link, thread) : NULL;
 
     leaf->event = link->member;
+    leaf->is_former = false;
     leaf->is_instant = sdei_event_is_instant(link->member);
     leaf->registered_at = atomic_load(&link->member->registered_at);
     sdei_baseline_copy(&leaf->at_joining, !thread    ? &link->at_joining

@@ -50,7 +50,7 @@ open_workspace(const struct sdei_metric *metric, bool is_real)
 static void
 count_element(struct workspace *workspace, struct sdei_metric *metric, struct sdei_value element)
 {
-    size_t place = (size_t)(sdei_element_bucket(element) + SDEI_ELEMENT_KEYS);
+    uint32_t place = (uint32_t)(sdei_element_bucket(element) + SDEI_ELEMENT_KEYS);
     struct sdei_octave **octave = &workspace->by_number[place / SDEI_OCTAVE_BUCKETS];
 
     if (!*octave) {

@@ -10,6 +10,7 @@ struct sdei_member {
     struct sdei_baseline baseline, pending;
     uint64_t take;                 /* the number of the latest take that read this member */
     struct sdei_value taken_value; /* used again if that take reaches the member a second time */
+    bool was_former; /* that take has reached it only through a group that it has left */
     struct sdei_member *next;
 };
 
@@ -52,6 +53,8 @@ static inline struct sdei_value
 measure(const struct sdei_baselines *from, const struct sdei_member *member,
         const struct sdei_leaf *leaf)
 {
+    if (!member && from->shared)
+        member = find_member(from->shared, leaf->event);
     if (member && atomic_load(&member->has_baseline))
         return sdei_baseline_measure(&member->baseline, &leaf->sample);
     if (leaf->event->id >= atomic_load(&from->names_at_take))
@@ -79,6 +82,19 @@ sdei_baselines_read_member(const struct sdei_baselines *from, const struct sdei_
     return atomic_load(&from->commits) != commits && sdei_value_is_less(value, zero) ? zero : value;
 }
 
+bool
+sdei_baselines_add_member(struct sdei_baselines *from, const struct sdei_event *event,
+                          const struct sdei_baseline *baseline)
+{
+    struct sdei_member *member = add_member(from, event);
+
+    if (member) {
+        sdei_baseline_copy(&member->baseline, baseline);
+        atomic_store(&member->has_baseline, true);
+    }
+    return member;
+}
+
 void
 sdei_baselines_begin_take(struct sdei_baselines *from)
 {
@@ -103,7 +119,10 @@ sdei_baselines_take_member(struct sdei_baselines *from, const struct sdei_leaf *
         from->is_short_of_memory = true;
         return sdei_value_from_bits(0, leaf->sample.level.is_real);
     }
-    if (member->take != from->takes) {
+    if (leaf->is_former && member->take == from->takes)
+        return measure(from, member, leaf);
+    if (member->take != from->takes || member->was_former) {
+        member->was_former = leaf->is_former;
         member->take = from->takes;
         member->taken_value = measure(from, member, leaf);
         sdei_baseline_set(&member->pending, leaf->sample.total, leaf->sample.resets);
@@ -138,6 +157,7 @@ void
 sdei_baselines_clear(struct sdei_baselines *from)
 {
     from->first_member = NULL;
+    from->shared = NULL;
     sdei_table_free(&from->members, sizeof(struct sdei_member));
     from->is_taking = from->is_short_of_memory = from->keeps_removed = false;
     SDEI_STORE(&from->taken_at, 0);

@@ -16,7 +16,11 @@ struct sdei_baselines {
     struct sdei_table members;  /* a struct sdei_member for each leaf of a group, keyed by event */
     _Atomic uint64_t commits;   /* a commit adds 1 before it moves the members' baselines */
 
-    bool keeps_removed; /* see SDE_KEEP_REMOVED; set before the first read */
+    /* These two are set before the first read. */
+    bool keeps_removed;                  /* see SDE_KEEP_REMOVED */
+    const struct sdei_baselines *shared; /* for members that `members` lacks; or NULL */
+    _Atomic bool
+        was_live; /* at the last take, the event itself was; kept only with `keeps_removed` */
 
     /* The values of sdei_clock and sdei_catalog_count() when the last committed take began. They
      * tell whether a member that has no baseline was registered, or first named, after that
@@ -37,6 +41,10 @@ struct sdei_baselines {
 struct sdei_value sdei_baselines_read_member(const struct sdei_baselines *from,
                                              const struct sdei_leaf *leaf, uint64_t commits);
 
+/* For baselines that are to be `shared`. Returns false if memory is out. */
+bool sdei_baselines_add_member(struct sdei_baselines *from, const struct sdei_event *event,
+                               const struct sdei_baseline *baseline);
+
 void sdei_baselines_begin_take(struct sdei_baselines *from);
 struct sdei_value sdei_baselines_take_member(struct sdei_baselines *from,
                                              const struct sdei_leaf *leaf);
@@ -46,7 +54,8 @@ void sdei_baselines_commit(struct sdei_baselines *from);
 void sdei_baselines_clear(struct sdei_baselines *from);
 
 /* From group_read.c: reads or takes each member, and combines their values. Returns false if `from`
- * is for one thread and some member does not count by thread. Even then, a take has noted the other
- * members' totals as pending. Signal-safe if sampling the members is. */
+ * is for one thread and some member does not count by thread, or keeps a callback that has left.
+ * Even then, a take has noted the other members' totals as pending. Signal-safe if sampling the
+ * members is. */
 bool sdei_group_read(struct sdei_group *group, struct sdei_baselines *from,
                      enum sdei_sampling sampling, bool is_take, struct sdei_value *value);

@@ -119,6 +119,17 @@ apply_view(const struct sdei_cursor *cursor, struct sdei_value *value)
                                     : 0;
 }
 
+/* Nobody knows what a callback stood at when it was removed. */
+static bool
+has_loss(const struct sdei_baselines *from, const struct sdei_event *subject)
+{
+    return SDEI_UNLIKELY(from->keeps_removed) &&
+           (sdei_event_kind(subject)->needs & SDEI_NEEDS_CALLING) &&
+           (!sdei_event_is_live(subject) ||
+            (atomic_load(&from->was_live) && !sdei_event_is_instant(subject) &&
+             atomic_load(&subject->registered_at) > atomic_load(&from->taken_at)));
+}
+
 static inline bool
 read_from(struct sdei_baselines *from, const struct sdei_event *subject,
           enum sdei_sampling sampling, struct sdei_value *value)
@@ -131,7 +142,7 @@ read_from(struct sdei_baselines *from, const struct sdei_event *subject,
     sdei_baseline_copy(&baseline, &from->own);
     if (sample_for(from, subject, sampling, &sample)) {
         *value = value_of(&baseline, subject, &sample);
-        return true;
+        return !has_loss(from, subject);
     }
 
     struct sdei_group *group = sdei_as_group(subject);
@@ -173,6 +184,10 @@ take_from(struct sdei_baselines *from, const struct sdei_event *subject,
     else if (group)
         has_value = sdei_group_read(group, from, sampling, true, value);
     *adds_up = group ? !from->met_instant : !sdei_event_is_instant(subject);
+    if (SDEI_UNLIKELY(from->keeps_removed)) {
+        has_value &= !has_loss(from, subject);
+        atomic_store(&from->was_live, sdei_event_is_live(subject));
+    }
     return has_value;
 }
 

@@ -5,7 +5,7 @@
 struct reading {
     struct sdei_baselines *from;
     enum sdei_sampling sampling;
-    bool is_take, is_of_removed_group, met_process_wide_leaf;
+    bool is_take, is_of_removed_group, met_process_wide_leaf, has_loss;
     uint64_t commits; /* `from->commits`, loaded before any member was sampled */
     struct sdei_table visits;
     const struct sdei_group *
@@ -57,6 +57,10 @@ read_leaf(struct reading *reading, const struct sdei_membership *link, struct sd
     struct sdei_baselines *from = reading->from;
     uint64_t first = from->keeps_removed ? atomic_load(&link->first_registered_at) : 0;
 
+    /* Nobody knows what a callback counted between its last call and its leaving. */
+    reading->has_loss |= from->keeps_removed && !leaf->is_instant &&
+                         (sdei_event_kind(link->member)->needs & SDEI_NEEDS_CALLING) &&
+                         atomic_load(&link->departure.time) > atomic_load(&from->taken_at);
     if (first > atomic_load(&from->taken_at)) {
         leaf->registered_at = first;
         leaf->sample.total_at_registration = atomic_load(&link->first_total);
@@ -97,7 +101,8 @@ leaf_at_departure(const struct sdei_membership *link)
          .total_at_reset = atomic_load(&departure->total_at_reset),
          .resets = atomic_load(&departure->total.resets),
          .is_32_bits = atomic_load(&departure->is_32_bits)},
-        .is_instant = atomic_load(&departure->is_instant)};
+        .is_instant = atomic_load(&departure->is_instant),
+        .is_former = true};
 
     sdei_baseline_copy(&leaf.at_joining, &link->at_joining);
     return leaf;
@@ -142,7 +147,9 @@ read_former_member(struct reading *reading, const struct sdei_group *group,
         return depth < SDEI_MAX_GROUP_DEPTH ? read_links(reading, nested, depth + 1, true) : part;
     if (counts || reading->is_take)
         part = read_member(reading, group, link, depth);
-    part.has_value &= counts;
+    /* If it has come back meanwhile, the take has just passed over what it has counted since. */
+    part.has_value &=
+        counts || atomic_load(&link->is_active) || still_counts(reading, group, &link->departure);
     return part;
 }
 
@@ -195,5 +202,5 @@ sdei_group_read(struct sdei_group *group, struct sdei_baselines *from, enum sdei
         sdei_guard_leave(&pass);
     }
     sdei_table_free(&reading.visits, sizeof(struct sdei_visit));
-    return !reading.met_process_wide_leaf;
+    return !reading.met_process_wide_leaf && !reading.has_loss;
 }

@@ -14,6 +14,7 @@ import dataclasses
 import difflib
 import functools
 import os
+import threading
 from typing import Any, Iterator, Mapping, Union
 
 __all__ = ["Counts", "Error", "Event", "events", "measure"]
@@ -46,8 +47,11 @@ class _Value(ctypes.Structure):
     _fields_ = [("type", ctypes.c_int), ("integer", ctypes.c_int64), ("real", ctypes.c_double)]
 
 
+class _Change(ctypes.Structure):
+    _fields_ = [("event", ctypes.c_void_p), ("value", _Value)]
+
+
 _Pointer, _Text, _Int = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int
-_ChangeHandler = ctypes.CFUNCTYPE(None, _Pointer, ctypes.POINTER(_Value), _Pointer)
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "sde_strerror": (_Text, _Int),
     "sde_event_next": (_Pointer, _Pointer, _Text),
@@ -58,7 +62,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "sde_event_type": (_Int, _Pointer),
     "sde_event_mode": (_Int, _Pointer),
     "sde_measurement_open": (_Int, ctypes.POINTER(_Pointer), _Text),
-    "sde_measurement_read": (_Int, _Pointer, _ChangeHandler, _Pointer),
+    "sde_measurement_read": (_Int, _Pointer, ctypes.POINTER(_Change), ctypes.c_size_t, ctypes.POINTER(ctypes.c_size_t)),
     "sde_measurement_close": (None, _Pointer),
 }
 
@@ -123,35 +127,44 @@ class Counts(Mapping[str, Number]):
     def __init__(self, glob: str) -> None:
         self._glob = glob
         self._measurement = _Pointer()
+        self._lock = threading.RLock()
         self._changes: dict[str, Number] = {}
+        self._unknown: set[str] = set()
         _check(_library().sde_measurement_open(ctypes.byref(self._measurement), _encode(glob)), glob)
 
+    def _fetch(self) -> list[_Change]:
+        changes, count = (_Change * 0)(), ctypes.c_size_t()
+        while True:
+            _check(_library().sde_measurement_read(self._measurement, changes, len(changes), count), self._glob)
+            if count.value <= len(changes):
+                return list(changes)[:count.value]
+            changes = (_Change * count.value)()
+
     def _read(self) -> dict[str, Number]:
-        changes: dict[str, Number] = {}
-
-        def note(event: int, change: Any, _: int) -> None:
-            value = change.contents
-            name = _decode(_library().sde_event_name(event))
-            changes[name] = value.real if _TYPES[value.type] == "real" else value.integer
-
-        if self._measurement:
-            _check(_library().sde_measurement_read(self._measurement, _ChangeHandler(note), None), self._glob)
-            self._changes = dict(sorted(changes.items()))
-        return self._changes
+        with self._lock:
+            if self._measurement:
+                values = {_decode(_library().sde_event_name(each.event)): each.value for each in self._fetch()}
+                self._unknown = {name for name, value in values.items() if _TYPES[value.type] == "none"}
+                self._changes = {name: value.real if _TYPES[value.type] == "real" else value.integer
+                                 for name, value in sorted(values.items()) if name not in self._unknown}
+            return self._changes
 
     def _close(self) -> None:
-        try:
-            self._read()
-        finally:
-            measurement, self._measurement = self._measurement, _Pointer()
-            _library().sde_measurement_close(measurement)
+        with self._lock:
+            try:
+                self._read()
+            finally:
+                measurement, self._measurement = self._measurement, _Pointer()
+                _library().sde_measurement_close(measurement)
 
     def __getitem__(self, name: str) -> Number:
         changes = self._read()
-        bare = name[len("sde:::"):] if str(name).startswith("sde:::") else name
+        bare = str(name).removeprefix("sde:::")
         if bare in changes:
             return changes[bare]
-        nearest = difflib.get_close_matches(str(bare), changes, n=1)
+        if bare in self._unknown:
+            raise KeyError(f"{name} has no value: it rests on a callback that was unregistered, or on NULL")
+        nearest = difflib.get_close_matches(bare, changes, n=1)
         raise KeyError(f"{name} was not measured" + "".join(f"; did you mean {each}?" for each in nearest))
 
     def __iter__(self) -> Iterator[str]:

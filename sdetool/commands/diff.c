@@ -59,6 +59,7 @@ read_results(const char *path)
 
     if (stat(path, &file) == 0 && S_ISDIR(file.st_mode)) {
         replay_open_recording(&run, path);
+        results.lacks_ranks = run_count_missing_ranks(&run);
         results_of_run(&results, &run);
         run_free(&run);
     } else {

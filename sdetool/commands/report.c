@@ -102,8 +102,9 @@ command_report(int argc, char **argv)
 
     bool is_successful = output_close(&output);
 
-    is_successful &= verdict_reach((struct trial){&options.checks, &run, UINT64_MAX, true,
-                                                  options.checks.junit_path ? &junit : NULL});
+    is_successful &=
+        verdict_reach((struct trial){&options.checks, &run, UINT64_MAX, true,
+                                     .junit = options.checks.junit_path ? &junit : NULL});
     checks_free(&options.checks);
     snapshot_free(&start);
     free(sparklines);

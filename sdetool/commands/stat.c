@@ -1,5 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "commands/commands.h"
 #include "commands/target_options.h"
@@ -127,14 +128,24 @@ expand_path(const char *pattern, const struct target *target)
     char *path = pattern ? target_expand_path(target, pattern, false) : NULL;
 
     if (path && rank->size > 1 && rank->number == 0 && !strcmp(path, pattern) &&
-        strcmp(path, "-") != 0)
+        strcmp(path, "-") != 0 && strncmp(path, "/dev/", strlen("/dev/")) != 0)
         warning("warning: every rank writes '%s': put %%r in its name", path);
     return path;
+}
+
+static bool
+is_same_file(const char *left, const char *right)
+{
+    struct stat files[2];
+
+    return left && right && stat(left, &files[0]) == 0 && stat(right, &files[1]) == 0 &&
+           files[0].st_dev == files[1].st_dev && files[0].st_ino == files[1].st_ino;
 }
 
 int
 command_stat(int argc, char **argv)
 {
+    static const struct checks no_checks;
     struct options options = {.target.session.defines_all = true};
     struct target *target = &options.target;
     struct session *session = &target->session;
@@ -148,8 +159,9 @@ command_stat(int argc, char **argv)
     char *path = expand_path(options.path, target),
          *junit_path = expand_path(options.checks.junit_path, target);
     struct output junit = output_open(junit_path, stdout);
-    /* A collector may read the file at any moment. */
-    struct output output = options.format == TOTALS_PROMETHEUS
+    /* A baseline is replaced only by a run that passes, and a collector may read at any moment. */
+    bool is_baseline = is_same_file(path, options.checks.baseline_path);
+    struct output output = is_baseline || options.format == TOTALS_PROMETHEUS
                                ? output_open_whole(path, session->command ? stderr : stdout)
                                : output_open(path, stderr);
     struct totals_printer printer = {.output = output.stream,
@@ -159,19 +171,29 @@ command_stat(int argc, char **argv)
                                      .last_order = session->request.events.count};
 
     verdict_add_patterns(&options.checks, &session->request.events);
-    if (target_start(target)) {
+
+    struct trial trial = {&options.checks,
+                          &session->run,
+                          printer.last_order,
+                          target->published,
+                          junit_path ? &junit : NULL,
+                          .status = EXIT_CANNOT_RUN};
+    bool has_started = target_start(target);
+
+    if (has_started) {
         output_begin(&output);
         print_until_the_end(target, &printer);
-        is_successful =
-            verdict_reach((struct trial){&options.checks, &session->run, printer.last_order,
-                                         target->published, junit_path ? &junit : NULL});
-        /* Nothing is pruned unless its totals have been written. */
+        trial.has_stragglers = session->has_stragglers;
+        trial.status = session->child.status;
+    } else {
+        trial.checks = &no_checks; /* an earlier JUnit file must not stay green */
+    }
+    is_successful = verdict_reach(trial) && has_started;
+    if (!has_started || (is_baseline && output.draft && (!is_successful || trial.status)))
+        output_cancel(&output);
+    else /* nothing is pruned unless its totals have been written */
         is_successful &=
             output_close(&output) && (!options.prunes || survey_prune(&target->survey));
-    } else {
-        output_cancel(&junit);
-        output_cancel(&output);
-    }
     checks_free(&options.checks);
     free(junit_path);
     free(path);

@@ -52,6 +52,15 @@ complain_of_emptiness(const struct checks *checks, const char *path, const char 
     warning("warning: '%s' holds no %s", path, item);
 }
 
+static bool
+has_any_value(const struct results *results)
+{
+    FOR_EACH(const struct result, result, &results->all)
+        if (result->highest.type != SDE_TYPE_NONE)
+            return true;
+    return false;
+}
+
 static void
 finish(struct checks *checks, struct argp_state *state)
 {
@@ -61,8 +70,8 @@ finish(struct checks *checks, struct argp_state *state)
         complain_of_emptiness(checks, checks->empty_file, "gate");
     if (checks->baseline_path)
         results_read(&checks->baseline, checks->baseline_path);
-    if (checks->baseline_path && !checks->baseline.all.count)
-        complain_of_emptiness(checks, checks->baseline_path, "event");
+    if (checks->baseline_path && !has_any_value(&checks->baseline))
+        complain_of_emptiness(checks, checks->baseline_path, "event with a value");
 }
 
 static error_t

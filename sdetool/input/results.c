@@ -80,13 +80,12 @@ is_unit_of_time(const char *unit)
 
 /* A collection's own value is its count too, and its unit is that of its items. */
 static bool
-is_time(const json_t *event, const json_t *parent)
+is_time(const json_t *event, bool is_modifier, const char *unit)
 {
-    if (!parent)
-        return strcmp(text_in(event, "type"), "none") != 0 &&
-               is_unit_of_time(text_in(event, "unit"));
-    return !text_ends_with(text_in(event, "name"), SDEI_COUNT_SUFFIX) &&
-           is_unit_of_time(text_in(*text_in(event, "unit") ? event : parent, "unit"));
+    bool is_count = is_modifier ? text_ends_with(text_in(event, "name"), SDEI_COUNT_SUFFIX)
+                                : !strcmp(text_in(event, "type"), "none");
+
+    return !is_count && is_unit_of_time(unit);
 }
 
 /* A set's estimate is of its top counts, and not of its size. */
@@ -112,6 +111,7 @@ static const char *
 add(struct results *results, const json_t *event, const json_t *parent, const json_t **culprit)
 {
     const char *name = text_in(event, "name");
+    const char *unit = text_in(parent && !*text_in(event, "unit") ? parent : event, "unit");
     const json_t *value = json_object_get(event, "value"),
                  *states = json_object_get(event, "states");
 
@@ -132,9 +132,12 @@ add(struct results *results, const json_t *event, const json_t *parent, const js
     result->highest = json_is_null(value)
                           ? value_in(json_array_get(states, json_array_size(states) - 1))
                           : result->value;
-    result->is_time = is_time(event, parent);
+    result->is_time = is_time(event, parent, unit);
     result->is_hardware = !strcmp(text_in(event, "kind"), "hardware");
+    result->unit = *unit ? sdei_hash(unit, strlen(unit)) : 0;
     find_doubt(result, event);
+    if (!result->doubt && results->lacks_ranks)
+        result->doubt = "ranks missing";
     memcpy(result->name, name, strlen(name) + 1);
     list_add(&results->all, result);
     hash_table_add(&results->by_name, sdei_hash(name, strlen(name)), result);
@@ -230,6 +233,7 @@ add_document(struct results *results, json_t *document, const char *path, const 
         refuse(path, text, start, "its format is too new: use a newer sdetool");
     if (json_number_value(format) != JSON_FORMAT || !json_is_array(events))
         refuse(path, text, start, "expected the output of --json, with \"format\" and \"events\"");
+    results->lacks_ranks = json_number_value(json_object_get(document, "missing_ranks")) > 0;
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *culprit;
         const char *trouble = results_add(results, json_array_get(events, i), &culprit);

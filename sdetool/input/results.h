@@ -12,17 +12,19 @@ struct result {
     struct sde_value value;
     struct sde_value highest; /* the value; or if that is a state that differs, the highest */
     /* Why it is not exact, or NULL: "stale", "unavailable", "incomplete" or "estimate", and then it
-     * cannot be judged; or "scaled" or "not final". */
+     * cannot be judged; or "scaled", "not final" or "ranks missing". */
     const char *doubt;
     bool is_unusable;
     bool is_time, is_hardware;
-    char name[]; /* as JSON has it */
+    uint32_t unit; /* a hash of it, or 0 if there is none */
+    char name[];   /* as JSON has it */
 };
 
 /* A zeroed one is empty. */
 struct results {
     struct list all; /* each event is followed by its modifiers */
     struct sdei_table by_name;
+    bool lacks_ranks; /* set before any is added */
 };
 
 /* Adds an event's object with its modifiers. Returns NULL; or else what is wrong, and sets

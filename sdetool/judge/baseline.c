@@ -86,7 +86,11 @@ compare_values(struct sde_value old, struct sde_value now, long double tolerance
     bool is_beyond =
         change * 100 > fabsl(before) * tolerance * (1 + 4 * DBL_EPSILON * (tolerance > 0));
     char *percent =
-        before != 0 ? new_text(" (%+.3Lg%%)", change / fabsl(before) * 100) : new_text("%s", "");
+        before != 0 ? new_text(fabsl(change) < fabsl(before) || fabsl(change) > 1e6 * fabsl(before)
+                                   ? " (%+.3Lg%%)"
+                                   : " (%+.0Lf%%)",
+                               change / fabsl(before) * 100)
+                    : new_text("%s", "");
     char *limit = change > 0 && tolerance > 0 ? new_text(", %s the tolerance of %Lg%%",
                                                          is_beyond ? "beyond" : "within", tolerance)
                                               : new_text("%s", "");
@@ -110,12 +114,14 @@ conclude(enum outcome outcome, char *text, char **message)
 static enum outcome
 compare(const struct result *old, const struct result *now, long double tolerance, char **message)
 {
-    if (isnan(tolerance))
-        return conclude(SKIPPED, new_text("is a time, which no --tolerance names"), message);
     if (!now)
         return conclude(FAILED, new_text("is gone"), message);
+    if (isnan(tolerance))
+        return conclude(SKIPPED, new_text("is a time, which no --tolerance names"), message);
     if (old->highest.type == SDE_TYPE_NONE)
         return conclude(SKIPPED, new_text("has no value in the baseline"), message);
+    if (old->unit && now->unit && old->unit != now->unit)
+        return conclude(FAILED, new_text("has another unit than in the baseline"), message);
     if (now->is_unusable || old->is_unusable)
         return conclude(FAILED,
                         new_text("cannot be judged, since it is marked \"%s\"%s",
@@ -130,11 +136,13 @@ compare(const struct result *old, const struct result *now, long double toleranc
 
     char *comparison;
     enum outcome outcome = compare_values(old->highest, now->highest, tolerance, &comparison);
+    const char *doubt = now->doubt ? now->doubt : old->doubt;
 
-    *message =
-        new_text("%s%s%s", comparison, now->doubt ? ", and is " : "", now->doubt ? now->doubt : "");
+    *message = doubt
+                   ? new_text("%s (%s%s)", comparison, doubt, now->doubt ? "" : " in the baseline")
+                   : new_text("%s", comparison);
     free(comparison);
-    return outcome == PASSED && now->doubt ? DOUBTED : outcome;
+    return outcome == PASSED && doubt ? DOUBTED : outcome;
 }
 
 static bool
@@ -188,9 +196,8 @@ baseline_check(const struct checks *checks, const struct run *run, uint64_t coun
         char *predicate;
         enum outcome outcome = compare(old, now, tolerance_for(checks, old), &predicate);
 
-        if ((outcome == PASSED || (outcome == SKIPPED && (!now || !old->is_time))) &&
-            has_changed(old, now))
-            warning("baseline: %s %s", old->name, now || outcome == PASSED ? predicate : "is gone");
+        if ((outcome == PASSED || (outcome == SKIPPED && !old->is_time)) && has_changed(old, now))
+            warning("baseline: %s %s", old->name, predicate);
         findings_add(findings, "baseline", old->name, outcome, new_text("it %s", predicate));
         free(predicate);
     }

@@ -135,26 +135,44 @@ value_of_name(struct evaluator *evaluator, const char *name, int64_t rank)
     return value_exactly(subject_value(subject, total.value));
 }
 
-/* The ranks that have any of the term's events, as flags that the caller frees. */
-static bool *
+enum rank_part {
+    LACKS_EVENTS,
+    HAS_EVENTS,
+    HAS_EMPTY_COLLECTION, /* so it has no quantile, and is left out */
+};
+
+/* What each rank has of the term's events. The caller frees the array. */
+static uint8_t *
 ranks_of(struct evaluator *evaluator, const struct term *term)
 {
-    bool *has_rank = new_zeroed(evaluator->run->size + 1, sizeof *has_rank);
+    uint8_t *parts = new_zeroed(evaluator->run->size + 1, sizeof *parts);
     struct list names = {0};
 
     expression_names(term, &names);
     FOR_EACH(const char, name, &names) {
         const struct event *event = subject_find(evaluator->run, name).event;
 
-        if (!event)
+        if (!event) {
             value_of_name(evaluator, name, WHOLE_JOB);
-        else
-            FOR_EACH(const struct rank_event, rank_event, &event->rank_events)
-                has_rank[rank_event->rank] = true;
+            continue;
+        }
+        FOR_EACH(const struct rank_event, rank_event, &event->rank_events) {
+            const struct rank_event *collection =
+                event->parent && !event_is_flow(event)
+                    ? event_find_rank_event(event->parent, rank_event->rank)
+                    : NULL;
+            struct sde_value count =
+                collection ? total_of_rank_event(collection).value : (struct sde_value){0};
+
+            if (parts[rank_event->rank] != HAS_EMPTY_COLLECTION)
+                parts[rank_event->rank] =
+                    count.type && !count.integer ? HAS_EMPTY_COLLECTION : HAS_EVENTS;
+        }
     }
-    has_rank[0] |= !names.count;
+    if (!names.count)
+        memset(parts, HAS_EVENTS, evaluator->run->size);
     list_clear(&names, NULL);
-    return has_rank;
+    return parts;
 }
 
 static long double
@@ -165,15 +183,16 @@ value_over_ranks(struct evaluator *evaluator, const struct term *term)
             return known->value;
 
     struct known_spread *spread = new_zeroed(1, sizeof *spread);
-    bool *has_rank = ranks_of(evaluator, term);
-    size_t count = 0;
+    uint8_t *parts = ranks_of(evaluator, term);
+    uint64_t count = 0, lacking = 0, size = evaluator->run->size;
 
-    for (uint64_t rank = 0; rank <= evaluator->run->size && !evaluator->result.failure; rank++) {
-        long double value =
-            has_rank[rank] ? value_of(evaluator, term->operands.items[0], (int64_t)rank) : 0;
-
-        if (!has_rank[rank])
+    for (uint64_t rank = 0; rank < size && !evaluator->result.failure; rank++) {
+        lacking += parts[rank] == LACKS_EVENTS;
+        if (parts[rank] != HAS_EVENTS)
             continue;
+
+        long double value = value_of(evaluator, term->operands.items[0], (int64_t)rank);
+
         if (term->kind == TERM_MEAN)
             spread->value += value;
         else if (!count || isnan(value) ||
@@ -181,7 +200,12 @@ value_over_ranks(struct evaluator *evaluator, const struct term *term)
             spread->value = value;
         count++;
     }
-    free(has_rank);
+    free(parts);
+    if (!count)
+        give_up(evaluator, "no rank", "has a value", WHOLE_JOB);
+    if (lacking && !evaluator->result.weakness)
+        evaluator->result.weakness = new_text(
+            "it is over only %" PRIu64 " of the job's %" PRIu64 " ranks", size - lacking, size);
     spread->term = term;
     spread->value /= term->kind == TERM_MEAN && count ? (long double)count : 1;
     list_add(&evaluator->spreads, spread);

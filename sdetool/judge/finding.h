@@ -12,7 +12,7 @@ enum outcome {
 };
 
 struct finding {
-    const char *suite; /* "gates" or "baseline" */
+    const char *suite; /* "gates", "baseline" or "command" */
     char *name;
     enum outcome outcome;
     char *message;

@@ -171,6 +171,8 @@ explain_absence(const struct gate *gate, const struct run *run, const char *name
                                   gate->expression_error.column, gate->expression_error.cause)
                        : new_text("%s", has_operator && first && strstr(first + 2, "::")
                                             ? " (an operator needs a space on each side)"
+                                        : has_operator && strchr(name, '(')
+                                            ? " (the functions are min, mean and max)"
                                             : "");
     char *message = is_glob ? new_text("no event matches%s", syntax)
                             : new_text("the event %s%s", cause, syntax);

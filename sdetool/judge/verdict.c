@@ -28,23 +28,22 @@ add_gate(const struct gate *gate, const struct run *run, struct list *findings)
     free(name);
 }
 
-/* What is wrong with the run as a whole, or what --strict forbids, fails a finding too. */
+/* What is wrong with the run as a whole, or what --strict forbids, fails a finding too. `gap` says
+ * what the totals may lack, or is NULL. */
 static void
-overrule(struct finding *finding, struct trial trial, uint64_t missing_ranks)
+overrule(struct finding *finding, struct trial trial, const char *gap)
 {
+    bool is_too_weak = trial.checks->is_strict && (gap || finding->outcome == DOUBTED);
     char *before = finding->message;
 
-    if (finding->outcome == SKIPPED)
+    if (finding->outcome == SKIPPED || (finding->outcome == FAILED && !trial.run->incomplete))
         return;
-    if (trial.run->incomplete)
-        finding->message = new_text("the totals are incomplete");
-    else if (trial.checks->is_strict && missing_ranks && finding->outcome != FAILED)
-        finding->message = new_text("%s, but ranks are missing, and --strict is given", before);
-    else if (trial.checks->is_strict && finding->outcome == DOUBTED)
-        finding->message = new_text("%s, and --strict is given", before);
-    else
-        return;
-    finding->outcome = FAILED;
+    finding->message = trial.run->incomplete
+                           ? new_text("the totals are incomplete")
+                           : new_text("%s%s%s%s", before, gap ? ", but " : "", gap ? gap : "",
+                                      is_too_weak ? ", and --strict is given" : "");
+    if (trial.run->incomplete || is_too_weak)
+        finding->outcome = FAILED;
     free(before);
 }
 
@@ -65,21 +64,27 @@ bool
 verdict_reach(struct trial trial)
 {
     uint64_t missing_ranks = trial.is_whole_job ? run_count_missing_ranks(trial.run) : 0;
+    const char *gap = missing_ranks          ? "ranks are missing"
+                      : trial.has_stragglers ? "processes are still running"
+                                             : NULL;
     bool is_successful = !(trial.checks->is_strict && (missing_ranks || trial.run->incomplete));
     struct list findings = {0};
 
-    if (trial.checks->is_strict && missing_ranks)
-        warning("error: the totals lack %" PRIu64 " of the job's %" PRIu64 " ranks", missing_ranks,
-                trial.run->size);
+    if (missing_ranks)
+        warning("%s: the totals lack %" PRIu64 " of the job's %" PRIu64 " ranks",
+                trial.checks->is_strict ? "error" : "warning", missing_ranks, trial.run->size);
     FOR_EACH(const struct gate, gate, &trial.checks->gates)
         add_gate(gate, trial.run, &findings);
     if (trial.checks->baseline_path)
         baseline_check(trial.checks, trial.run, trial.patterns, &findings);
     FOR_EACH(struct finding, finding, &findings) {
-        overrule(finding, trial, missing_ranks);
+        overrule(finding, trial, gap);
         announce(finding);
         is_successful &= finding->outcome != FAILED;
     }
+    if (trial.status)
+        findings_add(&findings, "command", "exit status", FAILED,
+                     new_text("it is %d", trial.status));
     if (trial.junit) {
         output_begin(trial.junit);
         junit_print(&findings, trial.junit->stream);

@@ -14,6 +14,8 @@ struct trial {
     uint64_t patterns;    /* how many of the run's are the user's own */
     bool is_whole_job;    /* so that a rank which it lacks is missing */
     struct output *junit; /* or NULL; it gets closed */
+    bool has_stragglers;  /* the command has left processes that may go on counting */
+    int status;           /* the command's, or 0 */
 };
 
 /* Says on stderr what fails, and returns whether nothing does. */

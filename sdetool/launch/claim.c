@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/fail.h"
 #include "util/memory.h"
 
 /* The file has the job's id, and then a byte for each rank, which is 1 once that has joined. A rank
@@ -46,9 +48,12 @@ static void
 open_in_turn(void)
 {
     for (struct stat file = {0}; !file.st_nlink;) {
-        claim.descriptor = open(claim.path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644);
+        claim.descriptor = open(claim.path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+        if (claim.descriptor < 0)
+            fail(EXIT_USAGE, "cannot open '%s': %s. Another user's run may be going on there",
+                 claim.path, strerror(errno));
         lock(F_OFD_SETLKW, F_WRLCK, TURN_BYTE, 1);
-        if (claim.descriptor < 0 || (fstat(claim.descriptor, &file) != 0 && errno != ESTALE))
+        if (fstat(claim.descriptor, &file) != 0 && errno != ESTALE)
             return;
         if (!file.st_nlink)
             close(claim.descriptor);

@@ -77,9 +77,9 @@ is_from_earlier_attempt(const char *folder, const char *name, const struct rank 
 }
 
 static void
-move_aside(const char *folder, const char *name, uint64_t attempt)
+move_aside(const char *folder, const char *name, uint64_t job, uint64_t attempt)
 {
-    char *aside = new_text("%s/attempt-%" PRIu64, folder, attempt);
+    char *aside = new_text("%s/job-%" PRIu64 "-attempt-%" PRIu64, folder, job, attempt);
     char *from = new_text("%s/%s", folder, name), *to = new_text("%s/%s", aside, name);
 
     if (mkdir(aside, 0755) == 0)
@@ -120,7 +120,7 @@ clear_other_run(const char *folder, const struct rank *rank, bool force)
         char *path = new_text("%s/%s", folder, name);
 
         if (is_requeued)
-            move_aside(folder, name, attempt);
+            move_aside(folder, name, rank->batch_job, attempt);
         else if (!force)
             fail(EXIT_USAGE, "'%s' holds another run (%s): choose another folder, or add --force",
                  folder, name);

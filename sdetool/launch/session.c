@@ -114,6 +114,29 @@ end_own_file(struct session *session)
                                                            strerror(session->writer.error)));
 }
 
+/* So do those that the command has launched, if they were all on this host. */
+static void
+add_idle_ranks(struct session *session)
+{
+    if (!session->stem || !session->observer.destination.run || session->has_stragglers)
+        return;
+
+    bool *is_present = run_present_ranks(&session->run);
+    uint64_t size = session->observer.local_job_size;
+
+    for (uint64_t rank = 0; rank < size && size <= session->run.size; rank++) {
+        struct writer writer = {session->writer.to, session->rank, session->writer.pid,
+                                session->host, .start = session->writer.start};
+
+        writer.rank.number = rank;
+        writer.rank.size = size;
+        if (!is_present[rank])
+            writer_begin(&writer, RECORD_END);
+        writer_free(&writer);
+    }
+    free(is_present);
+}
+
 /* Returns whether any process is still there. */
 static bool
 wait_for_stragglers(struct session *session)
@@ -153,6 +176,7 @@ take_last_samples(struct session *session)
     }
     note_errors(session);
     end_own_file(session);
+    add_idle_ranks(session);
     note_span(session);
     if (observer->trouble)
         run_mark_incomplete(&session->run, observer->trouble);

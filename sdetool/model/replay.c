@@ -109,6 +109,20 @@ is_after(const struct process *process, int64_t time)
     return process->time > time && !(process->was_attached && process->time == process->start);
 }
 
+/* Nothing can change its values up to this time, and what it had not registered had counted 0. */
+static void
+cut_off(struct process *process)
+{
+    process->has_ended = true;
+    FOR_EACH(struct process_event, each, &process->process_events) {
+        const struct event *event = each->rank_event->event;
+
+        if (!each->value.type && !each->is_stale && event->order && event_is_flow(event) &&
+            !(event_kind(event)->needs & SDEI_NEEDS_CALLING))
+            each->value = value_of_integer(0);
+    }
+}
+
 /* Reads one file after another, up to a time on the wall clock. */
 static void
 read_all(struct run *run, const struct visitor *visitor, int64_t until)
@@ -124,7 +138,8 @@ read_all(struct run *run, const struct visitor *visitor, int64_t until)
             record_apply(run, process, &process->pending, visitor);
             progress_show("Reading", done + process->stream.offset, total);
         }
-        process->has_ended |= has_more; /* nothing can change its values up to that time */
+        if (has_more)
+            cut_off(process);
         stream_rest(&process->stream);
         done += process->stream.offset;
     }
@@ -147,6 +162,60 @@ warn_of_missing_ranks(const struct run *run, const char *folder)
     free(is_present);
 }
 
+static int
+compare_identities(const void *left_item, const void *right_item)
+{
+    const struct process *left = left_item, *right = right_item;
+
+    return left->start != right->start ? ORDER(left->start, right->start)
+           : left->pid != right->pid   ? ORDER(left->pid, right->pid)
+                                       : ORDER(left->rank, right->rank);
+}
+
+/* The job's hash in a name such as "rank0-JOB-PID.sde", or -1. */
+static long long
+job_of(const struct process *process)
+{
+    char digits[9];
+
+    return sscanf(strrchr(process->stream.path, '/'), "/rank%*[0-9]-%8[0-9a-f]", digits) == 1 &&
+                   strlen(digits) == sizeof digits - 1
+               ? strtoll(digits, NULL, 16)
+               : -1;
+}
+
+static void
+doubt(struct run *run, const struct process *process, const char *cause)
+{
+    if (!run->is_doubtful)
+        warning("warning: no total is final, since '%s' %s", process->stream.path, cause);
+    run->is_doubtful = true;
+}
+
+static void
+check_files(struct run *run)
+{
+    struct list sorted = {0};
+    long long job = -1;
+
+    FOR_EACH(const struct process, process, &run->processes) {
+        if (process->is_broken ||
+            (!process->process_events.count && !process->has_ended && !process->is_current))
+            doubt(run, process, "may lack events");
+        if (job >= 0 && job_of(process) >= 0 && job_of(process) != job)
+            doubt(run, process, "is named for another job than the files before it");
+        job = job >= 0 ? job : job_of(process);
+        if (process->is_identified)
+            list_add(&sorted, process);
+    }
+    list_sort(&sorted, compare_identities);
+    for (size_t i = 1; i < sorted.count; i++)
+        if (!compare_identities(sorted.items[i - 1], sorted.items[i]) &&
+            ((const struct process *)sorted.items[i])->process_events.count)
+            doubt(run, sorted.items[i], "is a copy of another file, and is counted again");
+    list_clear(&sorted, NULL);
+}
+
 void
 replay_open_recording(struct run *run, const char *folder)
 {
@@ -155,6 +224,7 @@ replay_open_recording(struct run *run, const char *folder)
     if (!run->size)
         fail(EXIT_USAGE, "'%s' holds no recording: make one with `sdetool record -o`", folder);
     warn_of_missing_ranks(run, folder);
+    check_files(run);
     if (run->incomplete)
         warning("warning: the recording is incomplete: %s", run->incomplete);
 }

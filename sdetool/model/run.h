@@ -110,6 +110,7 @@ struct run {
     uint64_t size;      /* the number of ranks, by the launcher or by the highest seen */
     int64_t start, end; /* wall-clock times */
     char *incomplete;   /* why some counts are missing from all the totals, or NULL */
+    bool is_doubtful;   /* its files may not be those of one whole run, so no total is final */
     uint32_t process_events_made;
     const struct snapshot *baseline; /* totals are measured from it, unless it is NULL */
 };

@@ -1,5 +1,7 @@
 #include "model/total.h"
 
+#include <math.h>
+
 struct sum {
     struct total total;
     size_t contributors;
@@ -37,8 +39,8 @@ static void
 add_doubts(struct total *total, const struct process_event *process_event)
 {
     const struct process *process = process_event->process;
-    bool is_sound =
-        !process_event->is_not_final && !process_event->is_stale && !process->run->incomplete;
+    bool is_sound = !process_event->is_not_final && !process_event->is_stale &&
+                    !process->run->incomplete && !process->run->is_doubtful;
 
     total->is_incomplete = process->run->incomplete;
     total->is_final &= is_sound && process->has_ended;
@@ -46,6 +48,17 @@ add_doubts(struct total *total, const struct process_event *process_event)
     total->is_stale |= process_event->is_stale;
     total->has_loss |= process->is_gone && (!process->has_ended || process_event->is_not_final);
     total->is_estimate |= process_event->is_estimate;
+}
+
+/* A NaN must not be hidden. In a recorder it is the highest element, and so not the lowest. */
+static struct sde_value
+extreme_of(const struct event *event, struct sde_value left, struct sde_value right)
+{
+    bool is_maximum = event->merge == SDEI_MERGE_MAXIMUM;
+
+    if (isnan(left.real) || isnan(right.real))
+        return !isnan(left.real) == (is_maximum || !event->parent) ? right : left;
+    return value_is_less(left, right) == is_maximum ? right : left;
 }
 
 static void
@@ -71,10 +84,8 @@ add_value(struct sum *sum, const struct process_event *process_event, struct sde
         total->is_mixed |= value_exactly(value) != value_exactly(total->value);
     else if (merge == SDEI_MERGE_SUM)
         total->value = value_add(total->value, value, 1);
-    else if (merge == SDEI_MERGE_MAXIMUM)
-        total->value = value_is_less(total->value, value) ? value : total->value;
-    else if (merge == SDEI_MERGE_MINIMUM)
-        total->value = value_is_less(value, total->value) ? value : total->value;
+    else if (merge == SDEI_MERGE_MAXIMUM || merge == SDEI_MERGE_MINIMUM)
+        total->value = extreme_of(process_event->rank_event->event, total->value, value);
     else if (value.type == SDE_TYPE_REAL || !process_event->parent)
         total->value = value_of_real((double)(sum->weighted / sum->weight));
     else
@@ -115,6 +126,22 @@ total_distribution(struct extent extent, struct distribution *all)
     return has_any;
 }
 
+/* They do not have all the values if a life of a recorder was not numeric. After a reset, those of
+ * the window cannot be told from those of earlier lives. */
+static bool
+are_buckets_right(struct extent extent, struct total total, const struct distribution *all)
+{
+    uint64_t count = 0;
+
+    FOR_EACH_IN_EXTENT(each, &extent) {
+        if (each->parent && each->is_estimate &&
+            snapshot_precedes_reset(extent.since, each->parent))
+            return false;
+        count += each->parent ? (uint64_t)each->parent->value.integer : 0;
+    }
+    return extent.since || !total.is_final || !all->scale || count == distribution_count(all);
+}
+
 /* For a figure such as a quantile. What one process has said of all its values is better than what
  * its buckets say. */
 static void
@@ -127,7 +154,7 @@ settle_figure(struct sum *sum, struct extent extent)
                           (sum->contributors > 1 && extent.event->merge == SDEI_MERGE_MEAN);
     if (total->is_estimate && total_distribution(extent, &all)) {
         total->value = distribution_figure(&all, extent.event->figure);
-        total->is_estimate = false;
+        total->is_estimate = !are_buckets_right(extent, *total, &all);
         distribution_free(&all);
     }
     total->is_estimate &= total->value.type != SDE_TYPE_NONE;

@@ -105,8 +105,12 @@ note_rank(struct observer *observer, const struct sampler *sampler)
 {
     const struct rank *rank = &sampler->writer.rank, *own = &observer->destination.rank;
 
-    if (rank->is_all_local || (rank->number == own->number && rank->size == own->size))
+    if (rank->number == own->number && rank->size == own->size)
         return;
+    if (rank->is_all_local) {
+        observer->local_job_size = rank->size;
+        return;
+    }
     observer->job_size = rank->size > observer->job_size ? rank->size : observer->job_size;
     list_add(&observer->ranks, (const void *)(uintptr_t)rank->number);
 }

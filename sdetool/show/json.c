@@ -18,8 +18,8 @@ json_of_event(const struct event *event)
                           event->has_aggregation ? event_aggregation_name(event) : NULL));
 }
 
-void
-json_add_value(json_t *object, const struct event *event, struct total total)
+static void
+add_value(json_t *object, const struct event *event, struct total total)
 {
     const char *label = event_label(event, total.value);
     bool has_value = total.value.type != SDE_TYPE_NONE || total.is_mixed;
@@ -86,7 +86,7 @@ json_add_total(json_t *object, const struct event *event, struct total total)
 {
     const struct top_counts *top = total_top_counts(event, total);
 
-    json_add_value(object, event, total);
+    add_value(object, event, total);
     if (event_is_state(event))
         add_states(object, event);
     if (event->marks)

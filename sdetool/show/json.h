@@ -8,8 +8,7 @@
 /* An event's name, kind, description, type, mode and unit. */
 json_t *json_of_event(const struct event *event);
 
-/* The first adds a value with its marks and label. The second adds all else about a total too. */
-void json_add_value(json_t *object, const struct event *event, struct total total);
+/* Adds its value, and what goes with that. */
 void json_add_total(json_t *object, const struct event *event, struct total total);
 
 void json_add_threads(json_t *object, const struct threads *threads);

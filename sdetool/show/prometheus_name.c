@@ -64,8 +64,10 @@ prometheus_name(const char *name, const char *suffix)
         end = stpcpy(stpcpy(end, "_"), word);
         for (char *joint; is_objectionable((joint = strrchr(result, '_')) + 1); end--) {
             if (joint == start) {
-                memmove(joint + strlen("_event"), joint + 1, strlen(joint));
-                memmove(joint, "_event", strlen("_event"));
+                static const char filler[] = "_event";
+
+                memmove(joint + sizeof filler - 1, joint + 1, strlen(joint));
+                memcpy(joint, filler, sizeof filler - 1);
                 end += strlen("event");
                 break;
             }

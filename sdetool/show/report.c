@@ -41,15 +41,18 @@ spread_of(const struct event *event)
     return spread;
 }
 
-/* There may be thousands, so a rank that is final does not say so. */
+/* There may be thousands, so a rank has only its value and any doubt about that. */
 static json_t *
 json_of_rank(const struct rank_event *rank_event)
 {
-    json_t *object = json_pack("{sI}", "rank", (json_int_t)rank_event->rank);
+    struct total total = total_of_rank_event(rank_event);
+    json_t *object = json_pack("{sI so}", "rank", (json_int_t)rank_event->rank, "value",
+                               value_json(total.value));
 
-    json_add_value(object, rank_event->event, total_of_rank_event(rank_event));
-    if (json_is_true(json_object_get(object, "final")))
-        json_object_del(object, "final");
+    if (!total.is_final && !total.is_current)
+        json_object_set_new(object, "final", json_false());
+    if (total_doubt(total))
+        json_object_set_new(object, total_doubt(total), json_true());
     return object;
 }
 

@@ -97,6 +97,56 @@ TEST(nested_groups_and_restarts)
     sde_reader_close(reader);
 }
 
+TEST_EACH(a_member_that_comes_back_to_one_of_two_groups, 2)
+{
+    struct sde_reader *reader = open_reader("L::all", SDE_KEEP_REMOVED);
+    struct sde_value taken;
+
+    count_in("left", "a", 0);
+    count_in("right", "a", 0);
+    OK(papi_sde_add_counter_to_group(library, "left", "all", PAPI_SDE_SUM));
+    OK(papi_sde_add_counter_to_group(library, "right", "all", PAPI_SDE_SUM));
+    live_and_go("left", "a", 10);
+    count_in(_i ? "left" : "right", "a", 100);
+    OK(sde_reader_take(reader, &taken));
+    EQ(taken.integer, 120);
+    EQ(value_of(reader), 0);
+    sde_reader_close(reader);
+}
+
+enum {
+    LIVES = 20000,
+};
+
+static void *
+live_many_lives(void *is_done)
+{
+    for (int life = 0; life < LIVES; life++) {
+        void *counter;
+
+        papi_sde_create_counter(library, "a", PAPI_SDE_DELTA, &counter);
+        papi_sde_add_counter_to_group(library, "a", "all", PAPI_SDE_SUM);
+        papi_sde_inc_counter(counter, 1);
+        papi_sde_unregister_counter(library, "a");
+    }
+    *(atomic_bool *)is_done = true;
+    return NULL;
+}
+
+TEST(takes_lose_nothing_of_a_member_that_keeps_coming_back)
+{
+    struct sde_reader *reader = open_reader("L::all", SDE_KEEP_REMOVED);
+    atomic_bool is_done = false;
+    pthread_t thread = spawn(live_many_lives, &is_done);
+    long long sum = 0;
+
+    for (struct sde_value taken; !is_done; sum += taken.integer)
+        sde_reader_take(reader, &taken);
+    join(thread);
+    EQ(sum + value_of(reader), LIVES);
+    sde_reader_close(reader);
+}
+
 TEST(a_maximum_keeps_nothing)
 {
     struct sde_reader *reader = open_reader("L::most", SDE_KEEP_REMOVED);
@@ -113,25 +163,63 @@ struct changes {
     long long events, sum;
 };
 
-static void
-note_change(const struct sde_event *event, const struct sde_value *change, void *user)
-{
-    struct changes *changes = user;
-    size_t length = strlen(changes->text);
-
-    snprintf(changes->text + length, sizeof changes->text - length, " %s=%lld",
-             sde_event_name(event), (long long)change->integer);
-    changes->events++;
-    changes->sum += change->integer;
-}
-
 static struct changes
 changes_of(struct sde_measurement *measurement)
 {
+    static struct sde_change all[1000];
     struct changes changes = {0};
+    size_t count;
 
-    OK(sde_measurement_read(measurement, note_change, &changes));
+    OK(sde_measurement_read(measurement, NULL, 0, &count));
+    changes.events = (long long)count;
+    OK(sde_measurement_read(measurement, all, COUNT_OF(all), &count));
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strlen(changes.text);
+
+        snprintf(changes.text + length, sizeof changes.text - length,
+                 all[i].value.type ? " %s=%lld" : " %s", sde_event_name(all[i].event),
+                 (long long)all[i].value.integer);
+        changes.sum += all[i].value.integer;
+    }
     return changes;
+}
+
+TEST_EACH(a_new_group_leaves_out_what_its_members_had_counted, 2)
+{
+    struct sde_measurement *measurement;
+
+    count_in(_i ? "inner" : "other", "a", 1000);
+    OK(sde_measurement_open(&measurement, _i ? "L::*" : "L::all"));
+    OK(papi_sde_add_counter_to_group(library, _i ? "inner" : "a", "all", PAPI_SDE_SUM));
+    bump(new_counter("a"), 5);
+    ck_assert_str_eq(changes_of(measurement).text,
+                     _i ? " L::all=5 L::inner=5 L::a=5" : " L::all=5");
+    sde_measurement_close(measurement);
+}
+
+static long long
+read_number(void *number)
+{
+    return *(long long *)number;
+}
+
+TEST_EACH(a_removed_callback_has_no_change, 2)
+{
+    static long long number = 10;
+    struct sde_measurement *measurement;
+
+    OK(papi_sde_register_counter_cb(library, "c", PAPI_SDE_DELTA, PAPI_SDE_long_long, read_number,
+                                    &number));
+    OK(papi_sde_add_counter_to_group(library, "c", "all", PAPI_SDE_SUM));
+    OK(sde_measurement_open(&measurement, "L::*"));
+    number += 500;
+    ck_assert_str_eq(changes_of(measurement).text, " L::all=500 L::c=500");
+    OK(papi_sde_unregister_counter(library, "c"));
+    if (_i)
+        OK(papi_sde_register_counter_cb(library, "c", PAPI_SDE_DELTA, PAPI_SDE_long_long,
+                                        read_number, &number));
+    ck_assert_str_eq(changes_of(measurement).text, " L::all L::c");
+    sde_measurement_close(measurement);
 }
 
 TEST(a_measurement_follows_events_that_come_and_go)
@@ -158,7 +246,7 @@ TEST(a_measurement_follows_events_that_come_and_go)
     sde_measurement_close(measurement);
     OK(sde_measurement_open(&measurement, "L::b*"));
     ck_assert_str_eq(changes_of(measurement).text, " L::back=0");
-    EQ(sde_measurement_read(measurement, NULL, NULL), SDE_EINVAL);
+    EQ(sde_measurement_read(measurement, NULL, 0, NULL), SDE_EINVAL);
     sde_measurement_close(measurement);
     sde_measurement_close(NULL);
     EQ(sde_measurement_open(NULL, NULL), SDE_EINVAL);

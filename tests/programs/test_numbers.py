@@ -109,6 +109,12 @@ class Levels(ScriptTest):
             self.assert_values(events, {"a": total, "b": total})
             self.assertEqual(events["L::a"]["aggregation"], ("sum", "min", "max", "mean")[aggregation])
 
+    def test_a_nan_is_never_hidden(self):
+        for aggregation in MIN, MAX:
+            for values in ("nan", 1), (1, "nan"):
+                self.record(*([f"real|a|{value}", f"aggregate|a|{aggregation}"] for value in values))
+                self.judge("--expect", "L::a < 2", status=1)
+
     def test_a_child_has_its_parents_aggregation(self):
         events = self.totals("level|a|5", f"aggregate|a|{MEAN}", "branch", "level|a|8", "leave", "branch", "count|n|1", "leave")
         self.assert_values(events, {"a": 6.5})
@@ -189,13 +195,13 @@ class Windows(ScriptTest):
     def test_totals_and_gates_for_a_window(self):
         self.record(["count|n|100", "level|a|1", "histogram|h|1000", "integers|i|1000", "nap|600",
                      "count|n|20", "level|a|2", "histogram|h|10", "integers|i|-10", "nap|600",
-                     "count|n|3", "level|a|3", "histogram|h|99", "integers|i|99"], options=("-I", "10ms"))
+                     "count|late|1", "count|n|3", "level|a|3", "histogram|h|99", "integers|i|99"], options=("-I", "10ms"))
         rows = csv.DictReader(self.sdetool("export", "-fcsv", "-o-", "run").stdout.splitlines())
         times = [float(row["time"]) for row in rows if row["event"] == "L::n" and row["value"] in ("100", "120", "123")]
         first, second = (f"{(times[i] + times[i + 1]) / 2}s" for i in (0, 1))
         self.assert_values(self.report("--from", first, "--to", second, "--strict", "--expect", "L::n == 20"),
                            {"n": 20, "a": 2, "h": 1, "h:P99": 10, "h:SUM": 10, "i": 1, "i:MAX": -10})
-        self.assert_values(self.report("--to", first), {"n": 100, "a": 1, "i:MED": 1000})
+        self.assert_values(self.report("--to", first), {"n": 100, "late": 0, "a": 1, "i:MED": 1000})
         self.assert_values(self.report("--from", first, "--to", "1h"), {"n": 23, "a": 3, "h:MAX": 99, "i:MIN": -10})
         self.assertRegex(self.sdetool("report", "--from", first, "run").stdout, r"from [\d.]+ s to [\s\S]*L::n +23 ")
         self.assertIn("past the end", self.judge("--from", "1h", status=2))

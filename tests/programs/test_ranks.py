@@ -48,12 +48,15 @@ class Launchers(RanksTest):
     def test_a_local_rank_with_no_events_is_not_missing(self):
         command = ("sh", "-c", '[ "$OMPI_COMM_WORLD_RANK" = 2 ] || exec "$0" "count|n|1"', script())
         self.assert_values(self.stat("--strict", "--", *MPIRUN, *command), {"n": 3})
+        self.sdetool("record", "-o", "run", "--", *MPIRUN, *command)
+        self.assertEqual(self.judge("--strict", "--expect", "L::n == 3"), "")
 
     def test_missing_ranks_fail_only_under_strict(self):
         self.record_as(as_rank(1, 3))
         self.assertIn("rank 2 of 3 is missing", self.judge("--expect", "L::n == 1"))
         self.assertIn("ranks are missing", self.judge("--strict", "--expect", "L::n == 1", status=1))
         self.assertEqual(json.loads(self.sdetool("report", "--json", "run").stdout)["missing_ranks"], 2)
+        self.assertIn("new value: ranks missing", self.sdetool("diff", "--markdown", "run", "run").stdout)
         self.assertIn("3 ranks (2 missing)", self.sdetool("report", "run").stdout)
 
 
@@ -97,10 +100,14 @@ class Folders(RanksTest):
         for attempt in range(3):
             for rank in range(2):
                 self.record_as(slurm(rank, attempt), count=attempt)
-        for attempt, folder in enumerate(("run/attempt-0", "run/attempt-1", "run")):
+        for attempt, folder in enumerate(("run/job-96-attempt-0", "run/job-96-attempt-1", "run")):
             self.assertEqual(self.ranks(folder=folder), [(0, attempt), (1, attempt)])
         self.record_as(slurm(0, 3, job=97), status=2)
         self.record_as(slurm(0, 2), status=2)
+
+    def test_a_lock_that_cannot_be_opened_is_not_ignored(self):
+        (self.dir / "run/.lock").mkdir(parents=True)
+        self.assertIn("cannot open", self.record_as({}, "--force", status=2))
 
     def test_placeholders(self):
         self.sdetool("record", "-o", "%q{WHERE}/%r-50%-%x%q%%%", "true", env={"WHERE": "here", **as_rank(3, 4)})

@@ -28,7 +28,12 @@ class Expressions(ScriptTest):
         for gate in ("max(L::work) / mean(L::work) == 1.5", "min(L::work) == 10", "max(L::work / L::n) == 20",
                      "min(L::work / mean(L::work)) == 0.5", "mean(L::only) == 1"):
             self.judge("--expect", gate)
+        self.assertIn("only 1 of the job's 3 ranks", self.judge("--strict", "--expect", "mean(L::only) == 1", status=1))
         self.assertIn("L::only has no value on rank 0", self.judge("--expect", "max(L::n + L::only) > 0", status=1))
+
+    def test_a_rank_with_an_empty_collection_is_left_out(self):
+        self.record(["integers|r|5"], ["integers|r|9", "empty|r"])
+        self.judge("--strict", "--expect", "max(L::r:MAX) == 5", "--expect", "min(L::r:CNT) == 0")
 
     def test_what_fails_says_why(self):
         self.record(["count|misses|1", "count|zero|0", "real|nan|nan"])
@@ -71,6 +76,20 @@ class Strict(ScriptTest):
             self.assertRegex(self.judge("--strict", *check, status=1), "failed.*not final")
         self.judge("--strict", "--expect", "L::n == 1")
 
+    def test_files_that_are_not_one_whole_run(self):
+        self.record(["count|n|1"])
+        path = next((self.dir / "run").iterdir())
+        content = path.read_bytes()
+        for name, other in ((path.stem + ".1.sde", b""), (path.stem + ".1.sde", content[:12]), ("copy.sde", content),
+                            ("rank1-0123abcd-1.sde", content[:16] + b"\1" + content[17:])):
+            self.write("run/" + name, other)
+            self.assertIn("no total is final", self.judge("--strict", "--expect", "L::n < 5", status=1))
+            (self.dir / "run" / name).unlink()
+
+    def test_processes_that_outlive_the_command(self):
+        command = ("sh", "-c", '"$0" "count|n|1"; sleep 2 >/dev/null 2>&1 &', script())
+        self.assertIn("still running", self.sdetool("stat", "--strict", "--expect", "L::n == 1", *command, status=1).stderr)
+
     def test_an_empty_file(self):
         self.record(["count|n|1"])
         for option, text in ("--expect-file", "# nothing\n"), ("--baseline", '{"format": 1, "events": []}'):
@@ -97,6 +116,23 @@ class Baselines(ScriptTest):
         self.assertRegex(said, r"L::extra is new, at 7\n.*L::n fell from 100 to 99")
         self.compare([*self.OLD, "count|n|1"], "-e", "L::zero", status=1)
         self.compare(self.OLD, "-e", "L::zero")
+
+    def test_times_must_be_there_and_units_the_same(self):
+        self.save("count|t|1000", "unit|t|us")
+        self.assertIn("is gone", self.compare(["count|other|1"], status=1))
+        self.assertIn("another unit", self.compare(["count|t|100", "unit|t|ms"], "--tolerance", "L::t=5%", status=1))
+
+    def test_only_a_run_that_passes_replaces_its_baseline(self):
+        self.save("count|n|5")
+        for count, status, kept in (6, 1, 5), (4, 0, 4):
+            self.compare([f"count|n|{count}"], "--json", "-o", "old.json", status=status)
+            self.assert_values(self.by_name((self.dir / "old.json").read_text()), {"n": kept})
+        self.assertEqual(os.listdir(self.dir), ["old.json"])
+
+    def test_a_command_that_fails_is_in_the_junit_file(self):
+        for command, status in ("false", 1), ("./missing", 127):
+            self.sdetool("stat", "--junit", "out.xml", command, status=status)
+            self.assertEqual(ElementTree.parse(self.dir / "out.xml").find("*/*/failure").text, f"it is {status}")
 
     def test_tolerances(self):
         self.save(*self.OLD)
