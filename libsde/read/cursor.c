@@ -185,7 +185,7 @@ take_from(struct sdei_baselines *from, const struct sdei_event *subject,
         has_value = sdei_group_read(group, from, sampling, true, value);
     *adds_up = group ? !from->met_instant : !sdei_event_is_instant(subject);
     if (SDEI_UNLIKELY(from->keeps_removed)) {
-        has_value &= !has_loss(from, subject);
+        has_value = has_value && !has_loss(from, subject);
         atomic_store(&from->was_live, sdei_event_is_live(subject));
     }
     return has_value;

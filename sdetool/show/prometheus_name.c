@@ -66,12 +66,12 @@ prometheus_name(const char *name, const char *suffix)
             if (joint == start) {
                 static const char filler[] = "_event";
 
-                memmove(joint + sizeof filler - 1, joint + 1, strlen(joint));
+                memmove(joint + sizeof filler - 1, joint + 1, strlen(joint + 1) + 1);
                 memcpy(joint, filler, sizeof filler - 1);
                 end += strlen("event");
                 break;
             }
-            memmove(joint, joint + 1, strlen(joint));
+            memmove(joint, joint + 1, strlen(joint + 1) + 1);
         }
     }
 

@@ -140,7 +140,7 @@ TEST(takes_lose_nothing_of_a_member_that_keeps_coming_back)
     pthread_t thread = spawn(live_many_lives, &is_done);
     long long sum = 0;
 
-    for (struct sde_value taken; !is_done; sum += taken.integer)
+    for (struct sde_value taken; !atomic_load(&is_done); sum += taken.integer)
         sde_reader_take(reader, &taken);
     join(thread);
     EQ(sum + value_of(reader), LIVES);
