@@ -19,6 +19,7 @@
 
 #define LONGEST_SLEEP (100 * NANOSECONDS_PER_MILLISECOND)
 #define FORK_PATIENCE (200 * NANOSECONDS_PER_MILLISECOND)
+#define START_PATIENCE NANOSECONDS_PER_SECOND
 #define FINAL_PATIENCE (2 * NANOSECONDS_PER_SECOND)
 #define LONGEST_LEAD (20 * NANOSECONDS_PER_MILLISECOND)
 
@@ -30,6 +31,7 @@ static _Atomic int64_t calling_since; /* while the thread is in the program's ca
 static _Atomic pid_t running_in;      /* the process in which the thread was started */
 static _Atomic pid_t known_process;   /* the last whose start we saw; _Fork tells us nothing */
 static _Atomic unsigned forks;        /* in progress */
+static _Atomic uint32_t is_starting;  /* a futex, set until a new thread has reached our code */
 static _Atomic uint32_t fork_turn;    /* a futex, set while one of them may have callbacks called */
 static _Atomic bool has_stalled_a_fork, is_child, is_dismissed;
 static _Atomic pid_t joinable_in; /* storing it publishes `worker` */
@@ -141,6 +143,8 @@ run_worker(void *unused)
 
     is_worker = true;
     pthread_setname_np(pthread_self(), "sdetool-agent");
+    atomic_store(&is_starting, false);
+    wake(&is_starting);
     for (int64_t tick = next_sample(); !is_last_thread();) {
         uint32_t ticket = serve_tickets();
         int64_t latest = monotonic_now() + LONGEST_SLEEP;
@@ -184,15 +188,18 @@ worker_start(void)
     pthread_attr_init(&attributes);
     pthread_attr_getstacksize(&attributes, &stack_size);
     pthread_attr_setstacksize(&attributes, stack_size - (size_t)getpagesize());
+    atomic_store(&is_starting, true);
 
     int error = pthread_create(&worker, &attributes, run_worker, NULL);
 
     pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error)
+    if (error) {
+        atomic_store(&is_starting, false);
         atomic_store(&running_in, 0);
-    else
+    } else {
         atomic_store(&joinable_in, getpid());
+    }
 }
 
 /* A leak checker would report a thread that is still there. */
@@ -331,12 +338,23 @@ recheck_after_fork(void)
         atomic_store(&has_stalled_a_fork, true);
 }
 
+/* A sanitizer allocates as a thread starts, and a child would inherit its lock held. */
+static void
+wait_for_start(void)
+{
+    int64_t deadline = atomic_load(&is_starting) ? monotonic_now() + START_PATIENCE : 0;
+
+    while (atomic_load(&is_starting) && monotonic_now() < deadline)
+        wait_for_change(&is_starting, true, deadline);
+}
+
 void
 worker_before_fork(void)
 {
     int saved_errno = errno;
 
     atomic_fetch_add(&forks, 1);
+    wait_for_start();
     if (has_callbacks() && !atomic_load(&has_stalled_a_fork) && !call_for_fork())
         atomic_store(&has_stalled_a_fork, true);
     errno = saved_errno;
@@ -366,6 +384,7 @@ worker_forget_parent(void)
     atomic_store(&is_dismissed, false);
     atomic_store(&running_in, 0);
     atomic_store(&forks, 0);
+    atomic_store(&is_starting, false);
     atomic_store(&fork_turn, false);
     has_fork_turn = false;
     atomic_store(&calling_since, 0);

@@ -61,6 +61,12 @@ class Distributions(ScriptTest):
                     self.assertAlmostEqual(events["L::h:MEAN"]["value"] * len(values["h"]), sum(values["h"]),
                                            delta=sum(values["h"]) / 1e12)
 
+    @unittest.skipUnless(CFLAGS, "only a sanitizer allocates as a thread starts")
+    def test_a_fork_just_after_the_agent_has_started_its_thread(self):
+        for _ in range(25):
+            self.run_program("timeout", "-sKILL", 60, built("sdetool"), "stat", "-I", "100ms", script(),
+                             "reals|r|1", "branch", "reals|r|2", "branch", "leave", "leave")
+
     def test_one_process_is_exact(self):
         events = self.totals(*(f"reals|r|{value}" for value in (-1000.5, 1234.5678, 99999.25)),
                              *(f"integers|i|{value}" for value in (-2**63, 1000001, 2**63 - 1)))
