@@ -18,11 +18,16 @@ char *
 lines_read_whole(const char *path, size_t most_mebibytes)
 {
     FILE *file = fopen(path, "re");
-    size_t most = most_mebibytes * MEBIBYTE;
-    char *text = new_zeroed(most + 2, 1);
-    size_t size = file ? fread(text, 1, most + 1, file) : 0;
+    size_t most = most_mebibytes * MEBIBYTE, size = 0;
+    char *text = NULL;
 
-    if (!file || ferror(file))
+    for (size_t room = BUFSIZ; file && size <= most && !feof(file) && !ferror(file); room *= 2) {
+        room = room > most ? most + 1 : room;
+        text = must(realloc(text, room + 1));
+        size += fread(text + size, 1, room - size, file);
+        text[size] = '\0';
+    }
+    if (!text || ferror(file))
         fail(EXIT_USAGE, "cannot read '%s': %s", path, strerror(errno));
     fclose(file);
     if (strlen(text) != size)
