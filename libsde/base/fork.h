@@ -32,9 +32,9 @@ sdei_fork_epoch(void)
     return SDEI_UNLIKELY((uint32_t)state) ? sdei_fork_notice() : (uint32_t)(state >> 32);
 }
 
-/* Between these two calls, a fork on another thread waits, though only for about a tenth of a
- * second. Put them around a call that takes a lock inside glibc, which a child would otherwise
- * inherit as held. */
+/* Between these two calls, which may be on different threads, a fork waits, though only for about a
+ * tenth of a second. Put them around whatever takes a lock inside glibc or a sanitizer, which a
+ * child would otherwise inherit as held. */
 void sdei_fork_hold_off(void);
 void sdei_fork_allow(void);
 

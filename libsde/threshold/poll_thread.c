@@ -102,6 +102,7 @@ static void *
 run_thread(void *unused)
 {
     pthread_setname_np(pthread_self(), "sde-poll");
+    sdei_fork_allow();
     atomic_store(&serial, sdei_thread_serial());
     for (unsigned ticks = 1; should_go_on(); ticks++) {
         nanosleep(&(struct timespec){.tv_nsec = TICK_NANOSECONDS}, NULL);
@@ -139,11 +140,15 @@ sdei_poll_thread_ensure(const struct sdei_poll_work *given_work)
     if (!claim())
         return SDEI_OK;
 
+    /* A sanitizer allocates as a thread starts, and a child would inherit its lock held. */
+    sdei_fork_hold_off();
+
     sigset_t mask = sdei_block_signals(); /* the thread inherits this */
     int error = pthread_create(&thread, NULL, run_thread, NULL);
 
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     if (error) {
+        sdei_fork_allow();
         atomic_store(&running_in, 0);
         return (struct sdei_status){SDE_ENOMEM, "cannot start a thread"};
     }
