@@ -51,7 +51,7 @@ recall_leaf(const struct sdei_frozen_link *frozen, const struct sdei_thread *thr
 static struct sdei_visit read_members(void *walk, const struct sdei_group *group, unsigned depth);
 
 /* A member that comes and goes is measured from its first life in the group, not its latest. */
-static struct sdei_visit
+static SDEI_ALWAYS_INLINE struct sdei_visit
 read_leaf(struct reading *reading, const struct sdei_membership *link, struct sdei_leaf *leaf)
 {
     struct sdei_baselines *from = reading->from;
@@ -71,7 +71,7 @@ read_leaf(struct reading *reading, const struct sdei_membership *link, struct sd
                                   : sdei_baselines_read_member(from, leaf, reading->commits)};
 }
 
-static struct sdei_visit
+static SDEI_ALWAYS_INLINE struct sdei_visit
 read_member(struct reading *reading, const struct sdei_group *group,
             const struct sdei_membership *link, unsigned depth)
 {
@@ -127,7 +127,7 @@ static struct sdei_visit read_links(struct reading *reading, const struct sdei_g
 
 /* A take also notes a baseline for a member that counts no more, in case it comes back. Former
  * members may form a cycle, so a group that is on the path already is left out. */
-static struct sdei_visit
+static SDEI_NOINLINE struct sdei_visit
 read_former_member(struct reading *reading, const struct sdei_group *group,
                    const struct sdei_membership *link, unsigned depth)
 {
@@ -153,20 +153,19 @@ read_former_member(struct reading *reading, const struct sdei_group *group,
     return part;
 }
 
-/* With `is_former`, only what the group's members had when they last left it counts. */
+/* For a reader that keeps removed members. With `is_former`, only what the group's members had when
+ * they last left it counts. */
 static struct sdei_visit
 read_links(struct reading *reading, const struct sdei_group *group, unsigned depth, bool is_former)
 {
     uint32_t operation = atomic_load(&group->operation);
     struct sdei_visit all = {0};
 
-    if (reading->path)
-        reading->path[depth] = group;
+    reading->path[depth] = group;
     FOR_EACH_LINK(link, group) {
         struct sdei_visit part = atomic_load(&link->is_active) && !is_former
                                      ? read_member(reading, group, link, depth)
-                                 : reading->path ? read_former_member(reading, group, link, depth)
-                                                 : (struct sdei_visit){0};
+                                     : read_former_member(reading, group, link, depth);
 
         if (part.has_value)
             combine(&all, operation, part.value);
@@ -174,10 +173,25 @@ read_links(struct reading *reading, const struct sdei_group *group, unsigned dep
     return all;
 }
 
+/* Sharing the loop of read_links() would double the time of a plain read of nested groups. */
 static struct sdei_visit
-read_members(void *reading, const struct sdei_group *group, unsigned depth)
+read_members(void *walk, const struct sdei_group *group, unsigned depth)
 {
-    return read_links(reading, group, depth, false);
+    struct reading *reading = walk;
+
+    if (SDEI_UNLIKELY(reading->path))
+        return read_links(reading, group, depth, false);
+
+    uint32_t operation = atomic_load(&group->operation);
+    struct sdei_visit all = {0};
+
+    FOR_EACH_MEMBER(link, group) {
+        struct sdei_visit part = read_member(reading, group, link, depth);
+
+        if (part.has_value)
+            combine(&all, operation, part.value);
+    }
+    return all;
 }
 
 bool
