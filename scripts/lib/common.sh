@@ -8,7 +8,6 @@ build_packages=(gcc libc6-dev meson ninja-build pkg-config libxxhash-dev libpapi
 test_packages=(check python3 g++ gfortran binutils libsde1 papi-tools openmpi-bin pajeng cmake make
     git golang-go valgrind gdb tmux mpich libgtest-dev python3-pytest)
 peer_packages=(libsde1 libpcp-mmv1-dev libpcp3-dev prometheus-cpp-dev libabsl-dev)
-lint_packages=(clang-format clang-tidy shellcheck)
 clang_packages=(clang libclang-rt-dev)
 
 # Installs those of the named Debian packages that are missing.
