@@ -178,6 +178,8 @@ start_subject(const char *role, bool is_published)
 {
     pid_t subject = fork();
 
+    if (subject < 0) /* kill would take -1 for every process */
+        ck_abort_msg("cannot fork: %s", strerror(errno));
     if (subject == 0) {
         setpgid(0, 0);
         prctl(PR_SET_PDEATHSIG, SIGKILL); /* in case the test fails */
