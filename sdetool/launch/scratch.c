@@ -20,6 +20,7 @@
 
 #include "util/fail.h"
 #include "util/memory.h"
+#include "util/process.h"
 
 #define PREFIX "sdetool-arenas-"
 #define AMPLE_ROOM (UINT64_C(256) << 20) /* a container's /dev/shm often has only 64 MiB */
@@ -110,7 +111,9 @@ create_in(struct scratch *scratch, const char *place)
     if (!parent)
         return errno;
     remove_abandoned(parent);
-    *scratch = (struct scratch){.folder = new_text("%s/" PREFIX "XXXXXX", parent), .lock = -1};
+    *scratch = (struct scratch){.folder = new_text("%s/" PREFIX "XXXXXX", parent),
+                                .lock = -1,
+                                .birth = process_birth(getpid())};
     free(parent);
     if (!mkdtemp(scratch->folder)) {
         int cause = errno;
@@ -191,6 +194,16 @@ scratch_is_in_use(const struct scratch *scratch)
     if (descriptor >= 0)
         close(descriptor);
     return is_locked;
+}
+
+bool
+scratch_is_inherited(const struct scratch *scratch)
+{
+    char *setting = new_text(SDEI_TOOL_BOARD "=%s", scratch->board_path);
+    bool is_inherited = any_process_has_setting(setting, scratch->birth);
+
+    free(setting);
+    return is_inherited;
 }
 
 void

@@ -17,7 +17,7 @@
 #define SEARCH_PERIOD NANOSECONDS_PER_SECOND
 /* Processes that were killed together with the command may take this much longer to go. */
 #define STRAGGLER_PATIENCE (200 * NANOSECONDS_PER_MILLISECOND)
-/* A process shows no sign of life for about this long while it execs. */
+/* One look can miss a process that is forking or execing, so a second follows this much later. */
 #define EXEC_GAP (10 * NANOSECONDS_PER_MILLISECOND)
 
 enum {
@@ -145,7 +145,8 @@ wait_for_stragglers(struct session *session)
 
     for (int64_t start = monotonic_now();;) {
         bool has_arena = observer_check_lives(&session->observer);
-        bool is_quiet = !has_arena && !scratch_is_in_use(&session->scratch);
+        bool is_quiet = !has_arena && !scratch_is_in_use(&session->scratch) &&
+                        !scratch_is_inherited(&session->scratch);
 
         if (is_quiet && was_quiet)
             return false;
@@ -237,8 +238,11 @@ wait_for_quiet(struct session *session, int64_t deadline)
     if (scratch_is_in_use(&session->scratch))
         session->last_in_use = monotonic_now();
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
-    return monotonic_now() - session->last_in_use > STRAGGLER_PATIENCE &&
-           !scratch_is_in_use(&session->scratch) && !observer_check_lives(&session->observer);
+    if (monotonic_now() - session->last_in_use <= STRAGGLER_PATIENCE ||
+        scratch_is_in_use(&session->scratch) || observer_check_lives(&session->observer))
+        return false;
+    session->last_in_use = monotonic_now(); /* the next question is too costly for every sample */
+    return !scratch_is_inherited(&session->scratch);
 }
 
 /* Runs in a witness, if sdetool has been killed or has left processes running. Nobody will see the

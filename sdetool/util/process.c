@@ -145,6 +145,41 @@ processes_of_user(void)
     return own;
 }
 
+static bool
+has_setting(pid_t pid, const char *setting)
+{
+    FILE *environment = process_open(pid, "environ");
+    char *entry = NULL;
+    size_t size = 0;
+    bool is_found = false;
+
+    while (environment && !is_found && getdelim(&entry, &size, '\0', environment) > 0)
+        is_found = !strcmp(entry, setting);
+    if (environment)
+        fclose(environment);
+    free(entry);
+    return is_found;
+}
+
+bool
+any_process_has_setting(const char *setting, uint64_t birth)
+{
+    struct list all = numbers_in("/proc");
+    pid_t own_group = getpgrp();
+    bool is_found = false;
+
+    for (size_t i = all.count; i > 0 && !is_found; i--) {
+        pid_t pid = (pid_t)(intptr_t)all.items[i - 1];
+
+        /* Most are kernel threads, in group 0. So is any group from outside a container. */
+        if (getpgid(pid) == 0 && own_group != 0)
+            continue;
+        is_found = process_birth(pid) >= birth && has_setting(pid, setting);
+    }
+    list_clear(&all, NULL);
+    return is_found;
+}
+
 /* The device is not compared, since an overlay file system shows another one there. */
 pid_t
 process_holding_lock(ino_t inode)

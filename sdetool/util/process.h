@@ -46,6 +46,11 @@ void process_command(pid_t pid, char *command, size_t size);
 /* The ids of this user's processes but ours, in order, as pointers. */
 struct list processes_of_user(void);
 
+/* Whether a process born at `birth` or later was started with `setting`, as NAME=VALUE, in its
+ * environment. Older ones are not asked, since reading the memory of one that is stuck can block.
+ */
+bool any_process_has_setting(const char *setting, uint64_t birth);
+
 /* The id by which we know the process that holds an exclusive flock on a file with this inode
  * number, or 0. A process in a container knows itself by another. */
 pid_t process_holding_lock(ino_t inode);

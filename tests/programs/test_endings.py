@@ -111,6 +111,11 @@ class Totals(EndingsTest):
         self.write("go on", "")
         self.await_condition(has_totals)
 
+    def test_a_process_that_loads_libsde_long_after_the_command_is_recorded(self):
+        late = 'p=$LD_PRELOAD; LD_PRELOAD= sh -c \'sleep 1; LD_PRELOAD=$1 exec "$0" alone exit\' "$0" "$p"'
+        self.record("sh", "-c", f'"$0" alone exit; {late} >/dev/null 2>&1 &', self.program)
+        self.await_condition(lambda: self.outcome(self.report()["E::count"]) == (400, True))
+
     def test_sdetool_stops_and_goes_on_with_a_program_that_stops_itself(self):
         with self.running(built("sdetool"), "stat", "--expect", "E::count == 200", self.program, "alone", "stop",
                           prepare=lambda: os.setpgid(0, 0)) as tool:

@@ -90,6 +90,12 @@ class Strict(ScriptTest):
         command = ("sh", "-c", '"$0" "count|n|1"; sleep 2 >/dev/null 2>&1 &', script())
         self.assertIn("still running", self.sdetool("stat", "--strict", "--expect", "L::n == 1", *command, status=1).stderr)
 
+    def test_a_process_that_has_not_loaded_libsde_yet(self):
+        """Without the preload, a process looks as it does in the middle of a slow exec."""
+        command = ("sh", "-c", '"$0" "count|n|1"; LD_PRELOAD= sleep 2 >/dev/null 2>&1 &', script())
+        self.assertIn("still running", self.sdetool("stat", "--strict", "--expect", "L::n == 1", *command, status=1).stderr)
+        self.sdetool("stat", "--strict", "--expect", "L::n == 1", script(), "count|n|1")  # it is not this command's
+
     def test_an_empty_file(self):
         self.record(["count|n|1"])
         for option, text in ("--expect-file", "# nothing\n"), ("--baseline", '{"format": 1, "events": []}'):
