@@ -1,5 +1,5 @@
 /* libsde's typed API: discover, read and watch events with no PAPI. Producers register events
- * with sde_lib.h, and find histograms, units and the inline increment here.
+ * with sde_lib.h, and find histograms, regions, families, units and the inline increment here.
  *
  * Rules for every function:
  *  - Any thread may call. A signal handler may call only those marked signal-safe.
@@ -25,6 +25,17 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+/* ---- Versions. A later release has a higher number, and all that an earlier one had. ---- */
+
+#define SDE_VERSION_MAJOR 1
+#define SDE_VERSION_MINOR 1
+#define SDE_VERSION_PATCH 0
+#define SDE_VERSION_NUMBER(major, minor, patch) ((major)*1000000 + (minor)*1000 + (patch))
+#define SDE_VERSION SDE_VERSION_NUMBER(SDE_VERSION_MAJOR, SDE_VERSION_MINOR, SDE_VERSION_PATCH)
+
+/* The SDE_VERSION of the libsde that is running. Signal-safe. */
+int sde_version(void);
+
 /* ---- Errors ---- */
 
 /* What a result code means. Signal-safe. */
@@ -46,7 +57,9 @@ enum sde_kind {
     SDE_KIND_RECORDER,
     SDE_KIND_SET,
     SDE_KIND_HISTOGRAM,
-    SDE_KIND_MODIFIER /* a figure about its parent, such as "name:CNT" */
+    SDE_KIND_MODIFIER, /* a figure about its parent, such as "name:CNT" */
+    SDE_KIND_REGION,
+    SDE_KIND_FAMILY
 };
 
 enum sde_type {
@@ -58,6 +71,13 @@ enum sde_type {
 /* The next registered event whose name matches `glob`, as in a shell; NULL after the last.
  * Start with a `previous` of NULL. A NULL glob matches all. */
 const struct sde_event *sde_event_next(const struct sde_event *previous, const char *glob);
+
+/* The event of this name, even if it has been removed; NULL if it was never registered. A view's
+ * suffix, such as ":MILLI", is not understood here. Not signal-safe. */
+const struct sde_event *sde_event_find(const char *name);
+
+/* Whether it is registered now. NULL is not. */
+bool sde_event_is_live(const struct sde_event *event);
 
 /* The description and unit are "" if none was set. The mode holds PAPI_SDE_RW and
  * PAPI_SDE_INSTANT. Only a modifier has a parent. */
@@ -78,6 +98,22 @@ const char *sde_event_label(const struct sde_event *event, size_t index, int64_t
 int sde_event_set_counts(const struct sde_event *event, uint64_t *total, uint64_t *distinct,
                          uint64_t *highest, size_t capacity);
 
+/* Stores up to `capacity` of the members of a group or family, in the order in which they first
+ * joined, and their whole number in `count`. Not signal-safe. Any other kind is SDE_EINVAL. */
+int sde_event_members(const struct sde_event *event, const struct sde_event **members,
+                      size_t capacity, size_t *count);
+
+/* How many of a histogram's values lie from `lowest` to `highest`, both included. */
+struct sde_bucket {
+    int64_t lowest, highest;
+    uint64_t count;
+};
+
+/* Stores up to `capacity` of a histogram's buckets that are not empty, in rising order, and their
+ * whole number in `count`. Any other kind is SDE_EINVAL. */
+int sde_event_buckets(const struct sde_event *event, struct sde_bucket *buckets, size_t capacity,
+                      size_t *count);
+
 enum sde_notice {
     SDE_NOTICE_ADDED,        /* it was registered or revived */
     SDE_NOTICE_REMOVING,     /* it is about to be unregistered; its producer may hold any lock */
@@ -86,9 +122,13 @@ enum sde_notice {
 
 typedef void sde_listener(const struct sde_event *event, enum sde_notice notice, void *user);
 
-/* For tools: from now until the process ends, `listener` runs on the producer's thread as each
- * event comes and goes. Not signal-safe. */
+/* For tools: from now on, `listener` runs on the producer's thread as each event comes and goes.
+ * Not signal-safe. */
 int sde_listen(sde_listener *listener, void *user);
+
+/* Undoes one sde_listen() with these arguments, or is SDE_EINVAL. When it returns, that listener is
+ * not running on another thread and will not run again. It may remove itself. Not signal-safe. */
+int sde_unlisten(sde_listener *listener, void *user);
 
 /* ---- Readers ---- */
 
@@ -222,6 +262,37 @@ int sde_histogram_create(papi_handle_t library, const char *name, struct sde_his
 
 /* A negative value is SDE_EINVAL. Lock-free and signal-safe. */
 int sde_histogram_record(struct sde_histogram *histogram, int64_t value);
+
+struct sde_region;
+
+/* Creates a region: a stretch of code that is timed. "name:CNT" counts its completed entries, and
+ * "name:TIME" their nanoseconds, summed over threads. Both are DELTA, and behave as created
+ * counters do. "name:MAX" is the longest entry. `region` may be NULL. */
+int sde_region_create(papi_handle_t library, const char *name, struct sde_region **region);
+
+/* An entry begins and ends on one thread. Entries may nest and recurse, and recursion does not
+ * count time twice. An end also drops the entries that were left open inside it, as by longjmp.
+ * Those, an end without its begin, and nesting deeper than 256 are counted in
+ * "libsde::region_errors". Lock-free and signal-safe. */
+void sde_region_begin(struct sde_region *region);
+void sde_region_end(struct sde_region *region);
+
+struct sde_family;
+
+/* Creates a family of counters, one for each value of `key`: "bytes" by "peer", say. The event
+ * "name" is their sum, and removing it removes them. `family` may be NULL. */
+int sde_family_create(papi_handle_t library, const char *name, const char *key,
+                      struct sde_family **family);
+
+/* The DELTA counter "name{value}", which is made on first use. In its name, control characters and
+ * the bytes { } , = % are written %XX. Values past the limit share "name{...}", as do NULL and
+ * those too long for a name. The result is NULL, which is safe to add to, if the family is stale or
+ * memory is out. Finding a member that exists takes no lock, and is signal-safe. */
+void *sde_family_counter(struct sde_family *family, const char *value);
+
+/* How many members there may be, apart from the shared one. The default is 1024. Lowering it
+ * removes none. */
+int sde_family_set_limit(struct sde_family *family, size_t members);
 
 /* papi_sde_inc_counter(), without the call. Just as exact, armable and signal-safe. */
 static inline void sde_counter_add(void *counter, int64_t amount);
