@@ -1,7 +1,7 @@
 project(
   'libsde',
   'c',
-  version: '1.0.0',
+  version: '1.1.0',
   license: 'BSD-3-Clause',
   meson_version: '>= 0.61',
   default_options: ['buildtype=release', 'c_std=c11', 'cpp_std=c++17', 'warning_level=2',

@@ -25,7 +25,7 @@ add_to_group(struct sdei_library *library, struct sdei_event *member, const char
     bool can_add = status.code == SDE_OK && sdei_event_is_live(member);
 
     if (can_add)
-        status = sdei_group_prepare_member(group, member, operation);
+        status = sdei_group_prepare_member(group, definition.kind, member, operation);
     can_add &= status.code == SDE_OK;
 
     bool is_new = can_add && !sdei_event_is_live(group);

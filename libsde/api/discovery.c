@@ -3,11 +3,13 @@
 
 #include "api/handles.h"
 #include "api/names.h"
-#include "base/memory.h"
+#include "kinds/group_graph.h"
+#include "kinds/histogram.h"
 #include "kinds/numeric.h"
 #include "kinds/set.h"
 #include "registry/catalog.h"
 #include "registry/listener.h"
+#include "registry/lock.h"
 
 const struct sde_event *
 sde_event_next(const struct sde_event *previous, const char *glob)
@@ -20,6 +22,26 @@ sde_event_next(const struct sde_event *previous, const char *glob)
         if (sdei_event_is_live(event) && sdei_api_matches(glob, event->name))
             break;
     return sdei_outside(event);
+}
+
+const struct sde_event *
+sde_event_find(const char *name)
+{
+    if (!name)
+        return NULL;
+    name = sdei_api_bare_name(name);
+    sdei_registry_lock();
+
+    const struct sdei_event *event = sdei_catalog_find(name, strlen(name));
+
+    sdei_registry_unlock();
+    return event && atomic_load(&event->state) != SDEI_PLACEHOLDER ? sdei_outside(event) : NULL;
+}
+
+bool
+sde_event_is_live(const struct sde_event *event)
+{
+    return event && sdei_event_is_live(sdei_inside(event));
 }
 
 static const char *
@@ -49,7 +71,8 @@ sde_event_unit(const struct sde_event *event)
 enum sde_kind
 sde_event_kind(const struct sde_event *event)
 {
-    return event ? sdei_event_kind(sdei_inside(event))->number : SDE_KIND_MODIFIER;
+    return event && !sde_event_parent(event) ? sdei_event_kind(sdei_inside(event))->number
+                                             : SDE_KIND_MODIFIER;
 }
 
 enum sde_type
@@ -104,14 +127,59 @@ sde_event_set_counts(const struct sde_event *event, uint64_t *total, uint64_t *d
 }
 
 int
+sde_event_members(const struct sde_event *event, const struct sde_event **members, size_t capacity,
+                  size_t *count)
+{
+    const struct sdei_group *group = event ? sdei_as_group(sdei_inside(event)) : NULL;
+    size_t place = 0;
+
+    if (!group || !count || (capacity && !members))
+        return sdei_report(__func__, sde_event_name(event),
+                           SDEI_INVALID("not a group or family, or an argument is NULL"));
+    sdei_registry_lock();
+    FOR_EACH_MEMBER(link, group)
+        place++;
+    *count = place;
+    FOR_EACH_MEMBER(link, group) /* the newest comes first */
+        if (--place < capacity)
+            members[place] = sdei_outside(link->member);
+    sdei_registry_unlock();
+    return SDE_OK;
+}
+
+int
+sde_event_buckets(const struct sde_event *event, struct sde_bucket *buckets, size_t capacity,
+                  size_t *count)
+{
+    const struct sdei_source *histogram =
+        event ? sdei_event_source_if(sdei_inside(event), &sdei_histogram_kind) : NULL;
+
+    if (!histogram || !count || (capacity && !buckets))
+        return sdei_report(__func__, sde_event_name(event),
+                           SDEI_INVALID("not a histogram, or an argument is NULL"));
+    *count = sdei_histogram_buckets(histogram, buckets, capacity);
+    return SDE_OK;
+}
+
+int
 sde_listen(sde_listener *hear, void *user)
 {
-    struct sdei_listener *listener = hear ? sdei_alloc_forever(sizeof *listener) : NULL;
+    return sdei_report(__func__, NULL,
+                       !hear                           ? SDEI_INVALID("the listener is NULL")
+                       : sdei_listener_add(hear, user) ? SDEI_OK
+                                                       : SDEI_NO_MEMORY);
+}
 
-    if (!listener)
-        return sdei_report(__func__, NULL,
-                           hear ? SDEI_NO_MEMORY : SDEI_INVALID("the listener is NULL"));
-    *listener = (struct sdei_listener){hear, user, NULL};
-    sdei_listener_add(listener);
-    return SDE_OK;
+int
+sde_unlisten(sde_listener *hear, void *user)
+{
+    return sdei_report(__func__, NULL,
+                       sdei_listener_remove(hear, user) ? SDEI_OK
+                                                        : SDEI_INVALID("it is not listening"));
+}
+
+int
+sde_version(void)
+{
+    return SDE_VERSION;
 }

@@ -1,7 +1,9 @@
-/* sde.h: the inline increment, and histograms. */
+/* sde.h: the inline increment, histograms and regions. */
 #include "api/register.h"
 #include "kinds/counter.h"
 #include "kinds/histogram.h"
+#include "kinds/region.h"
+#include "trace/tracer.h"
 
 #ifdef SDEI_HAS_SINGLE_ADD
 /* The inline increment of sde.h reads these structs directly. It reaches the directory as
@@ -29,17 +31,36 @@ sde_inline_v1_reached_limit(void *counter, int64_t amount, struct sde_inline_v1_
 int
 sde_histogram_create(papi_handle_t library, const char *name, struct sde_histogram **histogram)
 {
-    void *handle = NULL;
     struct sdei_definition definition = {.kind = &sdei_histogram_kind, .mode = PAPI_SDE_INSTANT};
-    int result = sdei_api_register(__func__, library, name, &definition, &handle);
 
-    if (histogram && result == SDE_OK)
-        *histogram = handle;
-    return result;
+    return sdei_api_register(__func__, library, name, &definition, histogram);
 }
 
 int
 sde_histogram_record(struct sde_histogram *histogram, int64_t value)
 {
     return histogram ? sdei_histogram_record((struct sdei_event *)histogram, value) : SDE_OK;
+}
+
+int
+sde_region_create(papi_handle_t library, const char *name, struct sde_region **region)
+{
+    if (library)
+        sdei_trace_start_if_wanted();
+    return sdei_api_register(__func__, library, name,
+                             &(struct sdei_definition){.kind = &sdei_region_kind}, region);
+}
+
+void
+sde_region_begin(struct sde_region *region)
+{
+    if (region)
+        sdei_region_begin((const struct sdei_event *)region);
+}
+
+void
+sde_region_end(struct sde_region *region)
+{
+    if (region)
+        sdei_region_end((const struct sdei_event *)region, __builtin_return_address(0));
 }

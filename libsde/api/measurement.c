@@ -115,14 +115,9 @@ static bool
 start_listening(void)
 {
     static _Atomic bool is_listening;
-    struct sdei_listener *listener =
-        atomic_load(&is_listening) ? NULL : sdei_alloc_forever(sizeof *listener);
 
-    if (listener) {
-        listener->hear = hear;
-        sdei_listener_add(listener);
+    if (!atomic_load(&is_listening) && sdei_listener_add(hear, NULL))
         atomic_store(&is_listening, true);
-    }
     return atomic_load(&is_listening);
 }
 

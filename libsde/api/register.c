@@ -1,5 +1,6 @@
 /* sde_lib.h: libraries, counters, variables and callbacks. */
 #include <sde_lib.h>
+#include <string.h>
 
 #include "api/register.h"
 #include "api/root.h"
@@ -16,7 +17,7 @@ __attribute__((used)) static const void *const root_anchor = &sdei_root;
 
 int
 sdei_api_register(const char *function, papi_handle_t library, const char *name,
-                  const struct sdei_definition *definition, void **handle)
+                  const struct sdei_definition *definition, void *handle)
 {
     struct sdei_event *event = NULL;
     struct sdei_status status = SDEI_OK;
@@ -26,7 +27,7 @@ sdei_api_register(const char *function, papi_handle_t library, const char *name,
                      ? SDEI_INVALID("unknown mode")
                      : sdei_define(library, name, definition, &event);
     if (handle && status.code == SDE_OK)
-        *handle = event;
+        memcpy(handle, &event, sizeof(void *));
     return sdei_report(function, name, status);
 }
 
@@ -122,7 +123,7 @@ papi_sde_create_counter(papi_handle_t library, const char *name, int mode, void 
 __attribute__((aligned(SDEI_CACHE_LINE))) int
 papi_sde_inc_counter(void *counter, long long int amount)
 {
-    return SDEI_UNLIKELY(!counter) ? SDE_OK : sdei_counter_add(counter, amount);
+    return SDEI_UNLIKELY(!counter) ? SDE_OK : sdei_counter_add(counter, amount, NULL);
 }
 
 int

@@ -140,7 +140,10 @@ allocate(size_t size, bool needs_own_lines)
 void *
 sdei_arena_alloc(enum sdei_block_type type, size_t size)
 {
-    struct sdei_block *block = allocate(size, type == SDEI_BLOCK_TALLY || type == SDEI_BLOCK_BINS);
+    bool is_one_threads = type == SDEI_BLOCK_TALLY || type == SDEI_BLOCK_BINS ||
+                          type == SDEI_BLOCK_PATH || type == SDEI_BLOCK_GAIN ||
+                          type == SDEI_BLOCK_SLICES;
+    struct sdei_block *block = allocate(size, is_one_threads);
 
     if (block)
         *block = (struct sdei_block){(uint32_t)size, type, 0};

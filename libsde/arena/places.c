@@ -26,7 +26,7 @@ enum place {
 /* sdei_places_read() sets all of these, and any thread then reads them. */
 static const char *stems[PLACES]; /* NULL for a place that was not named */
 static struct sdei_board *board;
-static bool keeps_threads;
+static struct sdei_wishes wishes;
 /* strerror is not signal-safe, so the likely causes are looked up ahead. */
 static struct {
     int error;
@@ -92,7 +92,8 @@ sdei_places_read(void)
     stems[RECORDING] = setting(SDEI_TOOL_FALLBACK);
     if (!stems[USERS_FOLDER] && !stems[TOOLS_FOLDER])
         return false;
-    keeps_threads = secure_getenv(SDEI_TOOL_THREADS);
+    wishes = (struct sdei_wishes){secure_getenv(SDEI_TOOL_THREADS), secure_getenv(SDEI_TOOL_PATHS),
+                                  secure_getenv(SDEI_TOOL_SLICES)};
     if (board_path)
         map_board(board_path);
     for (size_t i = 0; i < SDEI_COUNT_OF(causes); i++)
@@ -100,10 +101,10 @@ sdei_places_read(void)
     return true;
 }
 
-bool
-sdei_places_keep_threads(void)
+struct sdei_wishes
+sdei_places_wishes(void)
 {
-    return keeps_threads;
+    return wishes;
 }
 
 static bool

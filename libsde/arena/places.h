@@ -9,8 +9,13 @@
  * held. The other functions are signal-safe. */
 bool sdei_places_read(void);
 
-/* Whether sdetool wants to know what each thread counted, even once that has exited. */
-bool sdei_places_keep_threads(void);
+/* What sdetool wants in the arena beside the events. */
+struct sdei_wishes {
+    bool threads; /* what each thread counted, even once that has exited */
+    bool paths, slices;
+};
+
+struct sdei_wishes sdei_places_wishes(void);
 
 /* Creates the file in the first place that will have it. Returns NULL and sets errno if none
  * will. */

@@ -25,13 +25,14 @@ create_cell(uint32_t index)
     atomic_init(&cell->saved, SDEI_CELL_BIAS);
     cell->collected = SDEI_CELL_BIAS;
     cell->index = index;
+    cell->shard.is_cell = true;
     return &cell->shard;
 }
 
 static struct sdei_source *
 source_of(const struct sdei_shard *shard)
 {
-    return &SDEI_CONTAINER_OF(shard->list, struct sdei_counter, cells)->source;
+    return &sdei_counter_of((const struct sdei_cell *)shard)->source;
 }
 
 /* A cell that has a holder already is one that this thread held before a fork. */

@@ -60,6 +60,12 @@ sdei_as_counter(const struct sdei_event *event)
 #define SDEI_FOR_EACH_CELL(cell, counter)                                                          \
     SDEI_FOR_EACH_SHARD(struct sdei_cell, cell, &(counter)->cells)
 
+static inline struct sdei_counter *
+sdei_counter_of(const struct sdei_cell *cell)
+{
+    return SDEI_CONTAINER_OF(cell->shard.list, struct sdei_counter, cells);
+}
+
 /* This thread's cell, or NULL if memory is out. Signal-safe. */
 struct sdei_cell *sdei_counter_own_cell(struct sdei_counter *counter);
 
@@ -117,16 +123,18 @@ int sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void
 int sdei_counter_reached_limit(struct sdei_event *event, int64_t amount, void *address,
                                struct sdei_tally *tally);
 
-/* This must be inlined into the public function, so that __builtin_return_address(0) gives the
- * place in the user's code that made the increment. */
+/* `address` is the place in the user's code that made the increment. NULL stands for the return
+ * address of the function that this is inlined into, which is then loaded only on a slow path. */
 static SDEI_ALWAYS_INLINE int
-sdei_counter_add(struct sdei_event *event, int64_t amount)
+sdei_counter_add(struct sdei_event *event, int64_t amount, void *address)
 {
     struct sdei_tally *tally = (struct sdei_tally *)sdei_part_find(SDEI_LOAD(&event->counter_slot));
 
     if (SDEI_UNLIKELY(!tally))
-        return sdei_counter_add_without_cell(event, amount, __builtin_return_address(0));
+        return sdei_counter_add_without_cell(event, amount,
+                                             address ? address : __builtin_return_address(0));
     if (SDEI_UNLIKELY(sdei_tally_add(tally, (uint64_t)amount)))
-        return sdei_counter_reached_limit(event, amount, __builtin_return_address(0), tally);
+        return sdei_counter_reached_limit(event, amount,
+                                          address ? address : __builtin_return_address(0), tally);
     return SDE_OK;
 }

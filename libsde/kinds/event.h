@@ -47,6 +47,7 @@ struct sdei_event {
     _Atomic(struct sdei_label *) labels;
     _Atomic(struct sdei_event *) parent; /* of a modifier such as "name:CNT" */
     _Atomic(struct sdei_event *) next_modifier;
+    _Atomic(struct sdei_source *) owner; /* the region or family that made this counter, or NULL */
 
     struct sdei_library *library;
     _Atomic(struct sdei_event *) next_in_library;
@@ -69,7 +70,8 @@ struct sdei_definition {
     const void *details;    /* for the kind's `open`; the kind's header gives their type */
     bool has_only_count;    /* it gets only the first of the kind's modifiers */
     uintptr_t addresses[2]; /* of the user's variable or code that the event will use, or 0 */
-    bool is_unshown;        /* it gets no metric until one is needed, and so opens no arena */
+    struct sdei_source *owner;
+    bool is_unshown; /* it gets no metric until one is needed, and so opens no arena */
 };
 
 /* Counts registrations and removals, under the registry lock. A take loads it with no lock, so that

@@ -8,8 +8,8 @@ static uint64_t joinings;       /* numbers each addition of a member */
 
 _Atomic uint32_t sdei_awaiting_groups;
 
-static bool
-open_group(struct sdei_source *source, const void *details, bool is_revival)
+bool
+sdei_group_open(struct sdei_source *source, const void *details, bool is_revival)
 {
     struct sdei_group *group = (struct sdei_group *)source;
 
@@ -26,12 +26,14 @@ set_active(struct sdei_membership *link, bool is_active)
 {
     if (!is_active && atomic_load(&link->is_active))
         sdei_group_keep_member(link);
-    atomic_store(&link->is_active, is_active);
+    if (atomic_exchange(&link->is_active, is_active) != is_active)
+        atomic_fetch_add(&((struct sdei_group *)link->source)->member_count,
+                         is_active ? 1 : SIZE_MAX);
     sdei_group_show_link(link);
 }
 
-static void
-close_group(struct sdei_source *source)
+void
+sdei_group_close(struct sdei_source *source)
 {
     FOR_EACH_MEMBER(link, (struct sdei_group *)source)
         set_active(link, false);
@@ -41,23 +43,14 @@ const struct sdei_kind sdei_group_kind = {
     .name = "group",
     .number = SDE_KIND_GROUP,
     .size = sizeof(struct sdei_group),
-    .is_plain_number = true,
-    .form = SDEI_FORM_GROUP,
-    .changes_unseen = true,
-    .open = open_group,
-    .freeze = sdei_group_freeze,
-    .close = close_group,
-    .release = sdei_group_thaw,
+    .open = sdei_group_open,
     .show = sdei_group_show,
-    .show_members = sdei_group_show_members,
-    .keep = sdei_group_keep,
-    .disown = sdei_group_disown,
-    .is_real = sdei_group_is_real,
-    .counts_by_thread = sdei_group_counts_by_thread,
+    SDEI_GROUP_ROW,
 };
 
 struct ends {
-    const struct sdei_event *group, *member;
+    const struct sdei_source *group;
+    const struct sdei_event *member;
 };
 
 static bool
@@ -66,7 +59,7 @@ has_ends(const void *record, const void *key)
     const struct sdei_membership *link = record;
     const struct ends *ends = key;
 
-    return link->group == ends->group && link->member == ends->member;
+    return link->source == ends->group && link->member == ends->member;
 }
 
 static struct sdei_membership *
@@ -76,7 +69,7 @@ find_link(struct ends ends)
 }
 
 static struct sdei_membership *
-create_link(struct sdei_event *group, struct sdei_event *member)
+create_link(struct sdei_source *group, struct sdei_event *member)
 {
     struct sdei_membership *link =
         sdei_table_reserve(&links) ? sdei_alloc_forever(sizeof *link) : NULL;
@@ -84,11 +77,11 @@ create_link(struct sdei_event *group, struct sdei_event *member)
 
     if (!link)
         return NULL;
-    link->group = group;
+    link->group = group->event;
+    link->source = group;
     link->member = member;
     link->next_of_member = member->memberships;
-    SDEI_PUSH(&((struct sdei_group *)sdei_event_find_source(group, &sdei_group_kind))->members,
-              link);
+    SDEI_PUSH(&((struct sdei_group *)group)->members, link);
     member->memberships = link;
     sdei_table_insert(&links, sdei_hash(&ends, sizeof ends), link);
     return link;
@@ -150,11 +143,14 @@ note_joining(struct sdei_membership *link)
 }
 
 struct sdei_status
-sdei_group_prepare_member(struct sdei_event *group, struct sdei_event *member, uint32_t operation)
+sdei_group_prepare_member(struct sdei_event *group, const struct sdei_kind *kind,
+                          struct sdei_event *member, uint32_t operation)
 {
+    struct sdei_source *source = sdei_event_find_source(group, kind);
+
     if (!sdei_event_kind(member)->is_plain_number)
         return SDEI_INVALID("the member is not numeric");
-    if (sdei_event_is_live(group) && !sdei_as_group(group))
+    if (sdei_event_is_live(group) && sdei_event_kind(group) != kind)
         return SDEI_INVALID("the group's name belongs to another kind of event");
     if (sdei_event_is_live(group) && atomic_load(&sdei_as_group(group)->operation) != operation)
         return SDEI_INVALID("the group has another operation");
@@ -164,9 +160,9 @@ sdei_group_prepare_member(struct sdei_event *group, struct sdei_event *member, u
     if (status.code != SDE_OK)
         return status;
 
-    struct sdei_membership *link = find_link((struct ends){group, member});
+    struct sdei_membership *link = find_link((struct ends){source, member});
 
-    if (!link && !(link = create_link(group, member)))
+    if (!link && !(link = create_link(source, member)))
         return SDEI_NO_MEMORY;
     joinings++;
     /* Sample the member only if the group is being read. Otherwise leave the user's variable alone,
@@ -178,17 +174,18 @@ sdei_group_prepare_member(struct sdei_event *group, struct sdei_event *member, u
     return SDEI_OK;
 }
 
-void
+struct sdei_membership *
 sdei_group_add_member(struct sdei_event *group, struct sdei_event *member)
 {
-    struct sdei_membership *link = find_link((struct ends){group, member});
+    struct sdei_membership *link = find_link((struct ends){atomic_load(&group->source), member});
 
     if (atomic_load(&link->is_active))
-        return;
+        return link;
     if (sdei_as_group(member) && member->memberships->next_of_member)
         atomic_store(&sdei_as_group(member)->is_shared, true);
     sdei_group_raise_above(group, member);
     set_active(link, true);
+    return link;
 }
 
 static void

@@ -49,7 +49,8 @@ struct sdei_membership {
     struct sdei_membership *next;
     struct sdei_membership *next_of_member; /* read only under the registry lock */
     struct sdei_event *group, *member;
-    _Atomic bool is_active; /* setting it publishes `at_joining` and `by_thread` */
+    struct sdei_source *source; /* the group's */
+    _Atomic bool is_active;     /* setting it publishes `at_joining` and `by_thread` */
     struct sdei_baseline at_joining;
     _Atomic(struct sdei_thread_baseline *) by_thread;
     _Atomic(struct sdei_member_block *) shown; /* any thread sets it: see group_show.c */
@@ -66,9 +67,10 @@ struct sdei_group {
     struct sdei_source source;
     _Atomic(struct sdei_membership *) members;
     _Atomic uint32_t operation;
-    _Atomic bool is_shared; /* it has been a member of several groups */
-    bool is_copy;           /* it is a frozen copy, whose links are struct sdei_frozen_link */
-    uint32_t height;        /* levels of groups from here down; only a revival lowers it */
+    _Atomic size_t member_count; /* of active links; it changes after the link does */
+    _Atomic bool is_shared;      /* it has been a member of several groups */
+    bool is_copy;                /* it is a frozen copy, whose links are struct sdei_frozen_link */
+    uint32_t height;             /* levels of groups from here down; only a revival lowers it */
 
     /* The latest upward search to visit this group, and the height that it tried for the group. */
     uint32_t height_tried;
@@ -94,11 +96,13 @@ struct sdei_frozen_link {
 /* The details of a group's definition are its operation, as a uint32_t. */
 extern const struct sdei_kind sdei_group_kind;
 
-/* The event's present source if that is a group, or NULL. */
+/* The event's present source if that is a group or starts with one, as a family does; or NULL. */
 static inline struct sdei_group *
 sdei_as_group(const struct sdei_event *event)
 {
-    return (struct sdei_group *)sdei_event_source_if(event, &sdei_group_kind);
+    struct sdei_source *source = atomic_load(&event->source);
+
+    return source && source->kind->form == SDEI_FORM_GROUP ? (struct sdei_group *)source : NULL;
 }
 
 static inline struct sdei_membership *
@@ -115,6 +119,26 @@ sdei_active_from(struct sdei_membership *link)
 
 /* This one has the inactive links too. */
 #define FOR_EACH_LINK(link, group) SDEI_FOR_EACH(struct sdei_membership, link, &(group)->members)
+
+/* Steps through the links to the live members that an event has made itself, as a family does.
+ * Start with a `previous` of NULL. */
+static inline const struct sdei_membership *
+sdei_next_owned(const struct sdei_event *event, const struct sdei_membership *previous)
+{
+    const struct sdei_group *group = sdei_as_group(event);
+    const struct sdei_membership *link = previous ? previous->next
+                                         : group && group->source.kind->owns_members
+                                             ? atomic_load(&group->members)
+                                             : NULL;
+
+    while (link &&
+           !(sdei_event_is_live(link->member) && atomic_load(&link->member->owner) == link->source))
+        link = link->next;
+    return link;
+}
+
+#define FOR_EACH_OWNED(link, event)                                                                \
+    for (const struct sdei_membership *(link) = NULL; ((link) = sdei_next_owned(event, link));)
 
 static inline struct sdei_thread_baseline *
 sdei_find_thread_baseline(const struct sdei_membership *link, const struct sdei_thread *thread)

@@ -23,8 +23,7 @@ obtain_block(struct sdei_membership *link, struct sdei_metric *group)
 void
 sdei_group_show_link(struct sdei_membership *link)
 {
-    struct sdei_metric *group =
-        sdei_metric_of(sdei_event_find_source(link->group, &sdei_group_kind));
+    struct sdei_metric *group = sdei_metric_of(link->source);
 
     if (!group)
         return;
@@ -126,7 +125,7 @@ read_metric(uint64_t metric)
 void
 sdei_group_keep_member(struct sdei_membership *link)
 {
-    struct sdei_source *group = sdei_event_find_source(link->group, &sdei_group_kind);
+    struct sdei_source *group = link->source;
     const struct sdei_member_block *block =
         sdei_metric_of(group) ? atomic_load(&link->shown) : NULL;
     uint64_t member = sdei_arena_holds(block) && !sdei_event_is_instant(link->member) &&

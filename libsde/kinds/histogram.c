@@ -83,21 +83,12 @@ disown_bins(struct sdei_source *source, struct sdei_metric *metric)
     sdei_store_if_changed(&metric->floor, 0);
 }
 
-static void
-raise_to(_Atomic uint64_t *highest, uint64_t value)
-{
-    uint64_t seen = SDEI_LOAD(highest);
-
-    while (SDEI_UNLIKELY(value > seen) && !atomic_compare_exchange_weak(highest, &seen, value))
-        continue;
-}
-
 /* A reader may see some of these updates before the others, and layout/bins.c allows for that. */
 static inline int
 add_value(struct sdei_bins *bins, uint64_t value)
 {
-    raise_to(&bins->maximum, value);
-    raise_to(&bins->inverted_minimum, ~value);
+    sdei_raise_to(&bins->maximum, value);
+    sdei_raise_to(&bins->inverted_minimum, ~value);
     sdei_own_add(&bins->buckets[sdei_bucket_of(value)], 1);
     sdei_own_add(&bins->low_sum, value & UINT32_MAX);
     if (SDEI_UNLIKELY(value >> SDEI_HALF_BITS))
@@ -154,6 +145,24 @@ count_in(const void *histogram, size_t bucket)
         count += bins ? SDEI_LOAD(&bins->buckets[bucket]) : 0;
     }
     return count;
+}
+
+size_t
+sdei_histogram_buckets(const struct sdei_source *histogram, struct sde_bucket *buckets,
+                       size_t capacity)
+{
+    size_t found = 0;
+
+    sdei_sharing_notice_fork();
+    for (size_t bucket = 0; bucket < SDEI_BUCKETS; bucket++) {
+        uint64_t count = count_in(histogram, bucket);
+
+        if (count && found++ < capacity)
+            buckets[found - 1] = (struct sde_bucket){
+                sdei_bucket_bottom(bucket),
+                bucket + 1 < SDEI_BUCKETS ? sdei_bucket_bottom(bucket + 1) - 1 : INT64_MAX, count};
+    }
+    return found;
 }
 
 static bool
@@ -235,15 +244,18 @@ enable_histogram(struct sdei_event *event, struct sdei_source *source, bool is_e
 
 static const struct sdei_modifier modifiers[] = {
     {SDEI_COUNT_SUFFIX, "Number of recorded values.", &figure_kind, SDEI_BINS_COUNT,
-     SDEI_MERGE_SUM},
-    {":SUM", "Sum of the recorded values.", &figure_kind, SDEI_BINS_SUM, SDEI_MERGE_SUM},
-    {":MIN", "Smallest recorded value.", &figure_kind, SDEI_BINS_MINIMUM, SDEI_MERGE_MINIMUM},
-    {":MAX", "Largest recorded value.", &figure_kind, SDEI_BINS_MAXIMUM, SDEI_MERGE_MAXIMUM},
-    {":MEAN", "Mean of the recorded values.", &figure_kind, SDEI_BINS_MEAN, SDEI_MERGE_MEAN},
-    {":P50", "Median, within 1%.", &figure_kind, 500, SDEI_MERGE_MEAN},
-    {":P90", "90th percentile, within 1%.", &figure_kind, 900, SDEI_MERGE_MEAN},
-    {":P99", "99th percentile, within 1%.", &figure_kind, 990, SDEI_MERGE_MEAN},
-    {":P999", "99.9th percentile, within 1%.", &figure_kind, 999, SDEI_MERGE_MEAN},
+     .merge = SDEI_MERGE_SUM},
+    {":SUM", "Sum of the recorded values.", &figure_kind, SDEI_BINS_SUM, .merge = SDEI_MERGE_SUM},
+    {":MIN", "Smallest recorded value.", &figure_kind, SDEI_BINS_MINIMUM,
+     .merge = SDEI_MERGE_MINIMUM},
+    {":MAX", "Largest recorded value.", &figure_kind, SDEI_BINS_MAXIMUM,
+     .merge = SDEI_MERGE_MAXIMUM},
+    {":MEAN", "Mean of the recorded values.", &figure_kind, SDEI_BINS_MEAN,
+     .merge = SDEI_MERGE_MEAN},
+    {":P50", "Median, within 1%.", &figure_kind, 500, .merge = SDEI_MERGE_MEAN},
+    {":P90", "90th percentile, within 1%.", &figure_kind, 900, .merge = SDEI_MERGE_MEAN},
+    {":P99", "99th percentile, within 1%.", &figure_kind, 990, .merge = SDEI_MERGE_MEAN},
+    {":P999", "99.9th percentile, within 1%.", &figure_kind, 999, .merge = SDEI_MERGE_MEAN},
 };
 
 const struct sdei_kind sdei_histogram_kind = {

@@ -8,3 +8,7 @@ extern const struct sdei_kind sdei_histogram_kind;
 
 /* Lock-free and signal-safe. Returns a result code, having logged any failure. */
 int sdei_histogram_record(struct sdei_event *event, int64_t value);
+
+/* Stores up to `capacity` of the buckets that are not empty, and returns their whole number. */
+size_t sdei_histogram_buckets(const struct sdei_source *histogram, struct sde_bucket *buckets,
+                              size_t capacity);

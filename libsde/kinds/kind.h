@@ -64,12 +64,15 @@ enum sdei_merge {
     SDEI_MERGE_MEAN, /* weighted by the parent's count, if no buckets give a better figure */
 };
 
-/* An event that is registered and removed with another, its parent, as "name:CNT" is. */
+/* An event that is registered and removed with another, its parent, as "name:CNT" is. Its kind is
+ * one that computes a figure from the parent, or else that of a counter, which the parent adds to.
+ */
 struct sdei_modifier {
     const char *suffix, *description;
     const struct sdei_kind *kind;
     int figure; /* tells `kind` which figure to compute, such as which percentile */
     enum sdei_merge merge;
+    const char *unit; /* or NULL */
 };
 
 #define SDEI_COUNT_SUFFIX ":CNT" /* of the modifier that counts a collection's items */
@@ -90,6 +93,8 @@ struct sdei_kind {
     bool sees_increments;   /* a threshold on it fires inside the increment that crosses */
     bool has_top_counts;    /* sde_event_set_counts() works on it */
     bool is_array_length;   /* it is the length of the array that its parent's `copy_out` gives */
+    bool has_entries;       /* threads begin and end it, and a trace may name it */
+    bool owns_members;      /* it is a group whose members are named after it, and go with it */
     bool is_rounded;        /* PAPI gives a real value as the nearest integer, not as bits */
 
     enum sdei_form form; /* of its metric */
@@ -103,6 +108,9 @@ struct sdei_kind {
     /* Runs at each registration. `is_revival` says that the event had this same source before its
      * removal. Returns true if readers keep their baselines, and false to discard them. */
     bool (*open)(struct sdei_source *source, const void *details, bool is_revival);
+    /* Runs when one of its modifiers has gone live. */
+    void (*bind)(struct sdei_source *source, const struct sdei_modifier *row,
+                 struct sdei_event *modifier);
     /* Turns the kind's fast path on or off. */
     void (*enable)(struct sdei_event *event, struct sdei_source *source, bool is_enabled);
     /* Runs just before a removal if somebody is reading the event, to keep its last value. */

@@ -3,9 +3,11 @@
 
 #include "kinds/counter.h"
 #include "kinds/external.h"
+#include "kinds/family.h"
 #include "kinds/group.h"
 #include "kinds/histogram.h"
 #include "kinds/recorder.h"
+#include "kinds/region.h"
 #include "kinds/set.h"
 
 const struct sdei_kind sdei_placeholder_kind = {
@@ -18,6 +20,7 @@ sdei_kind_at(unsigned number)
     static const struct sdei_kind *const kinds[] = {
         &sdei_counter_kind,  &sdei_variable_kind, &sdei_callback_kind,  &sdei_group_kind,
         &sdei_recorder_kind, &sdei_set_kind,      &sdei_histogram_kind, &sdei_quantile_kind,
+        &sdei_region_kind,   &sdei_family_kind,
     };
 
     for (size_t i = 0; i < SDEI_COUNT_OF(kinds); i++)

@@ -103,8 +103,20 @@ level_bit(const struct sdei_source *source)
                : 0;
 }
 
+/* A modifier's texts are constants of ours, which a core file would lack. */
+static void
+add_own_text(const struct sdei_event *event, struct sdei_metric *metric, enum sdei_block_type type,
+             const char *text)
+{
+    if (text && atomic_load(&event->parent) && !sdei_sharing_has_begun())
+        text = sdei_arena_copy_text(text);
+    sdei_metric_add_text(metric, type, text, 0);
+}
+
+/* `parent` is the metric that a figure is about, and `owner` that of a counter's owner. */
 static struct sdei_metric *
-create(struct sdei_source *source, const struct sdei_metric *parent, bool is_inherited)
+create(struct sdei_source *source, const struct sdei_metric *parent,
+       const struct sdei_metric *owner, bool is_inherited)
 {
     const struct sdei_event *event = source->event;
     const char *name = sdei_arena_share_text(event->name);
@@ -119,17 +131,13 @@ create(struct sdei_source *source, const struct sdei_metric *parent, bool is_inh
     SDEI_STORE(&metric->type, SDEI_INT64);
     SDEI_STORE(&metric->link, (uintptr_t)parent);
     SDEI_STORE(&metric->state,
-               (parent ? SDEI_METRIC_MODIFIER : 0) | level_bit(source) |
-                   (is_inherited ? SDEI_METRIC_INHERITED : 0) |
+               (parent ? SDEI_METRIC_MODIFIER : 0) | (owner ? SDEI_METRIC_OWNED : 0) |
+                   level_bit(source) | (is_inherited ? SDEI_METRIC_INHERITED : 0) |
                    (!is_inherited || sdei_event_is_live(event) ? SDEI_METRIC_LIVE : 0));
-
-    /* A modifier's description is a constant of ours, which a core file would lack. */
-    const char *description = atomic_load(&event->description);
-
-    if (parent && description && !sdei_sharing_has_begun())
-        description = sdei_arena_copy_text(description);
-    sdei_metric_add_text(metric, SDEI_BLOCK_DESCRIPTION, description, 0);
-    sdei_metric_add_text(metric, SDEI_BLOCK_UNIT, atomic_load(&event->unit), 0);
+    add_own_text(event, metric, SDEI_BLOCK_DESCRIPTION, atomic_load(&event->description));
+    add_own_text(event, metric, SDEI_BLOCK_UNIT, atomic_load(&event->unit));
+    if (owner)
+        sdei_metric_add_text(metric, SDEI_BLOCK_OWNER, "", (int64_t)(uintptr_t)owner);
     for (const struct sdei_label *label = atomic_load(&event->labels); label;
          label = atomic_load(&label->next))
         sdei_metric_add_text(metric, SDEI_BLOCK_LABEL, atomic_load(&label->text), label->value);
@@ -153,8 +161,10 @@ obtain_alone(struct sdei_source *source)
 
     bool is_modifier = source->kind->number == SDE_KIND_MODIFIER;
     struct sdei_metric *parent = is_modifier ? obtain_alone(sdei_figure_parent(source)) : NULL;
+    struct sdei_source *owner = atomic_load(&source->event->owner);
 
-    if ((is_modifier && !parent) || !(metric = create(source, parent, before)))
+    if ((is_modifier && !parent) ||
+        !(metric = create(source, parent, owner ? obtain_alone(owner) : NULL, before)))
         return NULL;
     sdei_arena_push(&sdei_arena_open()->metrics, &metric->block);
     if (atomic_compare_exchange_strong(&source->metric, &before, metric))
@@ -183,6 +193,9 @@ sdei_metric_obtain_member(struct sdei_source *source)
         if (sdei_event_is_live(each))
             obtain_alone(atomic_load(&each->source));
     atomic_fetch_or(&metric->state, SDEI_METRIC_WHOLE);
+    /* A region's counter brings the rest of the region with it. */
+    if (atomic_load(&event->parent) && (source = atomic_load(&event->owner)))
+        sdei_metric_obtain_member(source);
     return metric;
 }
 

@@ -62,6 +62,15 @@ sdei_store_if_changed(_Atomic uint64_t *word, uint64_t value)
         SDEI_STORE(word, value);
 }
 
+static inline void
+sdei_raise_to(_Atomic uint64_t *highest, uint64_t value)
+{
+    uint64_t seen = SDEI_LOAD(highest);
+
+    while (SDEI_UNLIKELY(value > seen) && !atomic_compare_exchange_weak(highest, &seen, value))
+        continue;
+}
+
 /* Adds a description, unit or label. The text is never freed. It, or the metric, may be NULL. */
 void sdei_metric_add_text(struct sdei_metric *metric, enum sdei_block_type type, const char *text,
                           int64_t number);

@@ -343,14 +343,17 @@ static const struct sdei_kind count_kind = {
 
 static const struct sdei_modifier modifiers[] = {
     {SDEI_COUNT_SUFFIX, "Number of recorded elements.", &count_kind, SDEI_BINS_COUNT,
-     SDEI_MERGE_SUM},
+     .merge = SDEI_MERGE_SUM},
     {":MIN", "Smallest recorded element.", &sdei_quantile_kind, SDEI_BINS_MINIMUM,
-     SDEI_MERGE_MINIMUM},
-    {":Q1", "First quartile of the recorded elements.", &sdei_quantile_kind, 250, SDEI_MERGE_MEAN},
-    {":MED", "Median of the recorded elements.", &sdei_quantile_kind, 500, SDEI_MERGE_MEAN},
-    {":Q3", "Third quartile of the recorded elements.", &sdei_quantile_kind, 750, SDEI_MERGE_MEAN},
+     .merge = SDEI_MERGE_MINIMUM},
+    {":Q1", "First quartile of the recorded elements.", &sdei_quantile_kind, 250,
+     .merge = SDEI_MERGE_MEAN},
+    {":MED", "Median of the recorded elements.", &sdei_quantile_kind, 500,
+     .merge = SDEI_MERGE_MEAN},
+    {":Q3", "Third quartile of the recorded elements.", &sdei_quantile_kind, 750,
+     .merge = SDEI_MERGE_MEAN},
     {":MAX", "Largest recorded element.", &sdei_quantile_kind, SDEI_BINS_MAXIMUM,
-     SDEI_MERGE_MAXIMUM},
+     .merge = SDEI_MERGE_MAXIMUM},
 };
 
 const struct sdei_kind sdei_recorder_kind = {

@@ -52,6 +52,23 @@ sdei_bucket_top(size_t bucket)
     return (uint64_t)end - ((double)(uint64_t)end == end) - 1;
 }
 
+/* Above 2^53 a value is rounded on its way to its bucket, so the edge is searched for. */
+int64_t
+sdei_bucket_bottom(size_t bucket)
+{
+    uint64_t low = 0, high = INT64_MAX;
+
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+
+        if (sdei_bucket_of(middle) < bucket)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (int64_t)low;
+}
+
 void
 sdei_distribution_include(struct sdei_distribution *all, const struct sdei_bins *bins)
 {

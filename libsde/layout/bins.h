@@ -40,6 +40,9 @@ sdei_bucket_of(uint64_t value)
 uint64_t sdei_bucket_middle(size_t bucket);
 uint64_t sdei_bucket_top(size_t bucket);
 
+/* The lowest value that is in this bucket or a later one. */
+int64_t sdei_bucket_bottom(size_t bucket);
+
 /* A recorder's elements may be negative or real, so its buckets have keys of their own, in the
  * order of their values: the top 17 bits of the magnitude as a double, inverted if it is negative.
  * NaN is last. An octave's number is its first key over SDEI_OCTAVE_BUCKETS. */

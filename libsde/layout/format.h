@@ -76,6 +76,12 @@ enum sdei_block_type {
     SDEI_BLOCK_PAST_HOLDING,
     SDEI_BLOCK_AGGREGATION,
     SDEI_BLOCK_OCTAVE,
+    SDEI_BLOCK_OWNER,
+    SDEI_BLOCK_KEY,
+    SDEI_BLOCK_PATH,
+    SDEI_BLOCK_GAIN,
+    SDEI_BLOCK_SLICES,
+    SDEI_BLOCK_UNTRACED,
 };
 
 /* The start of every block. A reader skips types that it does not know, and any bytes beyond the
@@ -95,6 +101,8 @@ enum sdei_form {
     SDEI_FORM_VARIABLE, /* the number at the address `link`, - `origin`; or else the copy */
     SDEI_FORM_COPY,     /* only the copy */
     SDEI_FORM_GROUP,    /* the copy; or else the members at `link`, under the operation `origin` */
+    SDEI_FORM_ALIAS,    /* the value of the metric at `link`; 0 while there is none */
+    SDEI_FORM_PEAK,     /* `value`, a level that only rises */
 };
 
 enum sdei_number_type {
@@ -117,6 +125,7 @@ enum sdei_metric_state {
     SDEI_METRIC_WHOLE = 256,     /* the process's own: its modifiers or members are there too */
     SDEI_METRIC_DOUBTED = 512,   /* some of its counts were never seen, so it is never final */
     SDEI_METRIC_LEVEL = 1024,    /* it is an INSTANT number, and no count of a collection's items */
+    SDEI_METRIC_OWNED = 2048,    /* a region or family made it, and an attribute says which */
     SDEI_METRIC_REVISION = 4096, /* the bits from this one up count changes */
 };
 
@@ -192,11 +201,12 @@ struct sdei_member_block {
     _Atomic uint64_t metric;
 };
 
-/* A description, a unit, a label, an aggregation or a module's path. */
+/* A description, a unit, a label, an aggregation, an owner, a family's key or a module's path. */
 struct sdei_text_block {
     struct sdei_block block;
     uint64_t text;
-    int64_t number; /* a label's value, an enum sde_aggregation, or a module's number */
+    /* A label's value, an enum sde_aggregation, the owner's metric, or a module's number. */
+    int64_t number;
 };
 
 struct sdei_top_counts {
@@ -247,6 +257,51 @@ struct sdei_stack {
         uint64_t module;  /* its number, or 0 if it is unknown */
         uint64_t address; /* as the module's file has it */
     } frames[];
+};
+
+/* A node of a tree of regions: the entries of one region that were made directly inside those of
+ * `parent`. One thread at a time adds to it, so a process may have several for one path. */
+struct sdei_path {
+    struct sdei_block block;
+    uint64_t parent, metric; /* an older path, or 0; and the region's metric */
+    _Atomic uint64_t begun, count, time;
+    _Atomic uint64_t gains; /* a list */
+};
+
+/* What a counter gained during the completed entries of a path. */
+struct sdei_gain {
+    struct sdei_block block;
+    uint64_t metric;
+    _Atomic uint64_t value;
+};
+
+/* A ring of the beginnings and ends of region entries. Slots are numbered from 0, and wrap. One
+ * thread at a time fills the slot `head`, and then raises that. sdetool writes `tail`. A thread
+ * that finds its ring full moves to a new one, and never comes back. */
+struct sdei_slices {
+    struct sdei_block block;
+    uint64_t capacity; /* a power of two */
+    _Atomic uint64_t head, tail;
+    struct sdei_slice_step {
+        int64_t time;
+        uint64_t metric; /* of the region that begins; otherwise 0 */
+        uint32_t tid;
+        uint32_t depth : 30, step : 2;
+    } slots[];
+};
+
+/* Each step first drops the thread's open entries that are at its depth or deeper, as unfinished;
+ * except that an end completes the one at its depth. */
+enum sdei_step {
+    SDEI_STEP_BEGIN,
+    SDEI_STEP_END,
+    SDEI_STEP_DROP,
+};
+
+/* How many region entries are missing from the paths, and from the slices. */
+struct sdei_untraced {
+    struct sdei_block block;
+    _Atomic uint64_t paths, slices;
 };
 
 /* The ELF note of this name and type holds the distance, as an int32_t, from that field to a struct

@@ -282,6 +282,14 @@ read_form(struct sdei_scan *scan, uint64_t address, const struct sdei_metric *me
         return reading.has_value || !(state & SDEI_METRIC_LIVE)
                    ? own_part(scan, metric, state, reading)
                    : read_group(scan, metric, depth);
+    case SDEI_FORM_ALIAS:
+        return atomic_load(&metric->link) ? read_metric(scan, atomic_load(&metric->link), depth + 1)
+                                          : reading_of(metric, 0);
+    case SDEI_FORM_PEAK:
+        reading = reading_of(metric, scan->is_all_inherited ? 0 : atomic_load(&metric->value));
+        reading.is_level = true;
+        reading.is_inherited = !reading.now.bits;
+        return reading;
     default: /* a later release's */
         return (struct sdei_reading){.is_stale = true, .is_old = true};
     }

@@ -14,9 +14,11 @@
 #define SDEI_TOOL_SPARE "SDETOOL_AGENT_SPARE"
 #define SDEI_TOOL_FALLBACK "SDETOOL_AGENT_FALLBACK"
 #define SDEI_TOOL_BOARD "SDETOOL_AGENT_BOARD"
-#define SDEI_TOOL_THREADS                                                                          \
-    "SDETOOL_AGENT_THREADS" /* if it is set, exited threads keep their rows                        \
-                             */
+/* If the first is set, exited threads keep their rows. The others ask for the tree of regions, and
+ * for their slices too. */
+#define SDEI_TOOL_THREADS "SDETOOL_AGENT_THREADS"
+#define SDEI_TOOL_PATHS "SDETOOL_AGENT_PATHS"
+#define SDEI_TOOL_SLICES "SDETOOL_AGENT_SLICES"
 
 /* A small file that every process under sdetool maps at load, so that it can still reach sdetool
  * after it has changed its user or root, or run out of descriptors. The mapping holds a shared
@@ -46,6 +48,7 @@ struct sdei_selection {
 enum {
     SDEI_SERVICES_VERSION = 1,
     SDEI_MOST_KEPT_THREADS = 4096, /* in each process, under SDEI_TOOL_THREADS */
+    SDEI_MOST_PATHS = 1 << 14,     /* in each thread's tree of regions */
 };
 
 /* What libsde does for sdetool's agent. All but `select` are signal-safe, if the host's callbacks

@@ -3,6 +3,7 @@
 #include "base/budget.h"
 #include "base/memory.h"
 #include "kinds/external.h"
+#include "kinds/region.h"
 #include "registry/define.h"
 #include "threshold/accounts.h"
 
@@ -26,6 +27,13 @@ read_elements_dropped(void *unused)
     return sdei_budget_elements_dropped();
 }
 
+static long long
+read_region_errors(void *unused)
+{
+    (void)unused;
+    return (long long)atomic_load(&sdei_region_errors);
+}
+
 static const struct {
     const char *name;
     papi_sde_fptr_t read;
@@ -43,6 +51,8 @@ static const struct {
      "Memory that libsde has allocated and not freed."},
     {"elements_dropped", read_elements_dropped, PAPI_SDE_DELTA, 0, "elements",
      "Records and set insertions refused because of SDE_MEMORY_LIMIT."},
+    {"region_errors", read_region_errors, PAPI_SDE_DELTA, 0, "errors",
+     "Region ends with no begin, and entries left open or nested too deep."},
 };
 
 void

@@ -123,6 +123,8 @@ bring_to_life(struct sdei_library *library, struct sdei_event *event,
     SDEI_STORE(&sdei_clock, now);
     SDEI_STORE(&event->registered_at, now);
     SDEI_STORE(&event->mode, (uint8_t)definition->mode);
+    if (definition->owner || SDEI_LOAD(&event->owner))
+        atomic_store(&event->owner, definition->owner);
 
     bool carries_on = source->kind->open(source, definition->details, source == before);
 
@@ -153,6 +155,7 @@ sdei_define_commit(struct sdei_library *library, struct sdei_event *event,
     for (size_t i = 0; i < modifier_count(definition); i++) {
         const struct sdei_modifier *modifier = &definition->kind->modifiers[i];
         struct sdei_figure_details details = {atomic_load(&event->source), modifier->figure};
+        bool is_figure = modifier->kind->is_always_instant;
         struct sdei_event *child;
 
         /* sdei_define_begin() has allocated everything, so this only looks the modifier up. */
@@ -160,12 +163,19 @@ sdei_define_commit(struct sdei_library *library, struct sdei_event *event,
             continue;
         in_progress.latest = child;
         atomic_store(&child->description, modifier->description);
+        if (modifier->unit)
+            atomic_store(&child->unit, modifier->unit);
         atomic_store(&child->next_modifier, NULL);
         atomic_store(&child->parent, event);
         atomic_store(link, child);
-        bring_to_life(library, child,
-                      &(struct sdei_definition){
-                          .kind = modifier->kind, .mode = PAPI_SDE_INSTANT, .details = &details});
+        bring_to_life(
+            library, child,
+            &(struct sdei_definition){.kind = modifier->kind,
+                                      .mode = is_figure ? PAPI_SDE_INSTANT : PAPI_SDE_DELTA,
+                                      .details = &details,
+                                      .owner = is_figure ? NULL : details.parent});
+        if (definition->kind->bind)
+            definition->kind->bind(details.parent, modifier, child);
         link = &child->next_modifier;
     }
 }

@@ -68,8 +68,12 @@ sdei_retire_with_modifiers(void *subject)
     struct sdei_event *event = subject;
 
     freeze(event);
+    FOR_EACH_OWNED(link, event)
+        freeze(link->member);
     SDEI_FOR_EACH_WITH_MODIFIERS(struct sdei_event, each, event)
         retire(each);
+    FOR_EACH_OWNED(link, event)
+        retire(link->member);
     /* Try again: a modifier that was in a group with a reader may have prevented the release, and
      * the modifiers have now left their groups. */
     release_if_unread(event);
@@ -94,6 +98,8 @@ remove_with_modifiers(struct sdei_event *event, bool is_unloading)
     SDEI_FOR_EACH_WITH_MODIFIERS(struct sdei_event, each, event)
         if (sdei_event_is_live(each))
             sdei_listeners_notify(each, SDE_NOTICE_REMOVING);
+    FOR_EACH_OWNED(link, event)
+        sdei_listeners_notify(link->member, SDE_NOTICE_REMOVING);
     sdei_registry_lock();
 
     bool was_live = sdei_event_is_live(event);

@@ -16,7 +16,8 @@ void sdei_remove_all_within(struct sdei_range range);
 void sdei_finish_removal(struct sdei_event *event, bool must_wait);
 
 /* The step of a removal that is made under the registry lock, which the caller holds. It marks an
- * event and its modifiers as removed, even if a fork has left them half changed. */
+ * event, its modifiers and the members that it owns as removed, even if a fork has left them half
+ * changed. */
 void sdei_retire_with_modifiers(void *event);
 
 /* Between these two calls, the event keeps its last value if it is removed. */

@@ -12,6 +12,7 @@ enum {
     SELECTED = 1,
     LISTED = 2,
     DISOWNED = 4,
+    PASSED_OVER = 8,
 };
 
 struct listed_event {
@@ -120,7 +121,8 @@ static void
 hear(const struct sde_event *handle, enum sde_notice notice, void *unused)
 {
     struct sdei_event *event = (struct sdei_event *)handle;
-    const struct sdei_event *parent = atomic_load(&event->parent);
+    const struct sdei_source *owner = atomic_load(&event->owner);
+    const struct sdei_event *parent = owner ? owner->event : atomic_load(&event->parent);
 
     (void)unused;
     if (notice == SDE_NOTICE_SHUTTING_DOWN)
@@ -129,6 +131,14 @@ hear(const struct sde_event *handle, enum sde_notice notice, void *unused)
         refresh(event, false, true);
     else if (selection->is_selected(event->name, parent ? parent->name : NULL))
         select_event(event);
+    else
+        atomic_fetch_or(&event->selection, PASSED_OVER);
+}
+
+bool
+sdei_selection_may_have(const struct sdei_event *event)
+{
+    return (atomic_load(&event->selection) & (SELECTED | PASSED_OVER)) != PASSED_OVER;
 }
 
 void
@@ -137,7 +147,7 @@ sdei_selection_begin(const struct sdei_selection *given)
     static struct sdei_listener listener = {.hear = hear};
 
     selection = given;
-    sdei_listener_add(&listener);
+    sdei_listener_add_forever(&listener);
     for (uint32_t id = 0; id < sdei_catalog_count(); id++)
         if (sdei_event_is_live(sdei_catalog_at(id)))
             hear((const struct sde_event *)sdei_catalog_at(id), SDE_NOTICE_ADDED, NULL);

@@ -14,3 +14,6 @@ void sdei_selection_disown_callbacks(void);
 
 /* Selects a new member if its group is selected. The caller holds no lock. */
 void sdei_selection_add_member(const struct sdei_event *group, struct sdei_event *member);
+
+/* False once the event is known not to be selected. Signal-safe. */
+bool sdei_selection_may_have(const struct sdei_event *event);

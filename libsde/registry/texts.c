@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
+#include "kinds/group_graph.h"
 #include "kinds/metric.h"
 #include "registry/lock.h"
 
@@ -43,7 +44,12 @@ sdei_description_set(struct sdei_event *event, const char *text)
 struct sdei_status
 sdei_unit_set(struct sdei_event *event, const char *text)
 {
-    return set_text(event, &event->unit, text, SDEI_BLOCK_UNIT, 0);
+    struct sdei_status status = set_text(event, &event->unit, text, SDEI_BLOCK_UNIT, 0);
+
+    FOR_EACH_OWNED(link, event)
+        if (status.code == SDE_OK)
+            status = sdei_unit_set(link->member, text);
+    return status;
 }
 
 static struct sdei_status
@@ -88,7 +94,8 @@ sdei_aggregation_set(struct sdei_event *event, enum sde_aggregation aggregation)
 {
     if ((unsigned)aggregation > SDE_AGGREGATE_MEAN)
         return SDEI_INVALID("unknown aggregation");
-    if (!sdei_event_kind(event)->is_plain_number || atomic_load(&event->parent))
+    if (!sdei_event_kind(event)->is_plain_number || sdei_event_kind(event)->modifiers ||
+        atomic_load(&event->parent))
         return SDEI_INVALID("only a counter, variable, callback or group has an aggregation");
     sdei_registry_lock();
 

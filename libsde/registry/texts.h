@@ -4,7 +4,7 @@
 
 #include "kinds/event.h"
 
-/* These keep a copy of `text`. They need no lock. */
+/* These keep a copy of `text`. They need no lock. A family's members get its unit too. */
 struct sdei_status sdei_description_set(struct sdei_event *event, const char *text);
 struct sdei_status sdei_unit_set(struct sdei_event *event, const char *text);
 

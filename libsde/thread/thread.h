@@ -20,6 +20,7 @@ struct sdei_shard {
     _Atomic(struct sdei_part *) part; /* its half in the arena, or in a parent's arena */
     _Atomic(const struct sdei_thread *) holder;
     _Atomic bool is_abandoned; /* its holder has exited, and no other has begun to take it over */
+    bool is_cell;              /* it is a counter's; constant */
 };
 
 /* All the shards of one source. */

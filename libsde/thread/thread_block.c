@@ -41,7 +41,7 @@ sdei_thread_block_obtain(struct sdei_thread_block **kept, uint64_t serial)
     if (!sdei_arena_holds(block) || block->is_kept) {
         if (!(block = sdei_arena_alloc(SDEI_BLOCK_THREAD, sizeof *block)))
             return NULL;
-        block->is_kept = sdei_places_keep_threads() &&
+        block->is_kept = sdei_places_wishes().threads &&
                          atomic_fetch_add(&blocks_made, 1) < SDEI_MOST_KEPT_THREADS;
     }
     atomic_store(&block->serial, 0);

@@ -142,7 +142,7 @@ follow_registrations(void)
 {
     static struct sdei_listener listener = {.hear = hear_of_event};
 
-    sdei_listener_add(&listener);
+    sdei_listener_add_forever(&listener);
 }
 
 void

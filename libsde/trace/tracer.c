@@ -1,0 +1,270 @@
+#include "trace/tracer.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "arena/places.h"
+#include "base/memory.h"
+#include "kinds/metric.h"
+#include "kinds/region.h"
+#include "trace/ring.h"
+#include "trace/tree.h"
+
+/* What goes with one stack of entries. Only the thread that holds the stack uses it. */
+struct sdei_trace {
+    uint64_t serial; /* of the thread that the rest is set up for; 0 after a fork */
+    uint32_t tid;
+    bool has_slices;
+    struct sdei_columns columns;
+    struct sdei_tree tree;
+    struct sdei_slices *ring;
+};
+
+struct sdei_traced_entry {
+    struct sdei_node *node; /* NULL if it is not in the tree */
+    uint32_t depth;         /* among the traced entries; it stays when frames are folded */
+    bool has_slice;
+    uint64_t *before; /* the values of the first `known` columns at its start */
+    size_t known, capacity;
+};
+
+static _Atomic(struct sdei_untraced *) untraced; /* any thread sets it, once in each arena */
+
+/* A block that loses the race stays at 0. */
+static struct sdei_untraced *
+obtain_untraced(void)
+{
+    struct sdei_untraced *block = atomic_load(&untraced);
+
+    if (sdei_arena_holds(block))
+        return block;
+
+    sigset_t mask = sdei_block_signals();
+
+    sdei_metrics_open();
+
+    struct sdei_untraced *made = sdei_arena_alloc(SDEI_BLOCK_UNTRACED, sizeof *made);
+
+    if (made)
+        sdei_arena_push(&sdei_arena_open()->extras, &made->block);
+    if (made && !atomic_compare_exchange_strong(&untraced, &block, made))
+        made = block;
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return made;
+}
+
+SDEI_NOINLINE static void
+count_missing(bool lacks_path, bool lacks_slice)
+{
+    struct sdei_untraced *block = obtain_untraced();
+
+    if (block && lacks_path)
+        atomic_fetch_add(&block->paths, 1);
+    if (block && lacks_slice)
+        atomic_fetch_add(&block->slices, 1);
+}
+
+static void
+miss_entry(void)
+{
+    count_missing(true, sdei_places_wishes().slices);
+}
+
+static struct sdei_traced_entry *
+traced_at(const struct sdei_region_stack *stack, size_t place)
+{
+    const struct sdei_entry_frame *frame = &stack->frames[place];
+
+    return frame->region && frame->is_traced ? frame->traced : NULL;
+}
+
+/* Shows the start of an entry in the tree and in the ring. The ring keeps room for the end of every
+ * entry that it has begun. */
+static void
+show_start(struct sdei_region_stack *stack, size_t place)
+{
+    struct sdei_trace *trace = stack->trace;
+    const struct sdei_entry_frame *frame = &stack->frames[place];
+    struct sdei_traced_entry *entry = frame->traced;
+    const struct sdei_traced_entry *outer = NULL;
+
+    for (size_t below = place; !outer && below--;)
+        outer = traced_at(stack, below);
+    entry->depth = outer ? outer->depth + 1 : 0;
+    entry->node = !outer || outer->node
+                      ? sdei_tree_begin(&trace->tree, outer ? outer->node : NULL, frame->region)
+                      : NULL;
+
+    const struct sdei_metric *metric = !trace->has_slices ? NULL
+                                       : entry->node ? (void *)(uintptr_t)entry->node->path->metric
+                                                     : sdei_metric_obtain(frame->region);
+
+    entry->has_slice =
+        metric &&
+        sdei_ring_append(&trace->ring,
+                         (struct sdei_slice_step){frame->start, (uintptr_t)metric, trace->tid,
+                                                  entry->depth & 0xffffff, SDEI_STEP_BEGIN},
+                         place + 1);
+    if (SDEI_UNLIKELY(!entry->node || entry->has_slice != trace->has_slices))
+        count_missing(!entry->node, entry->has_slice != trace->has_slices);
+}
+
+/* For a new thread, or a fork's child. The child shows again the entries that it inherited. */
+static void
+take_over(struct sdei_region_stack *stack)
+{
+    struct sdei_trace *trace = stack->trace;
+
+    trace->serial = sdei_thread_serial();
+    trace->tid = (uint32_t)gettid();
+    trace->has_slices = sdei_places_wishes().slices;
+    sdei_columns_forget_cells(&trace->columns);
+    for (size_t place = 0; place < stack->depth; place++)
+        if (traced_at(stack, place))
+            show_start(stack, place);
+}
+
+static bool
+has_cells_of(const struct sdei_trace *trace, const struct sdei_region_stack *stack)
+{
+    return trace->serial == sdei_thread_serial() &&
+           trace->columns.newest == SDEI_LOAD(&SDEI_LOAD(&stack->shard.holder)->held);
+}
+
+/* Brings the trace up to date. If `frame` is not NULL, that gets room for an entry. */
+SDEI_NOINLINE static bool
+prepare(struct sdei_region_stack *stack, struct sdei_entry_frame *frame)
+{
+    sigset_t mask = sdei_block_signals();
+
+    if (!stack->trace)
+        stack->trace = sdei_alloc_lines(sizeof *stack->trace);
+    if (frame && !frame->traced)
+        frame->traced = sdei_alloc_lines(sizeof *frame->traced);
+    if (stack->trace && stack->trace->serial != sdei_thread_serial())
+        take_over(stack);
+
+    bool is_ready =
+        stack->trace &&
+        sdei_columns_update(&stack->trace->columns, atomic_load(&stack->shard.holder)) &&
+        (!frame ||
+         (frame->traced && sdei_columns_fit(&stack->trace->columns, &frame->traced->before,
+                                            &frame->traced->capacity)));
+
+    if (!is_ready)
+        sdei_arena_fail(ENOMEM);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return is_ready;
+}
+
+static void
+note_values(struct sdei_traced_entry *entry, const struct sdei_columns *columns)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        entry->before[i] = sdei_column_value(&columns->all[i]);
+    entry->known = columns->count;
+}
+
+static void
+begin_entry(struct sdei_region_stack *stack, size_t place)
+{
+    struct sdei_entry_frame *frame = &stack->frames[place];
+    const struct sdei_trace *trace = stack->trace;
+
+    if (SDEI_UNLIKELY(!trace || !has_cells_of(trace, stack) || !frame->traced ||
+                      frame->traced->capacity < trace->columns.count) &&
+        !prepare(stack, frame))
+        return;
+    show_start(stack, place);
+    note_values(frame->traced, &stack->trace->columns);
+    SDEI_IN_ORDER();
+    frame->is_traced = true;
+}
+
+/* One step closes the lowest slice from `place` up, and with it those above. Only the slice at the
+ * place itself can be completed. */
+static void
+close_slices(struct sdei_region_stack *stack, size_t place, int64_t time, bool is_completed)
+{
+    for (size_t each = place; each < stack->depth; each++) {
+        const struct sdei_traced_entry *entry = traced_at(stack, each);
+        enum sdei_step step = is_completed && each == place ? SDEI_STEP_END : SDEI_STEP_DROP;
+
+        if (entry && entry->has_slice) {
+            sdei_ring_append(&stack->trace->ring,
+                             (struct sdei_slice_step){time, 0, stack->trace->tid,
+                                                      entry->depth & 0xffffff, step & 3},
+                             0);
+            return;
+        }
+    }
+}
+
+static bool
+is_ready(struct sdei_region_stack *stack)
+{
+    return stack->trace && (SDEI_LIKELY(has_cells_of(stack->trace, stack)) || prepare(stack, NULL));
+}
+
+static void
+end_entry(struct sdei_region_stack *stack, size_t place, int64_t time)
+{
+    if (!is_ready(stack))
+        return;
+
+    const struct sdei_traced_entry *entry = traced_at(stack, place);
+
+    if (entry && entry->node)
+        sdei_tree_end(entry->node, (uint64_t)(time - stack->frames[place].start),
+                      &stack->trace->columns, entry->before, entry->known);
+    if (stack->trace->has_slices)
+        close_slices(stack, place, time, true);
+}
+
+static void
+drop_entries(struct sdei_region_stack *stack, size_t place)
+{
+    if (is_ready(stack) && stack->trace->has_slices)
+        close_slices(stack, place, sdei_region_clock(), false);
+}
+
+/* What was counted before the fork is the parent's. A lost thread may have left its trace half
+ * changed, so that is given up. Nothing here opens the child's arena. */
+static void
+restart_entries(struct sdei_region_stack *stack)
+{
+    const struct sdei_thread *holder = atomic_load(&stack->shard.holder);
+
+    if (!holder || atomic_load(&holder->serial) != sdei_thread_serial()) {
+        stack->trace = NULL;
+        for (size_t place = 0; place < SDEI_MAX_NESTING; place++)
+            if (stack->frames[place].traced)
+                stack->frames[place] = (struct sdei_entry_frame){0};
+        return;
+    }
+    if (!stack->trace)
+        return;
+
+    struct sdei_columns *columns = &stack->trace->columns;
+    bool is_sound = sdei_columns_update(columns, holder);
+
+    stack->trace->serial = 0;
+    for (size_t place = 0; place < stack->depth; place++) {
+        struct sdei_traced_entry *entry = traced_at(stack, place);
+
+        if (entry && (is_sound &= sdei_columns_fit(columns, &entry->before, &entry->capacity)))
+            note_values(entry, columns);
+    }
+    if (!is_sound)
+        sdei_arena_fail(ENOMEM);
+}
+
+void
+sdei_trace_start_if_wanted(void)
+{
+    static const struct sdei_region_tracer tracer = {begin_entry, end_entry, drop_entries,
+                                                     miss_entry, restart_entries};
+
+    if (sdei_places_wishes().paths)
+        atomic_store(&sdei_region_tracer, &tracer);
+}
