@@ -51,6 +51,7 @@ sdetool_core = static_library(
 
   'model/distribution.c',
   'model/fold.c',
+  'model/paths.c',
   'model/rank.c',
   'model/records.c',
   'model/replay.c',
@@ -74,6 +75,7 @@ sdetool_core = static_library(
   'observe/locate.c',
   'observe/memory.c',
   'observe/observer.c',
+  'observe/regions.c',
   'observe/sampler.c',
   'observe/survey.c',
   'observe/tracks.c',
@@ -110,6 +112,7 @@ sdetool_core = static_library(
   'show/profile.c',
   'show/prometheus.c',
   'show/prometheus_name.c',
+  'show/regions.c',
   'show/report.c',
   'show/rows.c',
   'show/sparkline.c',
@@ -129,6 +132,7 @@ sdetool_core = static_library(
   'export/paraver.c',
   'export/perfetto.c',
   'export/precision.c',
+  'export/timeline.c',
 
   'commands/diff.c',
   'commands/export.c',

@@ -227,13 +227,15 @@ push(struct sdei_region_stack *stack, size_t place, struct sdei_source *region, 
     SDEI_IN_ORDER();
     if (SDEI_UNLIKELY(!SDEI_LOAD(&region->event->is_enabled)))
         return;
-    frame->start = read_clock(first ? first : frame, &frame->credited_before);
-    SDEI_IN_ORDER();
-    frame->is_timed = true;
     if (SDEI_UNLIKELY(tracer) && is_alone)
         tracer->begin(stack, place);
     else if (SDEI_UNLIKELY(tracer))
         tracer->miss();
+    frame->start = read_clock(first ? first : frame, &frame->credited_before);
+    SDEI_IN_ORDER();
+    frame->is_timed = true;
+    if (SDEI_UNLIKELY(tracer) && frame->is_traced)
+        tracer->start(stack, place);
 }
 
 /* A stale handle still has the source, so that its begins and ends go on matching. */

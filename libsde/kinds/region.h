@@ -32,9 +32,12 @@ struct sdei_region_stack {
 };
 
 /* Hears of the entries, on their own threads. `place` is the index of a frame. One thread is never
- * inside two of the first three at once, though a signal handler may jump out of one. */
+ * inside two of the first four at once, though a signal handler may jump out of one. */
 struct sdei_region_tracer {
+    /* These come before and after the entry's start is taken, so that its time leaves out the work
+     * of the first. The second is only for a frame that the first has marked as traced. */
     void (*begin)(struct sdei_region_stack *stack, size_t place);
+    void (*start)(struct sdei_region_stack *stack, size_t place);
     /* Both of these also drop the frames above the place. */
     void (*end)(struct sdei_region_stack *stack, size_t place, int64_t time);
     void (*drop)(struct sdei_region_stack *stack, size_t place);

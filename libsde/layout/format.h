@@ -284,7 +284,7 @@ struct sdei_slices {
     _Atomic uint64_t head, tail;
     struct sdei_slice_step {
         int64_t time;
-        uint64_t metric; /* of the region that begins; otherwise 0 */
+        uint64_t metric; /* the region's */
         uint32_t tid;
         uint32_t depth : 30, step : 2;
     } slots[];

@@ -41,26 +41,12 @@ replace(struct sdei_slices **ring)
     return made;
 }
 
-static bool
-has_room(const struct sdei_slices *ring, size_t reserve)
-{
-    return sdei_arena_holds(ring) &&
-           SDEI_LOAD(&ring->head) - atomic_load(&ring->tail) + reserve < ring->capacity;
-}
-
-/* If a signal handler forks meanwhile, the child finds the ring zeroed, with a capacity of 0. */
 bool
-sdei_ring_append(struct sdei_slices **ring, struct sdei_slice_step step, size_t reserve)
+sdei_ring_make_room(struct sdei_slices **ring, size_t steps)
 {
-    if (SDEI_UNLIKELY(!has_room(*ring, reserve)) && !replace(ring))
-        return false;
-
-    uint64_t head = SDEI_LOAD(&(*ring)->head), capacity = (*ring)->capacity;
-
-    (*ring)->slots[capacity ? head & (capacity - 1) : 0] = step;
-    /* Pairs with sdetool's load of `head`, which then sees the slot. */
-    atomic_store_explicit(&(*ring)->head, head + 1, memory_order_release);
-    return true;
+    return (sdei_arena_holds(*ring) &&
+            SDEI_LOAD(&(*ring)->head) - atomic_load(&(*ring)->tail) + steps <= (*ring)->capacity) ||
+           replace(ring);
 }
 
 static void

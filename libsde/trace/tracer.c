@@ -23,8 +23,8 @@ struct sdei_trace {
 struct sdei_traced_entry {
     struct sdei_node *node; /* NULL if it is not in the tree */
     uint32_t depth;         /* among the traced entries; it stays when frames are folded */
-    bool has_slice;
-    uint64_t *before; /* the values of the first `known` columns at its start */
+    const struct sdei_metric *metric; /* of its region, or NULL if it has no slice */
+    uint64_t *before;                 /* the values of the first `known` columns at its start */
     size_t known, capacity;
 };
 
@@ -78,10 +78,10 @@ traced_at(const struct sdei_region_stack *stack, size_t place)
     return frame->region && frame->is_traced ? frame->traced : NULL;
 }
 
-/* Shows the start of an entry in the tree and in the ring. The ring keeps room for the end of every
- * entry that it has begun. */
+/* Puts an entry in the tree, and finds room for its slice. The ring keeps room for the end of every
+ * slice that it has begun. */
 static void
-show_start(struct sdei_region_stack *stack, size_t place)
+admit(struct sdei_region_stack *stack, size_t place)
 {
     struct sdei_trace *trace = stack->trace;
     const struct sdei_entry_frame *frame = &stack->frames[place];
@@ -94,19 +94,29 @@ show_start(struct sdei_region_stack *stack, size_t place)
     entry->node = !outer || outer->node
                       ? sdei_tree_begin(&trace->tree, outer ? outer->node : NULL, frame->region)
                       : NULL;
+    entry->metric = trace->has_slices && sdei_ring_make_room(&trace->ring, place + 2)
+                        ? sdei_metric_obtain(frame->region)
+                        : NULL;
+    if (SDEI_UNLIKELY(!entry->node || (trace->has_slices && !entry->metric)))
+        count_missing(!entry->node, trace->has_slices && !entry->metric);
+}
 
-    const struct sdei_metric *metric = !trace->has_slices ? NULL
-                                       : entry->node ? (void *)(uintptr_t)entry->node->path->metric
-                                                     : sdei_metric_obtain(frame->region);
+static void
+append_step(const struct sdei_trace *trace, const struct sdei_traced_entry *entry,
+            enum sdei_step step, int64_t time)
+{
+    sdei_ring_append(trace->ring,
+                     (struct sdei_slice_step){time, (uintptr_t)entry->metric, trace->tid,
+                                              entry->depth & 0x3fffffff, step & 3});
+}
 
-    entry->has_slice =
-        metric &&
-        sdei_ring_append(&trace->ring,
-                         (struct sdei_slice_step){frame->start, (uintptr_t)metric, trace->tid,
-                                                  entry->depth & 0xffffff, SDEI_STEP_BEGIN},
-                         place + 1);
-    if (SDEI_UNLIKELY(!entry->node || entry->has_slice != trace->has_slices))
-        count_missing(!entry->node, entry->has_slice != trace->has_slices);
+static void
+start_slice(struct sdei_region_stack *stack, size_t place)
+{
+    const struct sdei_entry_frame *frame = &stack->frames[place];
+
+    if (frame->traced->metric)
+        append_step(stack->trace, frame->traced, SDEI_STEP_BEGIN, frame->start);
 }
 
 /* For a new thread, or a fork's child. The child shows again the entries that it inherited. */
@@ -119,9 +129,12 @@ take_over(struct sdei_region_stack *stack)
     trace->tid = (uint32_t)gettid();
     trace->has_slices = sdei_places_wishes().slices;
     sdei_columns_forget_cells(&trace->columns);
-    for (size_t place = 0; place < stack->depth; place++)
-        if (traced_at(stack, place))
-            show_start(stack, place);
+    for (size_t place = 0; place < stack->depth; place++) {
+        if (traced_at(stack, place)) {
+            admit(stack, place);
+            start_slice(stack, place);
+        }
+    }
 }
 
 static bool
@@ -175,7 +188,7 @@ begin_entry(struct sdei_region_stack *stack, size_t place)
                       frame->traced->capacity < trace->columns.count) &&
         !prepare(stack, frame))
         return;
-    show_start(stack, place);
+    admit(stack, place);
     note_values(frame->traced, &stack->trace->columns);
     SDEI_IN_ORDER();
     frame->is_traced = true;
@@ -190,11 +203,8 @@ close_slices(struct sdei_region_stack *stack, size_t place, int64_t time, bool i
         const struct sdei_traced_entry *entry = traced_at(stack, each);
         enum sdei_step step = is_completed && each == place ? SDEI_STEP_END : SDEI_STEP_DROP;
 
-        if (entry && entry->has_slice) {
-            sdei_ring_append(&stack->trace->ring,
-                             (struct sdei_slice_step){time, 0, stack->trace->tid,
-                                                      entry->depth & 0xffffff, step & 3},
-                             0);
+        if (entry && entry->metric) {
+            append_step(stack->trace, entry, step, time);
             return;
         }
     }
@@ -262,8 +272,8 @@ restart_entries(struct sdei_region_stack *stack)
 void
 sdei_trace_start_if_wanted(void)
 {
-    static const struct sdei_region_tracer tracer = {begin_entry, end_entry, drop_entries,
-                                                     miss_entry, restart_entries};
+    static const struct sdei_region_tracer tracer = {begin_entry,  start_slice, end_entry,
+                                                     drop_entries, miss_entry,  restart_entries};
 
     if (sdei_places_wishes().paths)
         atomic_store(&sdei_region_tracer, &tracer);

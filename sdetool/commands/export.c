@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "commands/commands.h"
-#include "export/exporter.h"
+#include "export/timeline.h"
 #include "input/options.h"
+#include "launch/explain.h"
 #include "model/replay.h"
 #include "model/total.h"
 #include "util/memory.h"
@@ -61,38 +62,6 @@ static const struct argp parser = {
            "Example:\n  sdetool export --format perfetto -o trace.json run",
 };
 
-/* A rank's value is that of its processes together. Integers that add up are kept up to date by
- * their changes, as a rank may have thousands of processes. */
-static void
-pass_value(void *user, const struct process_event *process_event, struct sde_value before,
-           int64_t time)
-{
-    struct job *job = user;
-    struct rank_event *rank_event = process_event->rank_event;
-
-    if (rank_event->process_events.count == 1)
-        rank_event->latest = process_event->value;
-    else if (process_event->is_inherited)
-        return;
-    else if (rank_event->event->merge == SDEI_MERGE_SUM && !rank_event->event->was_real &&
-             !event_is_state(rank_event->event))
-        rank_event->latest =
-            value_add(rank_event->latest, value_add(process_event->value, before, -1), 1);
-    else
-        rank_event->latest = total_of_rank_event(rank_event).value;
-    if (job->trace.texts[rank_event->event->id] && rank_event->latest.type != SDE_TYPE_NONE)
-        job->exporter->value(&job->trace, rank_event, rank_event->latest, time);
-}
-
-static void
-pass_mark(void *user, const struct process_event *process_event, uint64_t crossings, int64_t time)
-{
-    struct job *job = user;
-
-    if (job->trace.texts[process_event->rank_event->event->id])
-        job->exporter->mark(&job->trace, process_event->rank_event, crossings, time);
-}
-
 static int
 compare_ranks(const void *left, const void *right)
 {
@@ -134,6 +103,26 @@ name_event(struct job *job, const struct event *event)
     free(name);
 }
 
+/* Numbers the lanes of each rank, and lists the regions that their slices may be of. */
+static void
+prepare_slices(struct job *job)
+{
+    const struct run *run = job->trace.run;
+
+    job->trace.lanes = new_zeroed(run->size, sizeof *job->trace.lanes);
+    FOR_EACH(struct lane, lane, &run->lanes) {
+        list_add(&job->trace.lanes[lane->process->rank], lane);
+        lane->number = (uint32_t)job->trace.lanes[lane->process->rank].count;
+    }
+    FOR_EACH(const struct event, event, &run->events) {
+        if (!event->has_slices)
+            continue;
+        list_add(&job->trace.regions, event);
+        if (!job->trace.texts[event->id])
+            name_event(job, event);
+    }
+}
+
 static bool
 write_trace(const struct exporter *exporter, struct run *run, const struct output *output)
 {
@@ -149,15 +138,20 @@ write_trace(const struct exporter *exporter, struct run *run, const struct outpu
 
     FOR_EACH(const struct event, event, &job.trace.events)
         name_event(&job, event);
+    prepare_slices(&job);
     exporter->begin(&job.trace);
-    replay_merged(run, &(struct visitor){.value = pass_value, .mark = pass_mark, .user = &job});
+    timeline_play(exporter, &job.trace);
     if (exporter->end)
         exporter->end(&job.trace);
     for (size_t id = 0; id < run->events.count; id++)
         free(job.trace.texts[id]);
+    for (size_t rank = 0; rank < run->size; rank++)
+        list_clear(&job.trace.lanes[rank], NULL);
+    free(job.trace.lanes);
     free(job.trace.texts);
     free(job.trace.doubts);
     list_clear(&job.trace.events, NULL);
+    list_clear(&job.trace.regions, NULL);
     list_clear(&job.trace.ranks, NULL);
     return !job.trace.has_failed;
 }
@@ -179,6 +173,7 @@ command_export(int argc, char **argv)
 
     options_parse(&parser, argc, argv, &options);
     replay_open_recording(&run, options.folder);
+    explain_untraced(&run, false, true);
     signal(SIGXFSZ, SIG_IGN); /* a failed write is then an error to report */
 
     char *path = with_extension(options.path, options.exporter->extension);

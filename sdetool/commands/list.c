@@ -158,7 +158,8 @@ static bool
 matches_any(const struct list *patterns, const struct event *event, bool or_a_modifier)
 {
     FOR_EACH(const char, pattern, patterns)
-        if (pattern_matches(text_bare_name(pattern), event->name))
+        if (pattern_matches(text_bare_name(pattern), event->name) ||
+            (event->family && pattern_matches(text_bare_name(pattern), event->family->name)))
             return true;
     FOR_EACH(const struct event, modifier, &event->modifiers)
         if (or_a_modifier && matches_any(patterns, modifier, false))
@@ -179,6 +180,7 @@ print_list(const struct options *options, const struct run *run)
         if (!event->parent && !matches_any(&options->excluded, event, false) &&
             (!options->included.count || matches_any(&options->included, event, true)))
             list_add(&events, event);
+    list_sort(&events, event_compare_in_family);
     (options->is_json ? listing_print_json : listing_print)(&events, can_add, output.stream);
     list_clear(&events, NULL);
     free(can_add);

@@ -19,6 +19,7 @@ enum {
     OPTION_MARK = 0x100,
     OPTION_BY_RANK,
     OPTION_FORCE,
+    OPTION_REGIONS,
 };
 
 struct options {
@@ -57,6 +58,10 @@ parse_option(int key, char *argument, struct argp_state *state)
         add_mark(options, argument);
     else if (key == OPTION_FORCE)
         options->is_forced = true;
+    else if (key == OPTION_REGIONS)
+        session->request.has_paths = session->request.has_slices = true;
+    else if (key == ARGP_KEY_END && session->request.has_slices && options->target.pids.count)
+        argp_error(state, "--regions needs a command to run, not -p");
     else if (key == ARGP_KEY_END && options->marked.count && options->target.pids.count)
         argp_error(state, "--mark needs a command to run, not -p");
     else if (key == ARGP_KEY_END && !session->folder)
@@ -80,6 +85,8 @@ static const struct argp parser = {
             {"interval", 'I', "TIME", 0, "Sample this often (default 100ms, at least 1ms)", 0},
             {"mark", OPTION_MARK, "EVENT=N", 0,
              "Add a point event at every N events. May be repeated", 0},
+            {"regions", OPTION_REGIONS, NULL, 0,
+             "Keep each entry of a region as a slice on its thread, and the tree of regions", 0},
             {"force", OPTION_FORCE, NULL, 0,
              "Replace the files of another run in DIR, if that has ended", 0},
             NO_CALLBACKS_OPTION,

@@ -3,7 +3,9 @@
 #include "commands/commands.h"
 #include "input/options.h"
 #include "judge/verdict.h"
+#include "launch/explain.h"
 #include "model/snapshot.h"
+#include "show/regions.h"
 #include "show/report.h"
 #include "util/fail.h"
 
@@ -11,13 +13,14 @@ enum {
     OPTION_JSON = 0x100,
     OPTION_FROM,
     OPTION_TO,
+    OPTION_BY_REGION,
 };
 
 struct options {
     const char *folder;
     struct checks checks;
     int64_t from, to; /* the second is INT64_MAX unless it is given */
-    bool has_from, is_json;
+    bool has_from, is_json, has_regions;
 };
 
 static error_t
@@ -34,6 +37,11 @@ parse_option(int key, char *argument, struct argp_state *state)
         options->from = options_duration(argument, "--from");
     else if (key == OPTION_TO)
         options->to = options_duration(argument, "--to");
+    else if (key == OPTION_BY_REGION)
+        options->has_regions = true;
+    else if (key == ARGP_KEY_END && options->has_regions &&
+             (options->has_from || options->to != INT64_MAX))
+        argp_error(state, "--by-region is of the whole run, with no --from or --to");
     else if (key == ARGP_KEY_END && options->to <= options->from)
         argp_error(state, "--to must be later than --from");
     else
@@ -48,6 +56,8 @@ static const struct argp parser = {
             {"from", OPTION_FROM, "TIME", 0,
              "Leave out what was counted before this time from the start, as in 10s", 0},
             {"to", OPTION_TO, "TIME", 0, "Leave out what was counted after it", 0},
+            {"by-region", OPTION_BY_REGION, NULL, 0,
+             "Also print the tree of regions, which `record --regions` keeps", 0},
             {0}},
     .parser = parse_option,
     .args_doc = "DIR",
@@ -96,9 +106,14 @@ command_report(int argc, char **argv)
 
     narrow(&run, &options, &start);
     if (options.is_json)
-        report_print_json(&run, options.from, options.to, output.stream);
+        report_print_json(&run, options.from, options.to, options.has_regions, output.stream);
     else
         report_print_table(&run, options.from, options.to, sparklines, output.stream);
+    if (options.has_regions && !options.is_json)
+        regions_print_table(&run, UINT64_MAX, output.stream);
+    if (options.has_regions && !run.paths.all.count)
+        warning("hint: the recording has no tree of regions: make it with `record --regions`");
+    explain_untraced(&run, options.has_regions, false);
 
     bool is_successful = output_close(&output);
 

@@ -13,6 +13,7 @@ enum {
     OPTION_FORMAT = 0x100, /* and one more for each enum totals_format */
     OPTION_PRUNE = 0x180,
     OPTION_PER_THREAD,
+    OPTION_BY_REGION,
 };
 
 struct options {
@@ -32,6 +33,11 @@ check_combination(const struct options *options, struct argp_state *state)
     if ((target->published || target->core) && request->interval)
         argp_error(state, "-I needs a command to run or -p, not %s",
                    target->core ? "--core" : "--published");
+    if (request->has_paths && !target->session.command)
+        argp_error(state,
+                   "--by-region needs a command to run. Each region's totals are shown without it");
+    if (request->has_paths && options->format != TOTALS_TABLE && options->format != TOTALS_JSON)
+        argp_error(state, "--by-region prints a table or JSON");
     if (options->prunes && !target->published)
         argp_error(state, "--prune goes with --published");
     if (options->format == TOTALS_PROMETHEUS &&
@@ -57,6 +63,8 @@ parse_option(int key, char *argument, struct argp_state *state)
         options->prunes = true;
     } else if (key == OPTION_PER_THREAD) {
         options->target.session.request.splits_by_thread = true;
+    } else if (key == OPTION_BY_REGION) {
+        options->target.session.request.has_paths = true;
     } else if (key == ARGP_KEY_SUCCESS) {
         check_combination(options, state);
     } else {
@@ -72,6 +80,8 @@ static const struct argp parser = {
              "Show only these events, or one of PAPI's such as PAPI_TOT_INS. May be repeated", 0},
             {"interval", 'I', "TIME", 0, "Also print each interval, as in 500ms", 0},
             {"per-thread", OPTION_PER_THREAD, NULL, 0, "Split each created counter by thread", 0},
+            {"by-region", OPTION_BY_REGION, NULL, 0,
+             "Also print the tree of regions, with what each created counter gained in each", 0},
             {"json", OPTION_FORMAT + TOTALS_JSON, NULL, 0, "Print JSON", 0},
             {"csv", OPTION_FORMAT + TOTALS_CSV, NULL, 0, "Print CSV", 0},
             {"prometheus", OPTION_FORMAT + TOTALS_PROMETHEUS, NULL, 0,
@@ -168,6 +178,7 @@ command_stat(int argc, char **argv)
                                      .format = options.format,
                                      .has_intervals = session->request.interval,
                                      .has_threads = session->request.splits_by_thread,
+                                     .has_regions = session->request.has_paths,
                                      .last_order = session->request.events.count};
 
     verdict_add_patterns(&options.checks, &session->request.events);

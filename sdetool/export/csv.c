@@ -35,9 +35,32 @@ write_mark(struct trace *trace, const struct rank_event *rank_event, uint64_t cr
             rank_event->rank, trace->texts[rank_event->event->id], crossings);
 }
 
+static void
+write_step(const struct trace *trace, const struct lane *lane, const struct event *region,
+           const char *record, int64_t time)
+{
+    fprintf(trace->output, SECONDS_FORMAT ",%" PRIu32 ",%s,%s,%" PRIu64 "\n", SECONDS_PARTS(time),
+            lane->process->rank, trace->texts[region->id], record, lane->tid);
+}
+
+static void
+enter(struct trace *trace, const struct lane *lane, const struct event *region, int64_t time)
+{
+    write_step(trace, lane, region, "enter", time);
+}
+
+static void
+leave(struct trace *trace, const struct lane *lane, const struct event *region, bool is_finished,
+      int64_t time)
+{
+    write_step(trace, lane, region, is_finished ? "leave" : "unfinished", time);
+}
+
 const struct exporter csv_exporter = {.name = "csv",
                                       .marks_doubts = true,
                                       .name_of = name_of,
                                       .begin = begin,
                                       .value = write_value,
-                                      .mark = write_mark};
+                                      .mark = write_mark,
+                                      .enter = enter,
+                                      .leave = leave};

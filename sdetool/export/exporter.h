@@ -11,8 +11,10 @@ struct trace {
     const char *path;    /* of the output; NULL for stdout */
     struct list events;  /* those that are exported */
     struct list ranks;   /* a process of each rank that has any, in order of rank */
+    struct list regions; /* those that have slices, even if their values are not exported */
+    struct list *lanes;  /* by rank, in the order of their numbers */
     int64_t duration;    /* all times are in nanoseconds from the start */
-    char **texts;        /* by event id: what name_of() gave; NULL if it is not exported */
+    char **texts;        /* by event id: what name_of() gave; NULL if it is not needed */
     const char **doubts; /* by event id: "stale", "estimate" or NULL */
     void *state;         /* the format's own */
     bool has_failed;
@@ -29,6 +31,12 @@ struct exporter {
                   int64_t time);
     void (*mark)(struct trace *trace, const struct rank_event *rank_event, uint64_t crossings,
                  int64_t time);
+    /* A slice of a region on one thread. Those of a lane nest. An unfinished one lasted until this
+     * time at most. */
+    void (*enter)(struct trace *trace, const struct lane *lane, const struct event *region,
+                  int64_t time);
+    void (*leave)(struct trace *trace, const struct lane *lane, const struct event *region,
+                  bool is_finished, int64_t time);
     void (*end)(struct trace *trace);
 };
 

@@ -21,6 +21,9 @@ enum line {
     DESTROY_CONTAINER,
     SET_VARIABLE,
     NEW_EVENT,
+    STATE_TYPE,
+    PUSH_STATE,
+    POP_STATE,
 };
 
 /* pj_dump narrows a Value to a float, so its digits are repeated as Exact, for `pj_dump -u`. */
@@ -34,6 +37,9 @@ static const char *const definitions[][7] = {
     {"PajeSetVariable", "Time date", "Type string", "Container string", "Value double",
      "Exact string"},
     {"PajeNewEvent", "Time date", "Type string", "Container string", "Value string"},
+    {"PajeDefineStateType", "Alias string", "Type string", "Name string"},
+    {"PajePushState", "Time date", "Type string", "Container string", "Value string"},
+    {"PajePopState", "Time date", "Type string", "Container string"},
 };
 
 static void
@@ -74,10 +80,16 @@ begin(struct trace *trace)
     FOR_EACH(const struct event, event, &trace->events)
         fprintf(output, "%d v%zu tr \"%s\" \"%s\"\n", VARIABLE_TYPE, event->id,
                 trace->texts[event->id], colours[event_index % (sizeof colours / sizeof *colours)]);
+    if (trace->run->lanes.count)
+        fprintf(output, "%d tt tr \"Thread\"\n%d ts tt \"region\"\n%d tu tt \"unfinished\"\n",
+                CONTAINER_TYPE, STATE_TYPE, EVENT_TYPE);
     fprintf(output, "%d 0.0 j tj 0 \"job\"\n", CREATE_CONTAINER);
     FOR_EACH(const struct process, process, &trace->ranks)
         fprintf(output, "%d 0.0 r%" PRIu32 " tr j \"rank %" PRIu32 "\"\n", CREATE_CONTAINER,
                 process->rank, process->rank);
+    FOR_EACH(const struct lane, lane, &trace->run->lanes)
+        fprintf(output, "%d 0.0 t%zu tt r%" PRIu32 " \"rank %" PRIu32 " thread %" PRIu64 "\"\n",
+                CREATE_CONTAINER, lane->id, lane->process->rank, lane->process->rank, lane->tid);
 }
 
 static void
@@ -102,8 +114,29 @@ write_mark(struct trace *trace, const struct rank_event *rank_event, uint64_t cr
 }
 
 static void
+enter(struct trace *trace, const struct lane *lane, const struct event *region, int64_t time)
+{
+    fprintf(trace->output, "%d " SECONDS_FORMAT " ts t%zu \"%s\"\n", PUSH_STATE,
+            SECONDS_PARTS(time), lane->id, trace->texts[region->id]);
+}
+
+static void
+leave(struct trace *trace, const struct lane *lane, const struct event *region, bool is_finished,
+      int64_t time)
+{
+    if (!is_finished)
+        fprintf(trace->output, "%d " SECONDS_FORMAT " tu t%zu \"%s\"\n", NEW_EVENT,
+                SECONDS_PARTS(time), lane->id, trace->texts[region->id]);
+    fprintf(trace->output, "%d " SECONDS_FORMAT " ts t%zu\n", POP_STATE, SECONDS_PARTS(time),
+            lane->id);
+}
+
+static void
 end(struct trace *trace)
 {
+    FOR_EACH(const struct lane, lane, &trace->run->lanes)
+        fprintf(trace->output, "%d " SECONDS_FORMAT " tt t%zu\n", DESTROY_CONTAINER,
+                SECONDS_PARTS(trace->duration), lane->id);
     FOR_EACH(const struct process, process, &trace->ranks)
         fprintf(trace->output, "%d " SECONDS_FORMAT " tr r%" PRIu32 "\n", DESTROY_CONTAINER,
                 SECONDS_PARTS(trace->duration), process->rank);
@@ -116,4 +149,6 @@ const struct exporter paje_exporter = {.name = "paje",
                                        .begin = begin,
                                        .value = write_value,
                                        .mark = write_mark,
+                                       .enter = enter,
+                                       .leave = leave,
                                        .end = end};

@@ -19,6 +19,9 @@
 enum {
     FIRST_CODE = 2000000, /* a range that Extrae leaves free */
     CODE_COUNT = 1000000,
+    /* A slice begins with its region's value and ends with 0, as Extrae's user functions do. */
+    REGION_CODE = FIRST_CODE - 1,
+    UNFINISHED_CODE = FIRST_CODE - 2,
 };
 
 struct type {
@@ -97,6 +100,16 @@ write_labels(const struct event *event, FILE *output)
     }
 }
 
+static void
+write_regions(const struct trace *trace, FILE *output)
+{
+    fprintf(output, "EVENT_TYPE\n0 %d region\n0 %d unfinished region\nVALUES\n0 End\n", REGION_CODE,
+            UNFINISHED_CODE);
+    FOR_EACH(const struct event, region, &trace->regions)
+        fprintf(output, "%zu %s\n", region->id + 1, trace->texts[region->id]);
+    fputc('\n', output);
+}
+
 /* Each type has a block of its own, since PRECISION and VALUES apply to a whole block. */
 static void
 write_configuration(const struct trace *trace, FILE *output)
@@ -114,14 +127,20 @@ write_configuration(const struct trace *trace, FILE *output)
             fprintf(output, "\nEVENT_TYPE\n0 %" PRIu32 " %s (mark)\n", type->mark_code, name);
         fputc('\n', output);
     }
+    if (trace->regions.count)
+        write_regions(trace, output);
 }
 
+/* A rank's first thread has its values, and the others are its lanes. */
 static void
 write_rows(const struct trace *trace, FILE *output)
 {
-    fprintf(output, "LEVEL THREAD SIZE %" PRIu64 "\n", trace->run->size);
-    for (uint64_t rank = 0; rank < trace->run->size; rank++)
+    fprintf(output, "LEVEL THREAD SIZE %" PRIu64 "\n", trace->run->size + trace->run->lanes.count);
+    for (uint64_t rank = 0; rank < trace->run->size; rank++) {
         fprintf(output, "rank %" PRIu64 "\n", rank);
+        FOR_EACH(const struct lane, lane, &trace->lanes[rank])
+            fprintf(output, "rank %" PRIu64 " thread %" PRIu64 "\n", rank, lane->tid);
+    }
 }
 
 static void
@@ -153,7 +172,7 @@ begin(struct trace *trace)
     fprintf(trace->output, "#Paraver (%s):%" PRId64 "_ns:0:1:%" PRIu64 "(", date, trace->duration,
             trace->run->size);
     for (uint64_t rank = 0; rank < trace->run->size; rank++)
-        fputs(rank ? ",1:1" : "1:1", trace->output);
+        fprintf(trace->output, "%s%zu:1", rank ? "," : "", 1 + trace->lanes[rank].count);
     fputs(")\n", trace->output);
 }
 
@@ -193,6 +212,28 @@ write_mark(struct trace *trace, const struct rank_event *rank_event, uint64_t cr
 }
 
 static void
+write_step(const struct trace *trace, const struct lane *lane, int64_t time, int code, size_t value)
+{
+    fprintf(trace->output, "2:0:1:%" PRIu32 ":%" PRIu32 ":%" PRId64 ":%d:%zu\n",
+            lane->process->rank + 1, lane->number + 1, time, code, value);
+}
+
+static void
+enter(struct trace *trace, const struct lane *lane, const struct event *region, int64_t time)
+{
+    write_step(trace, lane, time, REGION_CODE, region->id + 1);
+}
+
+static void
+leave(struct trace *trace, const struct lane *lane, const struct event *region, bool is_finished,
+      int64_t time)
+{
+    if (!is_finished)
+        write_step(trace, lane, time, UNFINISHED_CODE, region->id + 1);
+    write_step(trace, lane, time, REGION_CODE, 0);
+}
+
+static void
 end(struct trace *trace)
 {
     FOR_EACH(const struct event, event, &trace->events) {
@@ -213,4 +254,6 @@ const struct exporter paraver_exporter = {.name = "paraver",
                                           .begin = begin,
                                           .value = write_value,
                                           .mark = write_mark,
+                                          .enter = enter,
+                                          .leave = leave,
                                           .end = end};

@@ -10,6 +10,11 @@
 
 #define PLACE_FORMAT "\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":%" PRId64 ".%03" PRId64
 #define PLACE_PARTS(rank, time) (rank) + 1, (rank) + 1, (time) / 1000, (time) % 1000
+/* Hosts may share a real thread id, so lanes are numbered after the ranks, and named by their ids.
+ */
+#define LANE_PARTS(lane, time)                                                                     \
+    (lane)->process->rank + 1, (uint32_t)((lane)->process->run->size + 1 + (lane)->id),            \
+        (time) / 1000, (time) % 1000
 
 static char *
 name_of(const char *text, FILE *output)
@@ -31,6 +36,11 @@ begin(struct trace *trace)
                 "%s\n{\"ph\":\"M\"," PLACE_FORMAT ",\"name\":\"process_name\","
                 "\"args\":{\"name\":\"rank %" PRIu32 "\"}}",
                 process_index ? "," : "", PLACE_PARTS(process->rank, INT64_C(0)), process->rank);
+    FOR_EACH(const struct lane, lane, &trace->run->lanes)
+        fprintf(trace->output,
+                ",\n{\"ph\":\"M\"," PLACE_FORMAT ",\"name\":\"thread_name\","
+                "\"args\":{\"name\":\"thread %" PRIu64 "\"}}",
+                LANE_PARTS(lane, INT64_C(0)), lane->tid);
 }
 
 static void
@@ -57,6 +67,22 @@ write_mark(struct trace *trace, const struct rank_event *rank_event, uint64_t cr
 }
 
 static void
+enter(struct trace *trace, const struct lane *lane, const struct event *region, int64_t time)
+{
+    fprintf(trace->output, ",\n{\"ph\":\"B\"," PLACE_FORMAT ",\"name\":%s}", LANE_PARTS(lane, time),
+            trace->texts[region->id]);
+}
+
+static void
+leave(struct trace *trace, const struct lane *lane, const struct event *region, bool is_finished,
+      int64_t time)
+{
+    fprintf(trace->output, ",\n{\"ph\":\"E\"," PLACE_FORMAT ",\"name\":%s%s}",
+            LANE_PARTS(lane, time), trace->texts[region->id],
+            is_finished ? "" : ",\"args\":{\"unfinished\":true}");
+}
+
+static void
 end(struct trace *trace)
 {
     fputs("\n]}\n", trace->output);
@@ -67,4 +93,6 @@ const struct exporter perfetto_exporter = {.name = "perfetto",
                                            .begin = begin,
                                            .value = write_value,
                                            .mark = write_mark,
+                                           .enter = enter,
+                                           .leave = leave,
                                            .end = end};

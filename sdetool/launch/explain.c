@@ -1,5 +1,6 @@
 #include "launch/explain.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "launch/binary.h"
@@ -81,6 +82,20 @@ has_callbacks(const struct session *session)
 }
 
 void
+explain_untraced(const struct run *run, bool wants_paths, bool wants_slices)
+{
+    if (wants_paths && run->entries_without_path)
+        warning("warning: %" PRIu64 " region entries are not in the tree. A thread has room for %d "
+                "paths, and none for a signal handler that interrupts a begin or an end",
+                run->entries_without_path, SDEI_MOST_PATHS);
+    if (wants_slices && run->entries_without_slice)
+        warning("warning: %" PRIu64
+                " region entries have no slice. They came faster than they could "
+                "be kept, or in a signal handler that interrupted a begin or an end",
+                run->entries_without_slice);
+}
+
+void
 explain_absences(const struct session *session, size_t count)
 {
     const struct run *run = &session->run;
@@ -88,6 +103,11 @@ explain_absences(const struct session *session, size_t count)
     bool has_software_events = run->events.count > session->hardware.count;
     int fatal_signal = session->child.fatal_signal;
 
+    explain_untraced(run, session->request.has_paths && !session->request.has_slices,
+                     session->request.has_slices);
+    if (session->request.has_paths && has_software_events && !run->paths.all.count &&
+        !session->has_stragglers)
+        warning("hint: '%s' entered no regions", session->command[0]);
     if (session->has_stragglers && has_software_events)
         warning("warning: '%s' has left processes running. What they count from now on %s",
                 session->command[0],

@@ -9,3 +9,6 @@ bool explain_unmatched(const struct run *run, const struct list *patterns, size_
 
 /* After the command's end: the same, and why there were no events at all, or a crash. */
 void explain_absences(const struct session *session, size_t count);
+
+/* Warns of the region entries that are missing from the tree, or from the slices. */
+void explain_untraced(const struct run *run, bool wants_paths, bool wants_slices);

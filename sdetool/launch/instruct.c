@@ -68,6 +68,8 @@ instruct_agent(const struct request *request, int64_t epoch)
     set_text(AGENT_MARKS, join(&request->marks));
     set_or_unset(AGENT_PROFILE, request->profile);
     set_or_unset(SDEI_TOOL_THREADS, request->splits_by_thread ? "1" : NULL);
+    set_or_unset(SDEI_TOOL_PATHS, request->has_paths ? "1" : NULL);
+    set_or_unset(SDEI_TOOL_SLICES, request->has_slices ? "1" : NULL);
     set_text("ASAN_OPTIONS", new_text(ASAN_OPTION ":%s", sanitizer ? sanitizer : ""));
     part_preload(PART_LIBSDE);
     part_preload(PART_AGENT);

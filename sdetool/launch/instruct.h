@@ -14,6 +14,7 @@ struct request {
     const char *profile;
     int64_t interval; /* 0 for totals only */
     bool skips_callbacks, splits_by_thread;
+    bool has_paths, has_slices; /* of regions; slices need paths too */
 };
 
 /* Preloads both. Intervals are counted from `epoch`. Fails as bad usage. */

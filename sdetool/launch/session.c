@@ -10,7 +10,7 @@
 #include "util/fail.h"
 #include "util/memory.h"
 
-/* How often to ask which processes have ended and to read variables, to empty the rings of marks,
+/* How often to ask which processes have ended and to read variables, to empty the rings,
  * and to search for arenas that the board has not announced. */
 #define CHECK_PERIOD (100 * NANOSECONDS_PER_MILLISECOND)
 #define MARK_PERIOD (5 * NANOSECONDS_PER_MILLISECOND)
@@ -199,7 +199,7 @@ sample_until(struct session *session, bool (*wait)(struct session *session, int6
                                ? session->next_tick
                                : session->next_check;
 
-        if (session->request.marks.count)
+        if (session->request.marks.count || session->request.has_slices)
             deadline = earlier(deadline, monotonic_now() + MARK_PERIOD);
         if (wait(session, deadline))
             return true;
@@ -287,7 +287,8 @@ session_prepare_output(struct session *session)
     gethostname(session->host, sizeof session->host - 1);
     session->observer = (struct observer){
         .choice = {&session->request.events, session->defines_all,
-                   session->request.splits_by_thread, session->request.skips_callbacks},
+                   session->request.splits_by_thread, session->request.skips_callbacks,
+                   session->request.has_paths},
         .destination = {&session->run, session->visitor, session->stem, session->rank}};
     session->writer = (struct writer){.to = &session->observer.destination,
                                       .rank = session->rank,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/memory.h"
+#include "util/text.h"
 
 static void
 identify(struct run *run, struct process *process, struct record *record)
@@ -51,7 +52,7 @@ link_to_parent(struct event *event, struct event *parent)
 {
     size_t length = strlen(parent->name);
 
-    if (event->parent || event->modifiers.count || parent->parent ||
+    if (event->parent || event->family || event->modifiers.count || parent->parent ||
         strncmp(event->name, parent->name, length) != 0 || event->name[length] != ':')
         return;
 
@@ -62,6 +63,16 @@ link_to_parent(struct event *event, struct event *parent)
     event->figure = row ? row->figure : 0;
     event->is_count = row && row == event_kind(parent)->modifiers;
     list_add(&parent->modifiers, event);
+}
+
+static void
+link_to_family(struct event *event, const struct event *family)
+{
+    size_t length = strlen(family->name);
+
+    if (!event->parent && !event->family && !strncmp(event->name, family->name, length) &&
+        event->name[length] == '{' && text_ends_with(event->name, "}"))
+        event->family = family;
 }
 
 static void
@@ -93,6 +104,10 @@ define(struct run *run, struct process *process, struct record *record)
         event->order = order;
     event_update_text(&event->unit, unit);
     event_update_text(&event->description, description);
+    if (parent && event_kind(parent->rank_event->event)->owns_members) {
+        link_to_family(event, parent->rank_event->event);
+        parent = NULL;
+    }
     process_event->parent = parent;
     if (parent)
         link_to_parent(event, parent->rank_event->event);
@@ -279,6 +294,94 @@ read_stack(const struct process *process, struct record *record, const struct vi
         visitor->stack(visitor->user, frames, depth, weight);
 }
 
+static struct event *
+read_event(const struct process *process, struct record *record)
+{
+    const struct process_event *found = process_event_at(process, record, record_number(record));
+
+    return found ? found->rank_event->event : NULL;
+}
+
+static void
+read_family(const struct process *process, struct record *record)
+{
+    struct event *event = read_event(process, record);
+    const char *key = record_text(record);
+
+    if (event)
+        event_update_text(&event->key, key);
+}
+
+/* `number` counts from 1, and 0 is the root. */
+static struct path *
+path_at(struct run *run, const struct process *process, struct record *record, uint64_t number)
+{
+    record->is_damaged |= number > process->paths.count;
+    return number && !record->is_damaged ? process->paths.items[number - 1] : &run->paths.root;
+}
+
+static void
+read_path(struct run *run, struct process *process, struct record *record)
+{
+    struct path *parent = path_at(run, process, record, record_number(record));
+    const struct event *region = read_event(process, record);
+    uint64_t count = record_number(record), unfinished = record_number(record);
+    uint64_t time = record_number(record);
+
+    record->is_damaged |= parent->depth >= SDEI_MOST_PATHS;
+    if (record->is_damaged)
+        return;
+
+    struct path *path = paths_obtain(&run->paths, parent, region, &parent->children);
+
+    path->count += count;
+    path->unfinished += unfinished;
+    path->time += time;
+    list_add(&process->paths, path);
+}
+
+/* It is about the path before it. */
+static void
+read_gain(struct run *run, const struct process *process, struct record *record)
+{
+    struct path *path = path_at(run, process, record, process->paths.count);
+    const struct event *counter = read_event(process, record);
+    int64_t gain = unzigzag(record_number(record));
+
+    record->is_damaged |= !process->paths.count;
+    if (!record->is_damaged)
+        paths_obtain(&run->paths, path, counter, &path->gains)->count += (uint64_t)gain;
+}
+
+static void
+read_steps(struct run *run, struct process *process, struct record *record,
+           const struct visitor *visitor)
+{
+    uint64_t tid = record_number(record), elapsed = 0;
+    const struct lane *lane = record->is_damaged ? NULL : run_obtain_lane(run, process, tid);
+
+    while (record_has_more(record) && !record->is_damaged) {
+        elapsed += record_number(record);
+
+        uint64_t code = record_number(record);
+        struct step step = {lane, (enum sdei_step)(code % 4), (uint32_t)(code / 4), NULL};
+        struct event *region = step.kind == SDEI_STEP_BEGIN ? read_event(process, record) : NULL;
+
+        if ((step.region = region))
+            region->has_slices = true;
+        record->is_damaged |= elapsed > (uint64_t)(process->time - process->start);
+        if (record->is_damaged)
+            return;
+
+        int64_t time = process->start + (int64_t)elapsed;
+
+        if (process->time - time > run->lateness)
+            run->lateness = process->time - time;
+        if (visitor->step)
+            visitor->step(visitor->user, step, time - run->start);
+    }
+}
+
 bool
 record_take_time(struct run *run, struct process *process, struct record *record)
 {
@@ -349,6 +452,22 @@ record_apply(struct run *run, struct process *process, struct record *record,
         break;
     case RECORD_STACK:
         read_stack(process, record, visitor);
+        break;
+    case RECORD_FAMILY:
+        read_family(process, record);
+        break;
+    case RECORD_PATH:
+        read_path(run, process, record);
+        break;
+    case RECORD_GAIN:
+        read_gain(run, process, record);
+        break;
+    case RECORD_STEPS:
+        read_steps(run, process, record, visitor);
+        break;
+    case RECORD_UNTRACED:
+        run->entries_without_path += record_number(record);
+        run->entries_without_slice += record_number(record);
         break;
     case RECORD_INCOMPLETE:
         run_mark_incomplete(run, record_text(record));

@@ -8,6 +8,14 @@ struct frame {
     uint64_t address;   /* a return address, as the module's file has it */
 };
 
+/* A region entry's beginning or end, as enum sdei_step describes. */
+struct step {
+    const struct lane *lane;
+    enum sdei_step kind;
+    uint32_t depth;
+    const struct event *region; /* of a beginning */
+};
+
 /* Each is optional. Times are nanoseconds from the run's start. */
 struct visitor {
     void (*value)(void *user, const struct process_event *process_event, struct sde_value before,
@@ -15,6 +23,8 @@ struct visitor {
     void (*mark)(void *user, const struct process_event *process_event, uint64_t crossings,
                  int64_t time);
     void (*stack)(void *user, const struct frame *frames, size_t depth, uint64_t weight);
+    /* Its time may be as much as the run's `lateness` before that of what came before it. */
+    void (*step)(void *user, struct step step, int64_t time);
     void *user;
 };
 

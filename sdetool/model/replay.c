@@ -235,6 +235,8 @@ rewind_run(struct run *run)
 {
     FOR_EACH(struct event, event, &run->events)
         event->marks = 0;
+    paths_free(&run->paths);
+    run->entries_without_path = run->entries_without_slice = 0;
     FOR_EACH(struct process, process, &run->processes) {
         if (process->stream.limit == UINT64_MAX)
             process->stream.limit = process->stream.offset;
@@ -242,6 +244,7 @@ rewind_run(struct run *run)
         process->pending = (struct record){0};
         process->process_events_defined = 0;
         process->time = 0;
+        list_clear(&process->paths, NULL);
         FOR_EACH(struct process_event, process_event, &process->process_events) {
             process_event->value = (struct sde_value){0};
             process_event->is_stale = process_event->is_inherited = false;

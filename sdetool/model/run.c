@@ -1,10 +1,12 @@
 #include "model/run.h"
 
+#include <ctype.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/nearest.h"
+#include "kinds/family.h"
 #include "util/memory.h"
 
 static const char no_text[] = ""; /* a run may have millions of events, which share it */
@@ -40,6 +42,28 @@ run_add_process_event(struct run *run, struct process *process, struct rank_even
     list_add(&rank_event->process_events, process_event);
     list_add(&process->process_events, process_event);
     return process_event;
+}
+
+static int
+compare_tids(const void *left, const void *right)
+{
+    return ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+struct lane *
+run_obtain_lane(struct run *run, struct process *process, uint64_t tid)
+{
+    struct lane **found = tfind(&tid, &process->threads_by_tid, compare_tids);
+
+    if (found)
+        return *found;
+
+    struct lane *lane = new_zeroed(1, sizeof *lane);
+
+    *lane = (struct lane){tid, process, .id = run->lanes.count};
+    must(tsearch(lane, &process->threads_by_tid, compare_tids));
+    list_add(&run->lanes, lane);
+    return lane;
 }
 
 void
@@ -87,7 +111,7 @@ run_obtain_event(struct run *run, const char *name)
         return event;
     event = new_zeroed(1, sizeof *event + length + 1);
     memcpy(event->name, name, length + 1);
-    event->unit = event->description = no_text;
+    event->unit = event->description = event->key = no_text;
     event->id = run->events.count;
     hash_table_add(&run->events_by_name, sdei_hash(name, length), event);
     list_add(&run->events, event);
@@ -224,13 +248,54 @@ run_nearest_name(const struct run *run, const char *name)
     return nearest.name;
 }
 
+static bool
+is_shared_member(const struct event *event)
+{
+    return !strcmp(event->name + strlen(event->family->name), "{" SDEI_SHARED_VALUE "}");
+}
+
+char *
+event_key_value(const struct event *member)
+{
+    if (is_shared_member(member))
+        return NULL;
+
+    const char *next = member->name + strlen(member->family->name) + 1;
+    char *value = new_zeroed(strlen(next), 1);
+
+    for (char *end = value; next[1]; next++) {
+        bool is_escape =
+            *next == '%' && isxdigit((unsigned char)next[1]) && isxdigit((unsigned char)next[2]);
+
+        *end++ = (char)(is_escape ? strtol((char[]){next[1], next[2], '\0'}, NULL, 16) : *next);
+        next += is_escape ? 2 : 0;
+    }
+    return value;
+}
+
+int
+event_compare_in_family(const void *left_item, const void *right_item)
+{
+    const struct event *left = left_item, *right = right_item;
+    const struct event *left_head = event_follows_family(left) ? left->family : left;
+    const struct event *right_head = event_follows_family(right) ? right->family : right;
+
+    if (left_head != right_head)
+        return ORDER(left_head->id, right_head->id);
+    if (left == left_head || right == right_head)
+        return (left != left_head) - (right != right_head);
+    return is_shared_member(left) != is_shared_member(right)
+               ? is_shared_member(left) - is_shared_member(right)
+               : strverscmp(left->name, right->name);
+}
+
 static int
 compare_orders(const void *left_item, const void *right_item)
 {
     const struct event *left = left_item, *right = right_item;
 
     return left->order != right->order ? ORDER(left->order, right->order)
-                                       : ORDER(left->id, right->id);
+                                       : event_compare_in_family(left, right);
 }
 
 struct list
@@ -302,6 +367,7 @@ free_event(void *item)
 
     free_text(event->unit);
     free_text(event->description);
+    free_text(event->key);
     list_clear(&event->modifiers, NULL);
     list_clear(&event->labels, free_label);
     list_clear(&event->rank_events, free_rank_event);
@@ -318,6 +384,8 @@ process_free(void *item)
     free(process->stream.path);
     list_clear(&process->process_events, NULL);
     list_clear(&process->modules, free);
+    list_clear(&process->paths, NULL);
+    tdestroy(process->threads_by_tid, keep);
     free(process);
 }
 
@@ -326,6 +394,8 @@ run_free(struct run *run)
 {
     sdei_table_forget(&run->events_by_name);
     free(run->incomplete);
+    paths_free(&run->paths);
+    list_clear(&run->lanes, free);
     list_clear(&run->events, free_event);
     list_clear(&run->processes, process_free);
     *run = (struct run){0};
@@ -340,7 +410,9 @@ event_kind(const struct event *event)
 const char *
 event_kind_name(const struct event *event)
 {
-    return event->kind == KIND_HARDWARE ? "hardware" : event_kind(event)->name;
+    return event->kind == KIND_HARDWARE ? "hardware"
+           : event->parent              ? "modifier"
+                                        : event_kind(event)->name;
 }
 
 const char *

@@ -7,6 +7,7 @@
 #include "base/table.h"
 #include "kinds/kind.h"
 #include "model/distribution.h"
+#include "model/paths.h"
 #include "model/stream.h"
 #include "protocol/format.h"
 #include "util/list.h"
@@ -26,13 +27,15 @@ struct event {
     size_t id;             /* its place in the run's list */
     uint64_t order;        /* 0 if it was only named, and not sampled */
     struct event *parent;
-    struct list modifiers;     /* of struct event */
-    struct list labels;        /* of struct label, by value */
-    struct list rank_events;   /* of struct rank_event, in the order of their processes */
-    void *rank_events_by_rank; /* all but the first */
+    const char *key;            /* of a family, and otherwise "" */
+    const struct event *family; /* of a member, or NULL */
+    struct list modifiers;      /* of struct event */
+    struct list labels;         /* of struct label, by value */
+    struct list rank_events;    /* of struct rank_event, in the order of their processes */
+    void *rank_events_by_rank;  /* all but the first */
 
     /* Over the whole run. */
-    bool was_real;
+    bool was_real, has_slices;
     uint64_t marks;
 
     char name[];
@@ -97,11 +100,21 @@ struct process {
     bool is_gone;      /* sdetool was following it, and has seen it end or lost sight of it */
     struct list process_events;    /* by index in the file */
     struct list modules;           /* paths by number; some are NULL */
+    struct list paths;             /* of regions, by number in the file */
+    void *threads_by_tid;          /* those that have slices */
     size_t process_events_defined; /* in this pass */
 
     /* The record with a time that is next. */
     struct record pending;
     int64_t time;
+};
+
+/* A thread that has slices. */
+struct lane {
+    uint64_t tid; /* first, as a search key */
+    const struct process *process;
+    size_t id;       /* its place in the run's list */
+    uint32_t number; /* from 1 within its rank; for an export to set */
 };
 
 struct run {
@@ -111,6 +124,10 @@ struct run {
     int64_t start, end; /* wall-clock times */
     char *incomplete;   /* why some counts are missing from all the totals, or NULL */
     bool is_doubtful;   /* its files may not be those of one whole run, so no total is final */
+    struct paths paths;
+    struct list lanes;
+    int64_t lateness; /* the most by which a step of a slice is earlier than its record */
+    uint64_t entries_without_path, entries_without_slice;
     uint32_t process_events_made;
     const struct snapshot *baseline; /* totals are measured from it, unless it is NULL */
 };
@@ -118,6 +135,8 @@ struct run {
 struct process *run_add_process(struct run *run);
 struct process_event *run_add_process_event(struct run *run, struct process *process,
                                             struct rank_event *rank_event);
+
+struct lane *run_obtain_lane(struct run *run, struct process *process, uint64_t tid);
 
 /* The first reason stands. */
 void run_mark_incomplete(struct run *run, const char *reason);
@@ -150,7 +169,8 @@ const char *event_label(const struct event *event, struct sde_value value);
 /* The name of a known event that is most like `name`, or NULL. */
 const char *run_nearest_name(const struct run *run, const char *name);
 
-/* The sampled events that are not modifiers, in the order in which they were asked for. */
+/* The sampled events that are not modifiers, in the order in which they were asked for. A
+ * family's members follow it. */
 struct list run_chosen_events(const struct run *run);
 
 /* The same, each followed by its sampled modifiers. */
@@ -164,6 +184,19 @@ void run_free(struct run *run);
 const char *event_kind_name(const struct event *event);
 const char *event_type_name(const struct event *event);
 const char *event_aggregation_name(const struct event *event);
+
+/* For a list of events: puts each family's members after it, in the order of their names. */
+int event_compare_in_family(const void *left, const void *right);
+
+/* A member's value of its family's key, which the caller frees; NULL for the shared member. */
+char *event_key_value(const struct event *member);
+
+/* Whether it is a member that was chosen together with its family. */
+static inline bool
+event_follows_family(const struct event *event)
+{
+    return event->family && event->family->order == event->order;
+}
 
 /* The event's row in the library's table of kinds. */
 const struct sdei_kind *event_kind(const struct event *event);

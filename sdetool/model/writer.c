@@ -91,8 +91,9 @@ end_record(struct writer *writer)
     put_little_endian(start + 1, (uint64_t)(record.end - record.next), RECORD_HEADER_SIZE - 1);
     buffer.record_start = buffer.length;
     buffer.is_in_sample = false;
-    if (writer->process && !(writer->to->stem && (record.type == RECORD_SAMPLE ||
-                                                  record.type == RECORD_DISTRIBUTION))) {
+    if (writer->process &&
+        !(writer->to->stem && (record.type == RECORD_SAMPLE || record.type == RECORD_STEPS ||
+                               record.type == RECORD_DISTRIBUTION))) {
         record_take_time(writer->to->run, writer->process, &record);
         record_apply(writer->to->run, writer->process, &record,
                      writer->to->visitor ? writer->to->visitor : &nobody);

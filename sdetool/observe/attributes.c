@@ -47,6 +47,21 @@ write_aggregation(struct writer *writer, struct sdei_scan *scan, uint64_t addres
 }
 
 static void
+write_family(struct writer *writer, struct sdei_scan *scan, uint64_t address, uint64_t index)
+{
+    char key[SDEI_MAX_KEY + 1];
+    const struct sdei_text_block *block = sdei_scan_read(scan, address, sizeof *block);
+
+    if (block)
+        arena_scan_text(scan, block->text, key, sizeof key);
+    if (!block || !arena_scan_is_sound(scan))
+        return;
+    writer_begin(writer, RECORD_FAMILY);
+    writer_put(index);
+    writer_put_text(key);
+}
+
+static void
 write_key(struct writer *writer, struct sdei_top_key key, uint64_t index)
 {
     writer_begin(writer, RECORD_KEY);
@@ -90,6 +105,8 @@ attributes_write(struct writer *writer, struct sdei_scan *scan, const struct lis
             write_label(writer, scan, address, index);
         else if (type == SDEI_BLOCK_AGGREGATION)
             write_aggregation(writer, scan, address, index);
+        else if (type == SDEI_BLOCK_KEY)
+            write_family(writer, scan, address, index);
         else if (type == SDEI_BLOCK_TOP_COUNTS)
             write_top_counts(writer, scan, address, block->size, index);
     }
@@ -112,4 +129,14 @@ attributes_distribution(struct sdei_scan *scan, const struct sdei_metric *metric
         *distribution = distribution_of_octaves(&octaves);
     list_clear(&octaves, NULL);
     return has_any;
+}
+
+uint64_t
+attributes_owner(struct sdei_scan *scan, const struct sdei_metric *metric)
+{
+    uint64_t next = atomic_load(&metric->attributes);
+    const struct sdei_text_block *owner =
+        sdei_scan_next(scan, &next, SDEI_BLOCK_OWNER, sizeof *owner);
+
+    return owner ? (uint64_t)owner->number : 0;
 }

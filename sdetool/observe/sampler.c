@@ -82,6 +82,7 @@ sampler_close(struct sampler *sampler)
     if (sampler->writer.process)
         sampler->writer.process->is_gone = sampler->life == ARENA_DEAD || sampler->arena->trouble;
     extras_free(&sampler->extras);
+    regions_free(&sampler->regions);
     tracks_free(&sampler->tracks);
     writer_free(&sampler->writer);
     arena_close(sampler->arena);
@@ -203,6 +204,8 @@ sampler_sample(struct sampler *sampler, enum sample_depth depth)
     tracks_discover(tracks, &scan, arena->header);
     if (arena->is_writable)
         extras_write(&sampler->extras, tracks, &scan, arena->header, depth == SAMPLE_LAST);
+    if (arena->is_writable && tracks->choice->has_regions)
+        regions_write(&sampler->regions, tracks, &scan, arena->header, depth == SAMPLE_LAST);
     if (depth >= SAMPLE_VARIABLES)
         variables_sample(&tracks->variables, &scan,
                          sampler->life != ARENA_DEAD && !arena->is_foreign);

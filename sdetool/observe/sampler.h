@@ -4,9 +4,10 @@
 
 #include "observe/arena_file.h"
 #include "observe/extras.h"
+#include "observe/regions.h"
 
 enum sample_depth {
-    SAMPLE_MARKS,       /* only empties the rings of marks */
+    SAMPLE_MARKS,       /* only empties the rings of marks and slices */
     SAMPLE_VARIABLES,   /* also reads the variables, in case the process is killed */
     SAMPLE_DEFINITIONS, /* also writes the events' definitions */
     SAMPLE_VALUES,
@@ -22,6 +23,7 @@ struct sampler {
     struct writer writer;
     struct tracks tracks;
     struct extras extras;
+    struct regions regions;
     char host[sizeof((struct sdei_header *)NULL)->host + 1];
 };
 

@@ -27,7 +27,7 @@ struct track {
     bool needs_items : 1;  /* a figure that an empty collection does not have, such as its median */
 };
 
-/* The track of a kind that has modifiers. */
+/* The track of a kind that has modifiers, or owns members. */
 struct parent_track {
     struct track track;
     struct distribution written;
@@ -67,16 +67,37 @@ give_index(struct tracks *tracks, struct track *track)
     list_add(&tracks->by_index, track);
 }
 
+static struct track *
+track_of(const struct tracks *tracks, uint64_t metric)
+{
+    return sdei_table_find(&tracks->by_metric, sdei_hash_word(metric), is_of_metric, &metric);
+}
+
+/* A member is chosen by its own name or by its family's. The family is at least named. */
+static void
+follow_family(struct tracks *tracks, struct track *track, struct track *family)
+{
+    track->parent = family;
+    if (family->order && (!track->order || family->order < track->order))
+        track->order = family->order;
+    if (track->order)
+        give_index(tracks, family);
+}
+
 /* A modifier is chosen by its own name or by its parent's, and brings its parent with it. */
 static void
 follow_parent(struct tracks *tracks, struct sdei_scan *scan, struct track *track, uint64_t address,
               char *name)
 {
-    struct track *parent = sdei_table_find(&tracks->parents_by_metric, sdei_hash_word(address),
-                                           is_of_metric, &address);
-    const struct sdei_metric *metric = parent ? sdei_scan_metric(scan, address) : NULL;
+    struct track *parent = track_of(tracks, address);
+    const struct sdei_metric *metric =
+        parent && parent->is_parent ? sdei_scan_metric(scan, address) : NULL;
     char *suffix = strrchr(name, ':');
 
+    if (metric && sdei_kind_at(metric->kind)->owns_members) {
+        follow_family(tracks, track, parent);
+        return;
+    }
     if (!metric || !suffix)
         return;
 
@@ -109,25 +130,30 @@ add_track(struct tracks *tracks, struct sdei_scan *scan, uint64_t address)
 
     const char *name = name_of(scan, metric);
     uint32_t state = atomic_load(&metric->state);
-    bool is_parent = sdei_kind_at(metric->kind)->modifiers;
+    const struct sdei_kind *kind = sdei_kind_at(metric->kind);
+    bool is_parent = kind->modifiers || kind->owns_members;
     struct track *track = new_zeroed(1, is_parent ? sizeof(struct parent_track) : sizeof *track);
 
     *track = (struct track){
         .metric = address, .order = order_of(tracks->choice, name), .is_parent = is_parent};
     if (state & SDEI_METRIC_MODIFIER)
         follow_parent(tracks, scan, track, atomic_load(&metric->link), name_buffer);
-    if (track->order || (tracks->choice->defines_all && pattern_matches("*", name)))
+    else if (state & SDEI_METRIC_OWNED)
+        follow_parent(tracks, scan, track, attributes_owner(scan, metric), name_buffer);
+    if (track->order || (tracks->choice->defines_all && pattern_matches("*", name)) ||
+        (tracks->choice->has_regions && kind->has_entries))
         give_index(tracks, track);
     if (metric->form == SDEI_FORM_VARIABLE)
         variables_add(&tracks->variables, address, track->order);
-    tracks->variables.reads_all |= metric->form == SDEI_FORM_GROUP && track->order;
+    tracks->variables.reads_all |=
+        metric->form == SDEI_FORM_GROUP && !kind->owns_members && track->order;
     tracks->has_news |= track->has_index && !(state & SDEI_METRIC_INHERITED);
-    if (track->is_parent) {
+    if (track->is_parent || (track->has_index && tracks->choice->has_regions))
+        hash_table_add(&tracks->by_metric, sdei_hash_word(address), track);
+    if (track->is_parent)
         list_add(&tracks->parents, track);
-        hash_table_add(&tracks->parents_by_metric, sdei_hash_word(address), track);
-    } else if (!track->has_index) {
+    else if (!track->has_index)
         free(track);
-    }
 }
 
 void
@@ -432,6 +458,26 @@ tracks_find(struct tracks *tracks, struct sdei_scan *scan, const char *name, uin
     return false;
 }
 
+/* The metric may be newer than the last look. */
+bool
+tracks_find_metric(struct tracks *tracks, struct sdei_scan *scan, uint64_t metric, uint64_t *index)
+{
+    const struct track *track = track_of(tracks, metric);
+
+    if (!track) {
+        tracks_discover(tracks, scan, ((const struct arena *)scan->user)->header);
+        track = track_of(tracks, metric);
+    }
+    if (!track || !track->has_index)
+        return false;
+    if (track->index >= tracks->defined) {
+        tracks->has_news = true;
+        tracks_define(tracks, scan);
+    }
+    *index = track->index;
+    return !scan->is_damaged;
+}
+
 static void
 free_parent(void *parent)
 {
@@ -446,7 +492,7 @@ tracks_free(struct tracks *tracks)
         if (!track->is_parent)
             free(track);
     list_clear(&tracks->by_index, NULL);
-    sdei_table_forget(&tracks->parents_by_metric);
+    sdei_table_forget(&tracks->by_metric);
     list_clear(&tracks->parents, free_parent);
     holdings_free(&tracks->holdings);
     variables_free(&tracks->variables);

@@ -15,6 +15,7 @@ struct choice {
     bool defines_all;            /* the others are named too, though not sampled */
     bool splits_by_thread;
     bool skips_callbacks; /* the agent does not call them */
+    bool has_regions;     /* they are all named, for the paths and slices */
 };
 
 /* Set the first three fields, and zero the rest. */
@@ -26,11 +27,12 @@ struct tracks {
     struct holdings holdings;
 
     struct list by_index;
-    size_t defined;      /* how many of those the records have */
-    struct list parents; /* the tracks of kinds that have modifiers, even if not named */
-    struct sdei_table parents_by_metric;
-    uint64_t newest_metric; /* at the last look */
-    bool has_news;          /* it is more than a child that has changed nothing it inherited */
+    size_t defined; /* how many of those the records have */
+    struct list
+        parents; /* the tracks of kinds that have modifiers or own members, even if not named */
+    struct sdei_table by_metric; /* those; and with `has_regions`, all that are named */
+    uint64_t newest_metric;      /* at the last look */
+    bool has_news;               /* it is more than a child that has changed nothing it inherited */
 };
 
 /* Looks for new metrics, and writes nothing. */
@@ -46,5 +48,9 @@ void tracks_sample(struct tracks *tracks, struct sdei_scan *scan, bool is_last);
 
 /* Finds the event of this name, and defines it. Returns false if it has no track. */
 bool tracks_find(struct tracks *tracks, struct sdei_scan *scan, const char *name, uint64_t *index);
+
+/* The same for an event by its metric. The choice must have `has_regions`. */
+bool tracks_find_metric(struct tracks *tracks, struct sdei_scan *scan, uint64_t metric,
+                        uint64_t *index);
 
 void tracks_free(struct tracks *tracks);

@@ -44,6 +44,11 @@ enum record_type {
     RECORD_AGGREGATION,
     RECORD_KEY,
     RECORD_SPAN,
+    RECORD_FAMILY,
+    RECORD_PATH,
+    RECORD_GAIN,
+    RECORD_STEPS,
+    RECORD_UNTRACED,
 };
 
 /* Kinds are those of enum sde_kind, and this one. */
@@ -55,7 +60,8 @@ static inline bool
 record_has_time(unsigned type)
 {
     return type == RECORD_SAMPLE || type == RECORD_MARK || type == RECORD_END ||
-           type == RECORD_DISTRIBUTION || type == RECORD_DETACH || type == RECORD_RESET;
+           type == RECORD_DISTRIBUTION || type == RECORD_DETACH || type == RECORD_RESET ||
+           type == RECORD_STEPS;
 }
 
 static inline uint64_t

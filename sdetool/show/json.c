@@ -10,12 +10,23 @@
 json_t *
 json_of_event(const struct event *event)
 {
-    return must(json_pack("{so ss so ss ss sb so ss*}", "name", text_json(event->name), "kind",
-                          event_kind_name(event), "description", text_json(event->description),
-                          "type", event_type_name(event), "mode",
-                          event_is_instant(event) ? "instant" : "delta", "writable",
-                          event->mode & PAPI_SDE_RW, "unit", text_json(event->unit), "aggregation",
-                          event->has_aggregation ? event_aggregation_name(event) : NULL));
+    json_t *object = must(
+        json_pack("{so ss so ss ss sb so ss*}", "name", text_json(event->name), "kind",
+                  event_kind_name(event), "description", text_json(event->description), "type",
+                  event_type_name(event), "mode", event_is_instant(event) ? "instant" : "delta",
+                  "writable", event->mode & PAPI_SDE_RW, "unit", text_json(event->unit),
+                  "aggregation", event->has_aggregation ? event_aggregation_name(event) : NULL));
+
+    if (event_kind(event)->owns_members)
+        json_object_set_new(object, "key", text_json(event->key));
+    if (event->family) {
+        char *value = event_key_value(event);
+
+        json_object_set_new(object, "family", text_json(event->family->name));
+        json_object_set_new(object, "key_value", value ? text_json(value) : json_null());
+        free(value);
+    }
+    return object;
 }
 
 static void
@@ -143,9 +154,14 @@ json_page_add(struct json_page *page, json_t *event)
 }
 
 void
-json_page_end(struct json_page *page, json_t *time)
+json_page_end_events(const struct json_page *page)
 {
     fputs(page->is_on_one_line || !page->events ? "]" : "\n  ]", page->output);
+}
+
+void
+json_page_end(const struct json_page *page, json_t *time)
+{
     if (time) {
         fputs(", \"time\": ", page->output);
         json_dumpf(time, page->output, JSON_ENCODE_ANY);

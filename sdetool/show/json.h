@@ -24,7 +24,9 @@ struct json_page {
     size_t events;
 };
 
-/* These free what they are given. `time` may be NULL. */
+/* These free what they are given. `time` may be NULL. More members of the object may be printed
+ * between the last two. */
 void json_page_begin(struct json_page *page, FILE *output, bool on_one_line);
 void json_page_add(struct json_page *page, json_t *event);
-void json_page_end(struct json_page *page, json_t *time);
+void json_page_end_events(const struct json_page *page);
+void json_page_end(const struct json_page *page, json_t *time);

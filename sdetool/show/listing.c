@@ -25,14 +25,15 @@ is_available(const struct event *event, const bool *can_add)
 static void
 print_event(const struct event *event, const bool *can_add, FILE *output)
 {
-    size_t indent = event->parent ? INDENT : 0;
+    size_t indent = event->parent || event->family ? INDENT : 0;
     char *name = text_printable(event->name + (event->parent ? strlen(event->parent->name) : 0));
     char *unit = text_printable(event->unit);
+    char *key = text_printable(event->key);
     bool is_numeric = event->type != SDE_TYPE_NONE;
 
-    fprintf(output, "%*s%s  [%s%s%s, %s%s%s%s]%s\n", (int)indent, "", name, event_kind_name(event),
-            is_numeric ? ", " : "", is_numeric ? event_type_name(event) : "",
-            event_is_instant(event) ? "instant" : "delta",
+    fprintf(output, "%*s%s  [%s%s%s%s%s, %s%s%s%s]%s\n", (int)indent, "", name,
+            event_kind_name(event), *key ? " by " : "", key, is_numeric ? ", " : "",
+            is_numeric ? event_type_name(event) : "", event_is_instant(event) ? "instant" : "delta",
             event->mode & PAPI_SDE_RW ? ", writable" : "", *unit ? ", in " : "", unit,
             can_add && !is_available(event, can_add) ? "  unavailable" : "");
     text_print_wrapped(output, event->description, indent + INDENT);
@@ -44,6 +45,7 @@ print_event(const struct event *event, const bool *can_add, FILE *output)
     }
     FOR_EACH(const struct event, modifier, &event->modifiers)
         print_event(modifier, can_add, output);
+    free(key);
     free(unit);
     free(name);
 }
@@ -88,5 +90,6 @@ listing_print_json(const struct list *events, const bool *can_add, FILE *output)
     json_page_begin(&page, output, false);
     FOR_EACH(const struct event, event, events)
         json_page_add(&page, json_of_listed(event, can_add));
+    json_page_end_events(&page);
     json_page_end(&page, NULL);
 }

@@ -117,6 +117,21 @@ notes_of_label(struct extent extent, struct total total)
     return must(text);
 }
 
+/* A member's value is given only if its name does not show it plainly. */
+static void
+print_key(const struct event *event, FILE *stream)
+{
+    char *value = event->family ? event_key_value(event) : NULL;
+
+    if (event_kind(event)->owns_members && *event->key)
+        fprintf(stream, "  by %s", event->key);
+    if (event->family && !value)
+        fputs("  all other values", stream);
+    else if (value && strchr(event->name + strlen(event->family->name), '%'))
+        fprintf(stream, "  %s \"%s\"", event->family->key, value);
+    free(value);
+}
+
 static void
 print_doubt(const struct event *event, struct total total, FILE *stream)
 {
@@ -152,6 +167,7 @@ notes_of(struct extent extent, struct total total)
     }
     if (event_kind(event)->items)
         fprintf(stream, "  %s", event_kind(event)->items);
+    print_key(event, stream);
     if (top && top->distinct)
         print_top(top, stream);
     if (top && top->distinct && total.has_partial_top)

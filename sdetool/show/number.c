@@ -44,3 +44,19 @@ value_json(struct sde_value value)
     return value.type == SDE_TYPE_REAL && isfinite(value.real) ? json_real(value.real)
                                                                : json_null();
 }
+
+struct number_text
+duration_text(uint64_t nanoseconds)
+{
+    struct number_text number;
+    double time = (double)nanoseconds;
+
+    snprintf(number.text, sizeof number.text, "%.3f %s",
+             time / (time < 1e6   ? 1e3
+                     : time < 1e9 ? 1e6
+                                  : 1e9),
+             time < 1e6   ? "us"
+             : time < 1e9 ? "ms"
+                          : " s");
+    return number;
+}

@@ -24,11 +24,11 @@ static const struct {
     const char *name, *suffix;
 } types[] = {{"counter", "_total"}, {"gauge", ""}, {"histogram", "_distribution"}};
 
-/* Events whose names clean to the same text share a family, and differ in their labels. */
-struct member {
+/* Events whose names clean to the same text share a metric, and differ in their labels. */
+struct series {
     const struct event *event;
     enum type type;
-    char *family;
+    char *metric;
     char *label; /* the text that names the event among its labels */
 };
 
@@ -46,27 +46,55 @@ escaped(const char *text, const char *special)
     return result;
 }
 
-/* A label must be UTF-8. Any other name is written with \xNN, and says so, since another event may
- * really have that name. */
-static char *
-label_of(const char *name)
+static bool
+is_utf8(const char *text)
 {
-    char *valid = text_valid(name, ""), *distinct = text_valid(name, "\\");
-    bool is_valid = !strcmp(valid, name);
-    char *value = escaped(is_valid ? valid : distinct, "\\\"\n");
-    char *label = new_text("event=\"%s\"%s", value, is_valid ? "" : ",escaped=\"true\"");
+    char *valid = text_valid(text, "");
+    bool is_same = !strcmp(valid, text);
 
-    free(value);
-    free(distinct);
     free(valid);
-    return label;
+    return is_same;
+}
+
+static char *
+label_value(const char *text, bool escapes_bytes)
+{
+    char *valid = text_valid(text, escapes_bytes ? "\\" : ""), *value = escaped(valid, "\\\"\n");
+
+    free(valid);
+    return value;
+}
+
+/* A member is its family's event, with the key as another label. A label must be UTF-8. Any other
+ * text is written with \xNN, and says so, since another event may really have that text. The
+ * shared member says what it is for the same reason. */
+static char *
+labels_of(const struct event *event)
+{
+    const struct event *family = event->family;
+    char *plain = family ? event_key_value(event) : NULL;
+    bool is_valid = is_utf8(event->name);
+    char *name = label_value(family ? family->name : event->name, !is_valid);
+    char *key = family ? prometheus_label_name(family->key) : NULL;
+    char *value = label_value(plain ? plain : "...", !is_valid);
+    char *pair =
+        family ? new_text(",%s=\"%s\"%s", key, value, plain ? "" : ",shared=\"true\"") : NULL;
+    char *labels =
+        new_text("event=\"%s\"%s%s", name, pair ? pair : "", is_valid ? "" : ",escaped=\"true\"");
+
+    free(pair);
+    free(value);
+    free(key);
+    free(name);
+    free(plain);
+    return labels;
 }
 
 static int
-compare_families(const void *left_item, const void *right_item)
+compare_metrics(const void *left_item, const void *right_item)
 {
-    const struct member *left = left_item, *right = right_item;
-    int order = strcmp(left->family, right->family);
+    const struct series *left = left_item, *right = right_item;
+    int order = strcmp(left->metric, right->metric);
 
     return order ? order : ORDER(left->event->id, right->event->id);
 }
@@ -77,58 +105,61 @@ is_histogram(const struct event *event)
     return event && event_kind(event)->form == SDEI_FORM_BINS;
 }
 
-/* A histogram's figures are in its buckets, and a recorder's own series is its count. */
+/* A histogram's figures are in its buckets, and a recorder's own series is its count. A query
+ * that adds up a family's members must not find their sum among them. */
 static struct list
-members_of(const struct run *run, uint64_t patterns)
+series_of(const struct run *run, uint64_t patterns)
 {
-    struct list events = run_chosen_by_first(run, patterns), members = {0};
+    struct list events = run_chosen_by_first(run, patterns), all = {0};
 
     FOR_EACH(const struct event, event, &events) {
-        if (is_histogram(event->parent) || event->is_count)
+        if (is_histogram(event->parent) || event->is_count || event_kind(event)->owns_members)
             continue;
 
-        struct member *member = new_zeroed(1, sizeof *member);
+        struct series *series = new_zeroed(1, sizeof *series);
         enum type type = is_histogram(event)                                         ? HISTOGRAM
                          : event_is_instant(event) || event->merge != SDEI_MERGE_SUM ? GAUGE
                                                                                      : COUNTER;
 
-        *member = (struct member){event, type, prometheus_name(event->name, types[type].suffix),
-                                  label_of(event->name)};
-        list_add(&members, member);
+        *series = (struct series){
+            event, type,
+            prometheus_name((event->family ? event->family : event)->name, types[type].suffix),
+            labels_of(event)};
+        list_add(&all, series);
     }
-    list_sort(&members, compare_families);
+    list_sort(&all, compare_metrics);
     list_clear(&events, NULL);
-    return members;
+    return all;
 }
 
 static void
-print_heading(const struct member *member, FILE *output)
+print_heading(const struct series *series, FILE *output)
 {
-    const struct event *event = member->event;
+    const struct event *event = series->event->family ? series->event->family : series->event;
     bool has_words = event->description[strspn(event->description, " \t\r\n")];
     char *text = new_text("%s%s%s%s", has_words ? event->description : "The event ",
                           has_words ? "" : event->name, *event->unit ? " Unit: " : "", event->unit);
     char *valid = text_valid(text, "\r"), *help = escaped(valid, "\\\n");
 
-    fprintf(output, "# HELP %s %s\n# TYPE %s %s\n", member->family, help, member->family,
-            types[member->type].name);
+    fprintf(output, "# HELP %s %s\n# TYPE %s %s\n", series->metric, help, series->metric,
+            types[series->type].name);
     free(help);
     free(valid);
     free(text);
 }
 
 static void
-begin_series(const struct member *member, const char *suffix, const struct rank_event *rank_event,
+begin_series(const struct series *series, const char *suffix, const struct rank_event *rank_event,
              FILE *output)
 {
-    fprintf(output, "%s%s{%s,rank=\"%" PRIu32 "\"", member->family, suffix, member->label,
+    fprintf(output, "%s%s{%s,rank=\"%" PRIu32 "\"", series->metric, suffix, series->label,
             rank_event->rank);
 }
 
 /* The edges are real ones of our buckets, so the counts are exact. All ranks get the same: from the
  * last one below all the values, to the first that has them all. */
 static void
-print_histogram(const struct member *member, const struct rank_event *rank_event,
+print_histogram(const struct series *series, const struct rank_event *rank_event,
                 const struct distribution *everything, FILE *output)
 {
     struct distribution own;
@@ -151,15 +182,15 @@ print_histogram(const struct member *member, const struct rank_event *rank_event
             count += own.buckets[next].count;
         if (sdei_bucket_top(bucket) == printed) /* the lowest buckets hold no whole number */
             continue;
-        begin_series(member, "_bucket", rank_event, output);
+        begin_series(series, "_bucket", rank_event, output);
         fprintf(output, ",le=\"%" PRIu64 "\"} %" PRIu64 "\n", printed = sdei_bucket_top(bucket),
                 count);
     }
-    begin_series(member, "_bucket", rank_event, output);
+    begin_series(series, "_bucket", rank_event, output);
     fprintf(output, ",le=\"+Inf\"} %" PRIu64 "\n", distribution_count(&own));
-    begin_series(member, "_sum", rank_event, output);
+    begin_series(series, "_sum", rank_event, output);
     fprintf(output, "} %.0Lf\n", distribution_sum(&own));
-    begin_series(member, "_count", rank_event, output);
+    begin_series(series, "_count", rank_event, output);
     fprintf(output, "} %" PRIu64 "\n", distribution_count(&own));
     distribution_free(&own);
 }
@@ -176,18 +207,18 @@ print_number(struct sde_value value, FILE *output)
 /* A series has no way to say that its value is in doubt. So one that is stale is left out, and
  * `doubts` gets a line for it, as for any other doubt. */
 static void
-print_member(const struct member *member, FILE *output, FILE *doubts)
+print_series(const struct series *series, FILE *output, FILE *doubts)
 {
     struct distribution everything = {0};
 
-    if (member->type == HISTOGRAM)
-        total_distribution(extent_of_event(member->event), &everything);
-    FOR_EACH(const struct rank_event, rank_event, &member->event->rank_events) {
+    if (series->type == HISTOGRAM)
+        total_distribution(extent_of_event(series->event), &everything);
+    FOR_EACH(const struct rank_event, rank_event, &series->event->rank_events) {
         struct total total = total_at_present(extent_of_rank_event(rank_event));
         bool has_value = total.value.type != SDE_TYPE_NONE;
 
         const char *reason = total.is_mixed ? "states differ"
-                             : !has_value && (total.is_stale || !member->event->parent)
+                             : !has_value && (total.is_stale || !series->event->parent)
                                  ? "unavailable"
                              : total.is_stale    ? "stale"
                              : total.is_estimate ? "estimate"
@@ -196,13 +227,13 @@ print_member(const struct member *member, FILE *output, FILE *doubts)
 
         if (reason)
             fprintf(doubts, "sdetool_doubtful{%s,rank=\"%" PRIu32 "\",reason=\"%s\"} 1\n",
-                    member->label, rank_event->rank, reason);
+                    series->label, rank_event->rank, reason);
         if (total.is_stale || !has_value)
             continue;
-        if (member->type == HISTOGRAM) {
-            print_histogram(member, rank_event, &everything, output);
+        if (series->type == HISTOGRAM) {
+            print_histogram(series, rank_event, &everything, output);
         } else {
-            begin_series(member, "", rank_event, output);
+            begin_series(series, "", rank_event, output);
             print_number(total.value, output);
         }
     }
@@ -210,27 +241,27 @@ print_member(const struct member *member, FILE *output, FILE *doubts)
 }
 
 static void
-free_member(void *item)
+free_series(void *item)
 {
-    free(((struct member *)item)->family);
-    free(((struct member *)item)->label);
+    free(((struct series *)item)->metric);
+    free(((struct series *)item)->label);
     free(item);
 }
 
 void
 prometheus_print(const struct run *run, uint64_t patterns, FILE *output)
 {
-    struct list members = members_of(run, patterns);
-    const char *family = "";
+    struct list all = series_of(run, patterns);
+    const char *metric = "";
     char *doubt_text;
     size_t doubt_size;
     FILE *doubts = must(open_memstream(&doubt_text, &doubt_size));
 
-    FOR_EACH(const struct member, member, &members) {
-        if (strcmp(member->family, family) != 0)
-            print_heading(member, output);
-        family = member->family;
-        print_member(member, output, doubts);
+    FOR_EACH(const struct series, series, &all) {
+        if (strcmp(series->metric, metric) != 0)
+            print_heading(series, output);
+        metric = series->metric;
+        print_series(series, output, doubts);
     }
     fclose(doubts);
     if (doubt_size)
@@ -243,5 +274,5 @@ prometheus_print(const struct run *run, uint64_t patterns, FILE *output)
             "# TYPE sdetool_incomplete gauge\nsdetool_incomplete %d\n",
             run->incomplete != NULL);
     free(doubt_text);
-    list_clear(&members, free_member);
+    list_clear(&all, free_series);
 }

@@ -46,13 +46,11 @@ is_objectionable(const char *word)
     return false;
 }
 
-/* A word that Prometheus objects to is joined to the one before it: wait_ms becomes waitms. */
-char *
-prometheus_name(const char *name, const char *suffix)
+/* A copy in lower case, with an underscore for all but letters and digits. */
+static char *
+cleaned(const char *text)
 {
-    char *words = must(strdup(name)), *rest = words;
-    char *result = new_zeroed(1, sizeof "sde_event_value_" + strlen(name) + strlen(suffix));
-    char *start = stpcpy(result, "sde"), *end = start;
+    char *words = must(strdup(text));
 
     for (char *each = words; *each; each++) {
         if (*each >= 'A' && *each <= 'Z')
@@ -60,6 +58,29 @@ prometheus_name(const char *name, const char *suffix)
         if (!strchr(ALPHANUMERIC, *each))
             *each = '_';
     }
+    return words;
+}
+
+char *
+prometheus_label_name(const char *key)
+{
+    static const char taken[] = " event rank escaped shared reason le quantile job instance ";
+    char *words = cleaned(key);
+    bool is_free = *words >= 'a' && !is_in(taken, words, strlen(words));
+    char *name = new_text("%s%s", is_free ? "" : "key_", words);
+
+    free(words);
+    return name;
+}
+
+/* A word that Prometheus objects to is joined to the one before it: wait_ms becomes waitms. */
+char *
+prometheus_name(const char *name, const char *suffix)
+{
+    char *words = cleaned(name), *rest = words;
+    char *result = new_zeroed(1, sizeof "sde_event_value_" + strlen(name) + strlen(suffix));
+    char *start = stpcpy(result, "sde"), *end = start;
+
     for (const char *word; (word = strtok_r(rest, "_", &rest));) {
         end = stpcpy(stpcpy(end, "_"), word);
         for (char *joint; is_objectionable((joint = strrchr(result, '_')) + 1); end--) {

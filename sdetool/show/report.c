@@ -6,6 +6,7 @@
 #include "show/json.h"
 #include "show/notes.h"
 #include "show/number.h"
+#include "show/regions.h"
 #include "show/table.h"
 #include "show/totals.h"
 
@@ -82,7 +83,7 @@ json_of_ranks(const struct event *event)
 
 /* One event at a time: a tree of them all would take far more memory than the run. */
 void
-report_print_json(const struct run *run, int64_t from, int64_t to, FILE *output)
+report_print_json(const struct run *run, int64_t from, int64_t to, bool has_regions, FILE *output)
 {
     struct list events = run_chosen_events(run);
     uint64_t missing = run_count_missing_ranks(run);
@@ -97,7 +98,10 @@ report_print_json(const struct run *run, int64_t from, int64_t to, FILE *output)
         fputs(event_index ? "," : " ", output);
         json_print(json_of_ranks(event), output);
     }
-    fputs("]}\n", output);
+    fputc(']', output);
+    if (has_regions)
+        regions_print_json(run, UINT64_MAX, "\n", output);
+    fputs("}\n", output);
     list_clear(&events, NULL);
 }
 
@@ -109,7 +113,7 @@ add_row(struct table *table, const struct event *event, const struct sparkline *
     char *course = sparkline_text(sparkline, event),
          *notes = notes_of(extent_of_event(event), total);
 
-    table_add(table, "%s", event->name);
+    table_add(table, "%s%s", totals_indent(event), event->name);
     table_add(table, "%s", value_readable(total.value).text);
     table_add(table, "%s", value_readable(spread.minimum).text);
     table_add(table, "%s", value_readable(spread.mean).text);

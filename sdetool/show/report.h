@@ -6,6 +6,7 @@
 #include "show/sparkline.h"
 
 /* Both take the times, from the run's start, that its totals lie between. */
-void report_print_json(const struct run *run, int64_t from, int64_t to, FILE *output);
+void report_print_json(const struct run *run, int64_t from, int64_t to, bool has_regions,
+                       FILE *output);
 void report_print_table(const struct run *run, int64_t from, int64_t to,
                         const struct sparkline *sparklines, FILE *output);

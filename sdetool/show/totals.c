@@ -8,6 +8,7 @@
 #include "show/notes.h"
 #include "show/number.h"
 #include "show/prometheus.h"
+#include "show/regions.h"
 #include "show/table.h"
 #include "util/memory.h"
 #include "util/text.h"
@@ -64,7 +65,7 @@ add_table_rows(struct page *page, const struct entry *entry)
     char *notes = notes_of(extent_of_event(entry->event), entry->total);
 
     begin_table_row(page, entry->total.value, totals_unit(entry->event));
-    table_add(&page->table, "%s", entry->event->name);
+    table_add(&page->table, "%s%s", totals_indent(entry->event), entry->event->name);
     if (threads->imbalance > 0)
         table_add(&page->table, "%s%simbalance %.2f", notes, *notes ? "  " : "",
                   threads->imbalance);
@@ -168,6 +169,12 @@ totals_has_row(const struct event *event)
 }
 
 const char *
+totals_indent(const struct event *event)
+{
+    return event_follows_family(event) ? "  " : "";
+}
+
+const char *
 totals_unit(const struct event *event)
 {
     if (event_kind(event)->modifiers) /* its row shows a count, and the unit is theirs */
@@ -180,6 +187,7 @@ print_page(struct totals_printer *printer, const struct run *run, double seconds
 {
     struct page page = {printer, seconds, .table.alignment = seconds < 0 ? "rlll" : "rrlll"};
     struct list events = run_chosen_by_first(run, printer->last_order);
+    bool has_regions = printer->has_regions && seconds < 0;
 
     if (printer->format == TOTALS_CSV && !printer->has_printed)
         fprintf(printer->output, "%sevent,kind,value,unit,final,label%s\n",
@@ -193,9 +201,16 @@ print_page(struct totals_printer *printer, const struct run *run, double seconds
         add_event(&page, event);
     if (page.unfinished)
         json_page_add(&page.json, page.unfinished);
-    if (printer->format == TOTALS_JSON)
+    if (printer->format == TOTALS_JSON) {
+        json_page_end_events(&page.json);
+        if (has_regions)
+            regions_print_json(run, printer->last_order, printer->has_intervals ? " " : "\n  ",
+                               printer->output);
         json_page_end(&page.json, seconds >= 0 ? json_real(seconds) : NULL);
+    }
     table_print(&page.table, printer->output);
+    if (printer->format == TOTALS_TABLE && has_regions)
+        regions_print_table(run, printer->last_order, printer->output);
     fflush(printer->output);
     printer->has_printed = true;
     list_clear(&events, NULL);

@@ -13,7 +13,7 @@ enum totals_format {
 struct totals_printer {
     FILE *output;
     enum totals_format format;
-    bool has_intervals, has_threads;
+    bool has_intervals, has_threads, has_regions;
     uint64_t last_order; /* events that later patterns chose are there only for gates */
 
     bool has_printed;
@@ -26,6 +26,8 @@ void totals_print_interval(struct totals_printer *printer, const struct run *run
 /* Also frees what the printer holds. */
 void totals_print(struct totals_printer *printer, const struct run *run);
 
-/* For a table: whether the event is worth a row, and the unit of the number in it. */
+/* For a table: whether the event is worth a row, what goes before its name, and the unit of the
+ * number in it. */
 bool totals_has_row(const struct event *event);
+const char *totals_indent(const struct event *event);
 const char *totals_unit(const struct event *event);

@@ -1,0 +1,13 @@
+/* The tree of regions, as `--by-region` prints it. Both take the number of the user's own patterns,
+ * and show the gains of the counters that those chose. */
+#pragma once
+
+#include <stdio.h>
+
+#include "model/run.h"
+
+void regions_print_table(const struct run *run, uint64_t patterns, FILE *output);
+
+/* Prints the members of an object that describe the tree, each after a comma and `separator`. */
+void regions_print_json(const struct run *run, uint64_t patterns, const char *separator,
+                        FILE *output);
