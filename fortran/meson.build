@@ -1,11 +1,13 @@
 fortran_module = 'papi_sde_fortran_wrappers'
 fortran_source = files(fortran_module + '.f90')
+fortran_typed_source = files('papi_sde_fortran_typed.f90')
 
 # Meson leaves the compiled module in the library's private folder.
 copy_fortran_module = ['cp', '@INPUT@.p/' + fortran_module + '.mod', '@OUTPUT@']
 
 # Apart from libsde, which must not depend on a Fortran run time.
-libsde_fortran = static_library('sde_fortran', fortran_source, pic: true, install: true)
+libsde_fortran = static_library('sde_fortran', fortran_source, fortran_typed_source, pic: true,
+                                install: true)
 sde_fortran_dep = declare_dependency(link_with: libsde_fortran, dependencies: sde_dep)
 
 custom_target(
@@ -21,8 +23,8 @@ custom_target(
 install_symlink(fortran_module + '.mod', pointing_to: '..' / fortran_module + '.mod',
                 install_dir: get_option('includedir') / 'sde-fortran')
 
-# A compiled module suits one compiler only; users of another build it from this.
-install_headers(fortran_source)
+# A compiled module suits one compiler only; users of another build it from these.
+install_headers(fortran_source, fortran_typed_source)
 
 if has_fortran_papi
   subdir('papi')

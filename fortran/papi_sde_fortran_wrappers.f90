@@ -1,5 +1,6 @@
 ! PAPI's producer API for Fortran. Each routine takes the arguments of its C function in sde_lib.h,
 ! then an optional result code. Names and descriptions lose their trailing blanks.
+! It also declares the typed API of sde.h, whose code is in papi_sde_fortran_typed.f90.
 module papi_sde_fortran_wrappers
   use, intrinsic :: iso_c_binding
   implicit none
@@ -160,6 +161,189 @@ module papi_sde_fortran_wrappers
       integer(c_int), value :: type_id
       integer(c_int) :: papi_sde_counting_set_remove
     end function
+  end interface
+
+  ! ---- The typed API. What sde.h calls sde_NAME or SDE_NAME is papif_sde_NAME here, so that a
+  ! program may keep bindings of its own under the C names.
+  !
+  ! The routines are external, so that a program that calls none of them still links with PAPI's
+  ! libsde. A routine that fails to make a handle sets it to c_null_ptr, which is safe to use.
+
+  integer(c_int), parameter :: PAPIF_SDE_ENOEVNT = -7
+  integer(c_int), parameter :: PAPIF_SDE_AGGREGATE_SUM = 0, PAPIF_SDE_AGGREGATE_MIN = 1
+  integer(c_int), parameter :: PAPIF_SDE_AGGREGATE_MAX = 2, PAPIF_SDE_AGGREGATE_MEAN = 3
+  integer(c_int), parameter :: PAPIF_SDE_WAIT = 1, PAPIF_SDE_FROM_BEGINNING = 2
+  integer(c_int), parameter :: PAPIF_SDE_NO_CALLBACKS = 4, PAPIF_SDE_KEEP_REMOVED = 16
+  integer(c_int), parameter :: PAPIF_SDE_TYPE_NONE = 0, PAPIF_SDE_TYPE_INTEGER = 1
+  integer(c_int), parameter :: PAPIF_SDE_TYPE_REAL = 2
+
+  type, bind(C) :: papif_sde_value
+    integer(c_int) :: type
+    integer(c_int64_t) :: integer
+    real(c_double) :: real
+  end type
+
+  private :: papif_sde_set_label_32, papif_sde_set_label_64
+  private :: papif_sde_histogram_record_32, papif_sde_histogram_record_64
+  private :: papif_sde_family_counter_text, papif_sde_family_counter_32, papif_sde_family_counter_64
+
+  interface
+    subroutine papif_sde_set_unit(handle, event_name, unit, error)
+      import
+      type(c_ptr), intent(in) :: handle
+      character(len=*), intent(in) :: event_name, unit
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_set_aggregation(handle, event_name, aggregation, error)
+      import
+      type(c_ptr), intent(in) :: handle
+      character(len=*), intent(in) :: event_name
+      integer(c_int), intent(in) :: aggregation
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_histogram_create(handle, event_name, histogram, error)
+      import
+      type(c_ptr), intent(in) :: handle
+      character(len=*), intent(in) :: event_name
+      type(c_ptr), intent(out) :: histogram
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_region_create(handle, event_name, region, error)
+      import
+      type(c_ptr), intent(in) :: handle
+      character(len=*), intent(in) :: event_name
+      type(c_ptr), intent(out) :: region
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_region_begin(region, error)
+      import
+      type(c_ptr), intent(in) :: region
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_region_end(region, error)
+      import
+      type(c_ptr), intent(in) :: region
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_family_create(handle, event_name, key, family, error)
+      import
+      type(c_ptr), intent(in) :: handle
+      character(len=*), intent(in) :: event_name, key
+      type(c_ptr), intent(out) :: family
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_family_set_limit(family, members, error)
+      import
+      type(c_ptr), intent(in) :: family
+      integer(c_int), intent(in) :: members
+      integer, intent(out), optional :: error
+    end subroutine
+
+    ! The handle is for these routines only, and not for the C functions. Add flags with ior().
+    subroutine papif_sde_reader_open(reader, names, flags, error)
+      import
+      type(c_ptr), intent(out) :: reader
+      character(len=*), intent(in) :: names(:)
+      integer(c_int), intent(in) :: flags
+      integer, intent(out), optional :: error
+    end subroutine
+
+    ! An array with fewer elements than the reader has names is SDE_EINVAL.
+    subroutine papif_sde_reader_read(reader, values, error)
+      import
+      type(c_ptr), intent(in) :: reader
+      type(papif_sde_value), intent(inout) :: values(:)
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_reader_take(reader, values, error)
+      import
+      type(c_ptr), intent(in) :: reader
+      type(papif_sde_value), intent(inout) :: values(:)
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_reader_reset(reader, error)
+      import
+      type(c_ptr), intent(in) :: reader
+      integer, intent(out), optional :: error
+    end subroutine
+
+    ! Sets the handle to c_null_ptr, so closing it again does nothing.
+    subroutine papif_sde_reader_close(reader, error)
+      import
+      type(c_ptr), intent(inout) :: reader
+      integer, intent(out), optional :: error
+    end subroutine
+  end interface
+
+  interface papif_sde_set_label
+    subroutine papif_sde_set_label_32(handle, event_name, value, label, error)
+      import
+      type(c_ptr), intent(in) :: handle
+      character(len=*), intent(in) :: event_name, label
+      integer(c_int32_t), intent(in) :: value
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_set_label_64(handle, event_name, value, label, error)
+      import
+      type(c_ptr), intent(in) :: handle
+      character(len=*), intent(in) :: event_name, label
+      integer(c_int64_t), intent(in) :: value
+      integer, intent(out), optional :: error
+    end subroutine
+  end interface
+
+  interface papif_sde_histogram_record
+    subroutine papif_sde_histogram_record_32(histogram, value, error)
+      import
+      type(c_ptr), intent(in) :: histogram
+      integer(c_int32_t), intent(in) :: value
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_histogram_record_64(histogram, value, error)
+      import
+      type(c_ptr), intent(in) :: histogram
+      integer(c_int64_t), intent(in) :: value
+      integer, intent(out), optional :: error
+    end subroutine
+  end interface
+
+  ! The counter is for papif_sde_inc_counter. An integer is written in decimal, so 7 and "7" are one
+  ! member. Where the C function gives NULL, the error is SDE_EINVAL.
+  interface papif_sde_family_counter
+    subroutine papif_sde_family_counter_text(family, value, cntr_handle, error)
+      import
+      type(c_ptr), intent(in) :: family
+      character(len=*), intent(in) :: value
+      type(c_ptr), intent(out) :: cntr_handle
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_family_counter_32(family, value, cntr_handle, error)
+      import
+      type(c_ptr), intent(in) :: family
+      integer(c_int32_t), intent(in) :: value
+      type(c_ptr), intent(out) :: cntr_handle
+      integer, intent(out), optional :: error
+    end subroutine
+
+    subroutine papif_sde_family_counter_64(family, value, cntr_handle, error)
+      import
+      type(c_ptr), intent(in) :: family
+      integer(c_int64_t), intent(in) :: value
+      type(c_ptr), intent(out) :: cntr_handle
+      integer, intent(out), optional :: error
+    end subroutine
   end interface
 
 contains
