@@ -1,6 +1,8 @@
 // sde_gtest.hpp.
 #include <gtest/gtest-spi.h>
+#include <sde.hpp>
 #include <sde_gtest.hpp>
+#include <sde_lib.hpp>
 
 static void
 count(const char *name, long long amount)
@@ -53,4 +55,13 @@ TEST(Change, failures_say_why)
                             "did you mean L::misses?");
     EXPECT_NONFATAL_FAILURE(EXPECT_SDE_CHANGE("no name", <, 5, ), "no name");
     EXPECT_FATAL_FAILURE(fail_and_stop(), "changed by 5, expected > 5");
+}
+
+TEST(Change, sees_the_classes_of_both_other_headers)
+{
+    papi_sde::PapiSde sde("L"); // a variable of this name does not hide the namespace
+    const sde::Counter counter = sde::Library("L").counter("shared");
+
+    EXPECT_SDE_CHANGE("L::shared", ==, 3, counter.add(3));
+    EXPECT_EQ(sde.describe_counter("shared", "Made through sde.hpp."), SDE_OK);
 }

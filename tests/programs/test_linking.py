@@ -1,3 +1,5 @@
+import re
+import shutil
 import unittest
 
 from common import CFLAGS, LIBDIR, SOURCE, STOCK_LIBSDE, ProgramTest, built
@@ -94,6 +96,21 @@ class Linking(ProgramTest):
             said = self.run_program("c++", "-std=c++11", "-fsyntax-only", "-I", SOURCE / "include",
                                     source, status=status).stderr
             self.assertEqual("an event must be" in said, bool(status))
+
+    def test_sde_hpp_warns_of_an_unnamed_scoped_region_and_of_nothing_else(self):
+        source = self.write("a.cpp", """#include <sde.hpp>
+            void f(sde::Library l, std::size_t n) {
+                const sde::ScopedRegion named(l.region("r"));
+                sde::ScopedRegion{l.region("r")};
+                sde::ScopedRegion(l.region("r"));
+                l.family("f", "k")[n].add(l.histogram("h").record(n));
+            }""")
+        for compiler in filter(shutil.which, ("g++", "clang++")):
+            for standard in ("-std=c++11", "-std=c++20"):
+                said = self.run_program(compiler, standard, "-Wall", "-Wextra", "-Wconversion", "-Wshadow",
+                                        "-pedantic", "-fno-exceptions", "-fsyntax-only", "-I",
+                                        SOURCE / "include", source).stderr
+                self.assertEqual(re.findall(r"([\w.]+:\d+):\d+: warning", said), ["a.cpp:4", "a.cpp:5"], said)
 
     def test_each_header_compiles_alone(self):
         for header in sorted((SOURCE / "include").glob("*.h*")):
