@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import unittest
 
-from common import CFLAGS, SOURCE, ProgramTest, built
+from common import CFLAGS, SOURCE, STOCK_LIBSDE, ProgramTest, built
 
 FIRST = SOURCE / "docs" / "examples" / "first.c"
 LINKING = SOURCE / "tests" / "linking"
@@ -54,7 +54,7 @@ class Installed(ProgramTest):
     def test_everything_is_there(self):
         names = {path.name for path in self.prefix.rglob("*")}
         self.assertLessEqual({"libsde.so", "libsde.a", "sde.h", "sde_lib.h", "sde_lib.hpp", "sde_check.h",
-                              "sde_gtest.hpp", "__init__.py", "py.typed",
+                              "sde.hpp", "sde_gtest.hpp", "__init__.py", "py.typed", "papi_sde_fortran_typed.f90",
                               "papi_sde_fortran_wrappers.f90", "sdetool.1", "libsde.7"}, names)
         offered = self.shell("source moved/share/bash-completion/completions/sdetool; COMP_CWORD=2;"
                              "COMP_WORDS=(sdetool stat --exp); _sdetool sdetool; echo ${COMPREPLY[@]}")
@@ -127,6 +127,32 @@ class Installed(ProgramTest):
         self.run_program("gfortran", "a.f90", "-I", self.prefix / "include", "-L", self.libdir,
                          "-lsde_fortran", "-lsde")
         self.shell("sdetool stat --expect 'F::c == 3' ./a.out")
+
+    def test_fortran_without_the_typed_routines_links_with_stock(self):
+        """The program also has names of its own that sde.h has, as one with its own bindings would."""
+        self.write("a.f90", "use papi_sde_fortran_wrappers\ntype(c_ptr) :: l, sde_value, sde_region_begin\n"
+                            "integer :: SDE_WAIT, SDE_ENOEVNT, error\ncall papif_sde_init('F', l)\n"
+                            "call papif_sde_create_counter(l, 'c', 0, sde_value, error)\n"
+                            "print '(i0, l2)', error, c_associated(sde_value)\nend\n")
+        include = self.prefix / "include"
+        for module in (["a.f90", "-I", include, self.libdir / "libsde_fortran.a"],
+                       ["-std=f2003", include / "papi_sde_fortran_wrappers.f90", "a.f90"]):
+            self.run_program("gfortran", *module, STOCK_LIBSDE)
+            self.assertEqual(self.shell("./a.out").stdout, "0 T\n")
+
+    def test_the_manuals_cpp_and_fortran_examples(self):
+        page = (SOURCE / "docs" / "languages.md").read_text()
+        self.avoid_the_space()
+        for language, name, builds in (
+            ("cpp", "a.cpp", ["c++ -std=c++11 -fno-exceptions a.cpp $(pkg-config --cflags --libs sde)"]),
+            ("fortran", "a.f90", ["gfortran -fopenmp a.f90 $(pkg-config --cflags --libs sde-fortran)",
+                                  "gfortran -std=f2003 moved/include/papi_sde_fortran_{wrappers,typed}.f90"
+                                  " a.f90 $(pkg-config --libs sde)"]),
+        ):
+            (code, output), = re.findall(rf"```{language}\n(.*?)```\n\n```text\n(.*?)```", page, re.S)
+            self.write(name, code)
+            for build in builds:
+                self.assertEqual(self.shell(build + " && ./a.out").stdout, output)
 
     def check_both_fortran_variants(self, ours, papis):
         """Builds a shared library with each, from these arguments, and reads both in one process."""
