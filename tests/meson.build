@@ -16,7 +16,7 @@ is_sanitized = sanitizers != 'none'
 paths = [
   'library/readers', 'library/watches', 'library/histograms', 'library/assertions',
   'library/scopes', 'library/duplicates', 'library/removals', 'library/measurements',
-  'stress/growth',
+  'library/discovery', 'stress/growth',
 ]
 if not is_sanitized
   paths += ['hosts/fork_handlers', 'hosts/loader', 'hosts/counting_free', 'hosts/exit_lock']
@@ -59,7 +59,7 @@ foreach path : [
   'library/counters', 'library/overflow', 'library/groups', 'library/recorders', 'library/sets',
   'library/polled', 'library/lifetimes', 'library/producers', 'library/typed_papi',
   'library/several_sets', 'library/comparators', 'library/diamonds', 'library/scopes_papi',
-  'library/other_threads',
+  'library/other_threads', 'library/regions', 'library/families',
   'stress/papi_races', 'stress/windows', 'stress/model', 'stress/torture', 'stress/limits',
 ]
   name = path.split('/')[1]
@@ -123,7 +123,7 @@ program_env = {
 }
 names = ['drivers', 'linking', 'interface', 'examples', 'list', 'stat', 'record', 'install', 'layers',
          'hosts', 'publish', 'guest', 'signals', 'endings', 'fork_races', 'attach', 'numbers', 'ranks',
-         'regressions', 'python']
+         'regressions', 'python', 'regions', 'families']
 names += ncurses.found() ? ['top'] : []
 names += microhttpd.found() ? ['prometheus'] : []
 foreach name : names

@@ -1,5 +1,5 @@
 # Built here so that the compiler and clang-tidy see them. The tests check them against the manual.
-examples = {'first': [], 'reader': [], 'watch': [], 'histogram': [], 'check_test': check,
+examples = {'first': [], 'reader': [], 'region': [], 'watch': [], 'histogram': [], 'check_test': check,
             'papi_overflow': papi}
 foreach name, needed : papi.found() ? examples : {}
   executable('example_' + name, name + '.c', c_args: '-Wno-unused-parameter',

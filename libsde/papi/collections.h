@@ -9,7 +9,7 @@ sdei_collection_is(const struct sdei_event *event)
 {
     const struct sdei_kind *kind = sdei_event_kind(event);
 
-    return kind->items || kind->copy_out || kind->is_array_length;
+    return (kind->items && !kind->is_plain_number) || kind->copy_out || kind->is_array_length;
 }
 
 /* This reports no error, since a failed read in PAPI_stop leaves the set running for ever. If

@@ -190,7 +190,8 @@ differences_print(const struct results *old, const struct results *now,
         json_page_begin(&page, output, false);
         FOR_EACH(const struct difference, difference, &differences)
             add_json(&page, difference);
-        json_page_end(&page, NULL);
+        json_page_end_events(&page);
+    json_page_end(&page, NULL);
     } else {
         print_text(&differences, format == DIFFERENCES_MARKDOWN, output);
     }

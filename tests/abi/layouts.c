@@ -41,6 +41,9 @@ main(void)
     VALUE(SDE_NOTICE_ADDED), VALUE(SDE_NOTICE_REMOVING), VALUE(SDE_NOTICE_SHUTTING_DOWN);
     VALUE(SDE_WAIT), VALUE(SDE_FROM_BEGINNING), VALUE(SDE_NO_CALLBACKS), VALUE(SDE_PER_THREAD);
     VALUE(SDE_WATCH_MAX_EVENTS);
+    VALUE(SDE_KIND_REGION), VALUE(SDE_KIND_FAMILY), VALUE(SDE_VERSION_NUMBER(1, 2, 3));
+    SIZE(struct sde_bucket), FIELD(struct sde_bucket, lowest), FIELD(struct sde_bucket, highest);
+    FIELD(struct sde_bucket, count);
 #endif
     return 0;
 }

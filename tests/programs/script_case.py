@@ -11,10 +11,14 @@ SCRATCH = tempfile.TemporaryDirectory()
 
 
 @functools.cache
+def fixture(name):
+    subprocess.run(["cc", "-O1", "-g", *CFLAGS, "-D_GNU_SOURCE", "-I", SOURCE / "include", FIXTURES / f"{name}.c",
+                    built("libsde"), f"-Wl,-rpath,{LIBDIR}", "-pthread", "-o", f"{SCRATCH.name}/{name}"], check=True)
+    return f"{SCRATCH.name}/{name}"
+
+
 def script():
-    subprocess.run(["cc", "-O1", "-g", *CFLAGS, "-D_GNU_SOURCE", "-I", SOURCE / "include", FIXTURES / "script.c",
-                    built("libsde"), f"-Wl,-rpath,{LIBDIR}", "-o", f"{SCRATCH.name}/script"], check=True)
-    return f"{SCRATCH.name}/script"
+    return fixture("script")
 
 
 def as_rank(rank, size, job="job"):
