@@ -123,7 +123,7 @@ program_env = {
 }
 names = ['drivers', 'linking', 'interface', 'examples', 'list', 'stat', 'record', 'install', 'layers',
          'hosts', 'publish', 'guest', 'signals', 'endings', 'fork_races', 'attach', 'numbers', 'ranks',
-         'regressions', 'python', 'regions', 'families']
+         'regressions', 'python', 'regions', 'families', 'optional']
 names += ncurses.found() ? ['top'] : []
 names += microhttpd.found() ? ['prometheus'] : []
 foreach name : names
