@@ -4,23 +4,27 @@ wordfreq = shared_library(
   'wordfreq/events.c',
   'wordfreq/wordfreq.c',
   c_args: strict_c_args + ['-g', '-fno-optimize-sibling-calls'], # for sdetool profile
-  dependencies: [sde_dep, threads],
+  include_directories: public_include, # for sde_optional.h: it links no libsde
+  dependencies: threads,
   install: true,
   install_dir: get_option('libdir') / 'sde-example',
-  install_rpath: '$ORIGIN/..',
 )
 example_options = {
   'link_with': wordfreq,
   'include_directories': [public_include, include_directories('wordfreq')],
   'c_args': strict_c_args,
   'install': true,
-  'install_rpath': '$ORIGIN/' + libdir_from_bindir / 'sde-example',
 }
-executable('sde-wordfreq', 'wordfreq/main.c', 'wordfreq/input.c', kwargs: example_options)
+installed_libraries = '$ORIGIN/' + libdir_from_bindir
+executable('sde-wordfreq', 'wordfreq/main.c', 'wordfreq/input.c',
+           install_rpath: installed_libraries / 'sde-example', kwargs: example_options)
 
+# A PAPI tool brings libsde itself. It calls nothing in it, so keep.c stops the linker dropping it.
+driver_rpath = ':'.join([installed_libraries / 'sde-example', installed_libraries])
 drivers = {}
 foreach name : papi.found() ? ['overflow', 'accum'] : []
   drivers += {name: executable('sde-@0@-driver'.format(name), 'papi/@0@_driver.c'.format(name),
-                               'papi/session.c', 'wordfreq/input.c',
-                               dependencies: papi, kwargs: example_options)}
+                               'papi/session.c', 'wordfreq/input.c', '../packaging/keep.c',
+                               dependencies: [papi, sde_dep], install_rpath: driver_rpath,
+                               kwargs: example_options)}
 endforeach

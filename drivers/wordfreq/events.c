@@ -4,6 +4,32 @@
 
 struct wordfreq_events wordfreq_events;
 
+static struct sde_region *
+create_region(papi_handle_t library, const char *name, const char *description)
+{
+    struct sde_region *region;
+
+    sde_region_create(library, name, &region);
+    papi_sde_describe_counter(library, name, description);
+    return region;
+}
+
+/* A tool's table has no slots for these. It may also belong to a libsde that is private to the
+ * tool, so we take a library handle of our own. */
+static void
+register_directly(void)
+{
+    papi_handle_t library = papi_sde_init("WordFreq");
+
+    wordfreq_events.add_text = create_region(library, "add_text", "The whole of adding a text.");
+    wordfreq_events.scan = create_region(library, "scan", "One thread counting its part.");
+    wordfreq_events.grow = create_region(library, "grow", "Doubling a table's buckets.");
+    wordfreq_events.merge = create_region(library, "merge", "Taking in another thread's table.");
+
+    sde_family_create(library, "words_by_length", "bytes", &wordfreq_events.words_by_length);
+    papi_sde_describe_counter(library, "words_by_length", "Words read, added as each scan ends.");
+}
+
 static papi_handle_t
 register_through(const papi_sde_fptr_struct_t *sde)
 {
@@ -25,6 +51,7 @@ register_through(const papi_sde_fptr_struct_t *sde)
     sde->describe_counter(library, "word_length", "Length in bytes of each word new to a table.");
     sde->create_counting_set(library, "initials", &wordfreq_events.initials);
     sde->describe_counter(library, "initials", "First byte of each word new to a table.");
+    register_directly();
     return library;
 }
 

@@ -13,7 +13,11 @@
 
 enum {
     FIRST_CAPACITY = 16,
+    CLASS_WIDTH = 4, /* word lengths in each class but the last */
+    CLASSES = 3,
 };
+
+static const char *const class_names[CLASSES] = {"1-4", "5-8", "9+"};
 
 struct bucket {
     char *word; /* NULL if empty */
@@ -85,6 +89,7 @@ grow(struct wordfreq *table)
 
     if (!buckets)
         return false;
+    sde_region_begin(wordfreq_events.grow);
     table->buckets = buckets;
     table->capacity *= 2;
     for (size_t i = 0; i < table->capacity / 2; i++)
@@ -93,6 +98,7 @@ grow(struct wordfreq *table)
     free(old);
     table->totals.resizes++;
     papi_sde_inc_counter(wordfreq_events.resizes, 1);
+    sde_region_end(wordfreq_events.grow);
     return true;
 }
 
@@ -152,13 +158,24 @@ static void *
 run_job(void *argument)
 {
     struct job *job = argument;
+    int64_t by_class[CLASSES] = {0}; /* kept here, so that no word pays for finding a member */
 
+    sde_region_begin(wordfreq_events.scan);
     job->succeeded = true;
     for (size_t start = 0, end; job->succeeded && start < job->size; start = end + 1) {
         end = end_of_word(job->text, job->size, start);
-        if (end > start)
-            job->succeeded = add_word(job->table, job->text + start, end - start);
+        if (end == start)
+            continue;
+
+        size_t index = (end - start - 1) / CLASS_WIDTH;
+
+        by_class[index < CLASSES ? index : CLASSES - 1]++;
+        job->succeeded = add_word(job->table, job->text + start, end - start);
     }
+    for (size_t i = 0; i < CLASSES; i++)
+        sde_counter_add(sde_family_counter(wordfreq_events.words_by_length, class_names[i]),
+                        by_class[i]);
+    sde_region_end(wordfreq_events.scan);
     return NULL;
 }
 
@@ -167,6 +184,7 @@ merge(struct wordfreq *table, struct wordfreq *other)
 {
     bool succeeded = true;
 
+    sde_region_begin(wordfreq_events.merge);
     for (size_t i = 0; i < other->capacity; i++) {
         if (other->buckets[i].word)
             succeeded &= add_entry(table, other->buckets[i]);
@@ -175,6 +193,7 @@ merge(struct wordfreq *table, struct wordfreq *other)
     table->totals.words += other->totals.words;
     table->totals.collisions += other->totals.collisions;
     table->totals.resizes += other->totals.resizes;
+    sde_region_end(wordfreq_events.merge);
     return succeeded;
 }
 
@@ -186,6 +205,7 @@ wordfreq_add_text(struct wordfreq *table, const char *text, size_t size, size_t 
 
     if (!jobs)
         return false;
+    sde_region_begin(wordfreq_events.add_text);
     for (; started < threads; started++) {
         struct job *job = &jobs[started];
         size_t start = wordfreq_split(text, size, started, threads);
@@ -208,6 +228,7 @@ wordfreq_add_text(struct wordfreq *table, const char *text, size_t size, size_t 
         wordfreq_free(jobs[i].table);
     }
     free(jobs);
+    sde_region_end(wordfreq_events.add_text);
     return succeeded;
 }
 

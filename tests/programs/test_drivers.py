@@ -1,6 +1,7 @@
+import json
 import unittest
 
-from common import ProgramTest, built
+from common import CFLAGS, STOCK_LIBSDE, ProgramTest, built
 
 TEXT = " ".join(f"word{i % 700}," for i in range(5000))
 
@@ -17,6 +18,29 @@ class Drivers(ProgramTest):
             self.assertEqual(rows[0], ["sde:::WordFreq::words", "5000", "7", "714", "714"])
             self.assertEqual([row[3] for row in rows], [row[4] for row in rows])
             self.assertGreater(int(rows[2][4]), 0)
+
+    @unittest.skipIf(CFLAGS, "a sanitizer's library must be loaded first")
+    def test_under_stock(self):
+        said = self.run_program(built("accum-driver"), "-p5", self.write("text", TEXT),
+                                env={"LD_PRELOAD": STOCK_LIBSDE})
+        self.assertEqual(int(said.stdout.splitlines()[-1].split()[-3]), 5000)
+        listed = self.overflow("text", "wrods=1", status=2, env={"LD_PRELOAD": STOCK_LIBSDE}).stderr
+        self.assertIn("  words\n", listed)
+        self.assertNotIn("scan", listed)  # stock has no regions
+
+    def test_the_library_needs_no_libsde_and_shows_its_events_to_sdetool(self):
+        program = f"{built('build')}/drivers/sde-wordfreq"
+        text = self.write("text", TEXT + " a abcd abcdefghi")
+        self.assertNotIn("libsde.so", self.run_program("ldd", program).stdout)
+        self.assertEqual(self.run_program(program, text, 3).stdout, "5003 words, 703 distinct\n")
+        self.run_program(built("sdetool"), "stat", "--json", "-o", "out.json", program, text, 3)
+        values = {event["name"].removeprefix("WordFreq::"): event.get("value")
+                  for parent in json.loads((self.dir / "out.json").read_text())["events"]
+                  for event in (parent, *parent.get("modifiers", ()))}
+        self.assertEqual([values[name + ":CNT"] for name in ("add_text", "scan", "merge", "grow")],
+                         [1, 3, 2, values["resizes"]])
+        self.assertEqual([values["words_by_length" + member] for member in ("", "{1-4}", "{5-8}", "{9+}")],
+                         [5003, 2, 5000, 1])
 
     def test_verbose_prints_each_call(self):
         out = self.overflow("--verbose", self.write("text", TEXT), "resizes=99", "words=1000").stdout

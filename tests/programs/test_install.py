@@ -64,7 +64,7 @@ class Installed(ProgramTest):
         self.write("text", "word " * 1000)
         self.assertRegex(self.shell("sde-overflow-driver -t4 text words=7").stdout, "1000 +7 +142 +142")
         self.shell("sdetool stat --expect 'WordFreq::words == 1000' sde-wordfreq text 4")
-        self.assertIn("Total: 6 events", self.shell("sdetool list moved/bin/sde-wordfreq").stdout)
+        self.assertIn("Total: 11 events", self.shell("sdetool list moved/bin/sde-wordfreq").stdout)
 
     def test_the_readmes_session(self):
         session = re.search(r"```console\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)[1]

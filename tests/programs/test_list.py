@@ -15,7 +15,7 @@ class List(SdetoolTest):
                             *libraries)
 
     def test_a_library_with_filters(self):
-        self.assertEqual(list(self.listed("-i", "*::word*", "-x", "sde:::*::words", built("wordfreq"))),
+        self.assertEqual(list(self.listed("-i", "*::word*", "-x", "sde:::*::words*", built("wordfreq"))),
                          ["WordFreq::word_length" + suffix
                           for suffix in ("", ":CNT", ":MIN", ":Q1", ":MED", ":Q3", ":MAX")])
 
@@ -43,7 +43,7 @@ class List(SdetoolTest):
     def test_validation_uses_papi(self):
         events = self.listed("--validate", "--", self.subject, "named", "fine", "x" * 2000)
         self.assertEqual([event["available"] for event in events.values()], [True, True, False])
-        self.assertIn("6 events, 6 available",
+        self.assertIn("11 events, 11 available",
                       self.sdetool("list", "--validate", built("wordfreq")).stdout)
 
     def test_bad_files_are_refused(self):
