@@ -160,12 +160,41 @@ struct sde_histogram;
 struct sde_region;
 struct sde_family;
 
-/* A later sde.h is skipped, so a file that goes on to read events is told what to do. */
+/* Readers need libsde linked. They are declared so that sde.hpp can come after this file. */
+enum sde_type {
+    SDE_TYPE_NONE,
+    SDE_TYPE_INTEGER,
+    SDE_TYPE_REAL
+};
+
+struct sde_value {
+    enum sde_type type;
+    int64_t integer;
+    double real;
+};
+
+struct sde_reader;
+
+#pragma GCC visibility push(default)
+int sde_reader_open(struct sde_reader **reader, const char *const *names, size_t count,
+                    unsigned flags);
+void sde_reader_close(struct sde_reader *reader);
+int sde_reader_read(struct sde_reader *reader, struct sde_value *values);
+int sde_reader_reset(struct sde_reader *reader);
+int sde_reader_take(struct sde_reader *reader, struct sde_value *values);
+#pragma GCC visibility pop
+
+/* A later sde.h is skipped, so a file that goes on to use more of it is told what to do. */
 #define SDE_OPTIONAL_TOO_LATE _Pragma("GCC error \"include sde.h before sde_optional.h\"")
+#define SDE_WAIT SDE_OPTIONAL_TOO_LATE 0
+#define SDE_FROM_BEGINNING SDE_OPTIONAL_TOO_LATE 0
+#define SDE_NO_CALLBACKS SDE_OPTIONAL_TOO_LATE 0
+#define SDE_KEEP_REMOVED SDE_OPTIONAL_TOO_LATE 0
+#define sde_strerror SDE_OPTIONAL_TOO_LATE sde_strerror
+#define sde_last_error SDE_OPTIONAL_TOO_LATE sde_last_error
 #define sde_event_next SDE_OPTIONAL_TOO_LATE sde_event_next
 #define sde_event_find SDE_OPTIONAL_TOO_LATE sde_event_find
 #define sde_listen SDE_OPTIONAL_TOO_LATE sde_listen
-#define sde_reader_open SDE_OPTIONAL_TOO_LATE sde_reader_open
 #define sde_measurement_open SDE_OPTIONAL_TOO_LATE sde_measurement_open
 #define sde_watch_open SDE_OPTIONAL_TOO_LATE sde_watch_open
 #define sde_overflow_drain SDE_OPTIONAL_TOO_LATE sde_overflow_drain

@@ -200,11 +200,21 @@ class Compiling(OptionalTest):
 
     def test_beside_the_other_headers_in_either_order(self):
         body = 'int main() { return !papi_sde_init("L") || sde_set_unit(0, "a", "b"); }\n'
-        for other in (INCLUDE / "sde_lib.h", INCLUDE / "sde.h", INCLUDE / "sde_lib.hpp", "/usr/include/sde_lib.h"):
+        for other in (*(INCLUDE / name for name in ("sde_lib.h", "sde.h", "sde_lib.hpp", "sde.hpp")),
+                      "/usr/include/sde_lib.h"):
             for headers in ((other, HEADER), (HEADER, other)):
                 self.write("a.c", "".join(f'#include "{header}"\n' for header in headers) + body)
                 language = "c++" if str(other).endswith("pp") else "c"
                 self.run_program(self.build("a", "-x", language, "-Wall", "-Werror", "a.c", flags=[]))
+
+    def test_cpp_classes_that_come_after_it_need_no_libsde(self):
+        self.write("a.cpp", "#include <sde_optional.h>\n#include <sde.hpp>\n#include <sde_lib.hpp>\n"
+                            'static sde::Counter counter = sde::Library("L").counter("c");\n'
+                            'int main() { counter.add(3); return papi_sde::PapiSde("L").describe_counter("c", "d"); }')
+        program = self.compile("a", "-Wall", "-Wextra", "-Werror", "a.cpp", compiler="c++")
+        self.run_program(program)
+        self.assertEqual(self.stat(program)["L::c"]["value"], 3)
+        self.run_program("c++", "-DSDE_DISABLE", "-Wall", "-Wextra", "-Werror", "-I", INCLUDE, "-c", "a.cpp")
 
     def test_a_file_that_reads_events_is_told_the_order(self):
         body = "int main(void) { return !sde_event_next(0, 0); }\n"
@@ -242,6 +252,10 @@ class InStep(OptionalTest):
                            self.producers_text())
         self.assertGreaterEqual(len(types), 10)
         self.assertEqual([each for each in types if squeezed(each) not in squeezed(HEADER.read_text())], [])
+        readers = re.search(r"(?s)enum sde_type \{.*?visibility pop", HEADER.read_text())[0]
+        usual = squeezed((INCLUDE / "sde.h").read_text())
+        for each in re.findall(r"(?ms)^\w[^;{]*(?:\{.*?\})?;", readers):
+            self.assertIn(squeezed(each), usual)
 
     def test_functions(self):
         code = re.sub(r"(?m)^#(.*\\\n)*.*", "", self.producers_text())
