@@ -288,12 +288,7 @@ sde_optional_peek(size_t slot)
 
 #else
 
-/* ---- Finding libsde.
- *
- * We read the symbol tables of the loaded objects ourselves. dlsym() would need -ldl before glibc
- * 2.34, call malloc, overwrite dlerror()'s message, and might answer from two different libsdes.
- * The first object that defines papi_sde_init supplies every function. It stays loaded, and later
- * objects come after it, so all the copies of this file in a process choose the same one. ---- */
+/* ---- Finding libsde ---- */
 
 /* One definition serves all the files of a program or shared library, and is not exported. */
 #define SDE_OPTIONAL_SHARED __attribute__((weak, visibility("hidden")))
@@ -310,7 +305,6 @@ uintptr_t SDE_OPTIONAL_TABLE[SDE_OPTIONAL_SLOTS + 1];
 #define SDE_OPTIONAL_BOUND 0x1u   /* every slot is final */
 #define SDE_OPTIONAL_STARTED 0x2u /* a constructor has searched */
 #define SDE_OPTIONAL_UNSEEN 0x4u  /* a handle came from a libsde that we cannot find */
-#define SDE_OPTIONAL_PINNING 0x8u /* some thread is in our call of dlopen() */
 
 /* Weak references find a libsde.a that is linked beside us, whose symbols need not be exported. */
 #define SDE_OPTIONAL_LINKED(prefix, name, result, parameters)                                      \
@@ -318,305 +312,89 @@ uintptr_t SDE_OPTIONAL_TABLE[SDE_OPTIONAL_SLOTS + 1];
         __attribute__((weakref(#prefix #name)));
 SDE_OPTIONAL_SYMBOLS(SDE_OPTIONAL_LINKED)
 
-/* ELF's structures, and the start of struct dl_phdr_info. <link.h> would need _GNU_SOURCE, and
- * would put thousands of macros into the user's files. */
-#if UINTPTR_MAX > UINT32_MAX
-struct sde_optional_segment {
-    uint32_t type, flags;
-    uintptr_t offset, address, physical_address, file_size, size, alignment;
-};
-struct sde_optional_symbol {
-    uint32_t name;
-    uint8_t info, other;
-    uint16_t section;
-    uintptr_t value, size;
-};
-#else
-struct sde_optional_segment {
-    uint32_t type;
-    uintptr_t offset, address, physical_address, file_size, size, flags, alignment;
-};
-struct sde_optional_symbol {
-    uint32_t name;
-    uintptr_t value, size;
-    uint8_t info, other;
-    uint16_t section;
-};
-#endif
-struct sde_optional_loaded {
-    uintptr_t bias;
-    const char *path;
-    const struct sde_optional_segment *segments;
-    uint16_t segment_count;
+/* Dl_info, which <dlfcn.h> has only under _GNU_SOURCE. */
+struct sde_optional_place {
+    const char *file;
+    void *base;
+    const char *symbol;
+    void *address;
 };
 
-enum {
-    SDE_OPTIONAL_PT_LOAD = 1,
-    SDE_OPTIONAL_PT_DYNAMIC = 2,
-    SDE_OPTIONAL_DT_HASH = 4,
-    SDE_OPTIONAL_DT_STRTAB = 5,
-    SDE_OPTIONAL_DT_SYMTAB = 6,
-    SDE_OPTIONAL_DT_INIT_ARRAY = 25,
-    SDE_OPTIONAL_DT_GNU_HASH = 0x6ffffef5,
-    SDE_OPTIONAL_DT_FLAGS_1 = 0x6ffffffb,
-    SDE_OPTIONAL_DF_1_NODELETE = 0x8,
-    SDE_OPTIONAL_AT_BASE = 7,
-    SDE_OPTIONAL_RTLD_LAZY = 0x1,
-#ifdef __mips__
-    SDE_OPTIONAL_RTLD_NOLOAD = 0x8,
-#else
-    SDE_OPTIONAL_RTLD_NOLOAD = 0x4,
-#endif
-    SDE_OPTIONAL_RTLD_NODELETE = 0x1000,
-    SDE_OPTIONAL_PATH_MAX = 4096
-};
-
-typedef int sde_optional_visitor(struct sde_optional_loaded *, size_t, void *);
-typedef int sde_optional_query(uintptr_t, void *);
-typedef void *sde_optional_dlopen(const char *, int);
-
-#pragma GCC visibility push(default)
-int sde_optional_each_object(sde_optional_visitor *, void *) __asm__("dl_iterate_phdr");
-unsigned long sde_optional_auxiliary_value(unsigned long) __asm__("getauxval");
-#pragma GCC visibility pop
+/* These are weak so that glibc before 2.34 needs no -ldl: there, every libsde brings libdl along.
+ */
+static void *sde_optional_dlsym(void *, const char *) __attribute__((weakref("dlsym")));
+static char *sde_optional_dlerror(void) __attribute__((weakref("dlerror")));
+static int sde_optional_dladdr(uintptr_t, struct sde_optional_place *)
+    __attribute__((weakref("dladdr")));
 
 #define SDE_OPTIONAL_COLD static __attribute__((cold, noinline, unused))
 
-struct sde_optional_object {
-    const struct sde_optional_loaded *loaded;
-    const struct sde_optional_symbol *symbols;
-    const char *names;
-    const uint32_t *gnu_hash, *old_hash;
-};
-
-SDE_OPTIONAL_COLD bool
-sde_optional_holds(const struct sde_optional_loaded *loaded, uintptr_t address)
-{
-    for (size_t i = 0; i < loaded->segment_count; i++) {
-        const struct sde_optional_segment *segment = &loaded->segments[i];
-
-        if (segment->type == SDE_OPTIONAL_PT_LOAD &&
-            address - loaded->bias - segment->address < segment->size)
-            return true;
-    }
-    return false;
-}
-
-/* The value of an entry in the object's dynamic section, or 0. */
+/* Searches the global scope. The loader then keeps what was found for as long as it keeps us. */
 SDE_OPTIONAL_COLD uintptr_t
-sde_optional_dynamic_value(const struct sde_optional_loaded *loaded, uintptr_t tag)
+sde_optional_find(const char *name)
 {
-    for (size_t i = 0; i < loaded->segment_count; i++) {
-        const struct sde_optional_segment *segment = &loaded->segments[i];
-        const uintptr_t *entry =
-            SDE_OPTIONAL_CAST(const uintptr_t *, loaded->bias + segment->address);
+    void *found =
+        sde_optional_dlsym ? sde_optional_dlsym(SDE_OPTIONAL_NULL, name) : SDE_OPTIONAL_NULL;
 
-        for (; segment->type == SDE_OPTIONAL_PT_DYNAMIC && entry[0]; entry += 2)
-            if (entry[0] == tag)
-                return entry[1];
-    }
-    return 0;
+    if (!found && sde_optional_dlerror)
+        sde_optional_dlerror(); /* or the program would find our error */
+    return SDE_OPTIONAL_NUMBER(found);
 }
 
-/* Loaders differ on which of these entries they have already added the bias to. */
-SDE_OPTIONAL_COLD uintptr_t
-sde_optional_dynamic_address(const struct sde_optional_loaded *loaded, uintptr_t tag)
-{
-    uintptr_t value = sde_optional_dynamic_value(loaded, tag);
-
-    return !value || sde_optional_holds(loaded, value) ? value : loaded->bias + value;
-}
-
-#define SDE_OPTIONAL_DYNAMIC(type, loaded, tag)                                                    \
-    SDE_OPTIONAL_CAST(const type *, sde_optional_dynamic_address(loaded, SDE_OPTIONAL_DT_##tag))
-
+/* Whether stock comes first and this libsde later, so that their functions must not be mixed. Every
+ * libsde has the first symbol, and only this one the second. */
 SDE_OPTIONAL_COLD bool
-sde_optional_is_named(const struct sde_optional_object *object, uint32_t index, const char *name)
+sde_optional_has_two(void)
 {
-    return !__builtin_strcmp(object->names + object->symbols[index].name, name);
+    uintptr_t common = sde_optional_find("sde_ti_shutdown");
+    uintptr_t ours = sde_optional_find("sde_inline_v1_reached_limit");
+    struct sde_optional_place first, second;
+
+    return common && ours && sde_optional_dladdr(common, &first) &&
+           sde_optional_dladdr(ours, &second) && first.base != second.base;
 }
 
-/* These two return the index of the named symbol, or 0. */
-SDE_OPTIONAL_COLD uint32_t
-sde_optional_search_gnu_hash(const struct sde_optional_object *object, const char *name)
+SDE_OPTIONAL_STATIC bool
+sde_optional_stock_has(size_t slot)
 {
-    const uint32_t *table = object->gnu_hash;
-    const uint32_t bucket_count = table[0], first_index = table[1], filter_words = table[2];
-    const uint32_t *buckets = table + 4 + filter_words * (sizeof(uintptr_t) / 4);
-    uint64_t hash = 5381;
-
-    for (const char *letter = name; *letter; letter++)
-        hash = (hash * 33 + (*letter & 0x7f)) & UINT32_MAX;
-    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
-        if (sde_optional_is_named(object, index, name))
-            return index;
-        if (buckets[bucket_count + (index - first_index)] & 1) /* the end of the chain */
-            break;
-    }
-    return 0;
+    return (slot < sde_optional_slot_version || slot >= sde_optional_slot_compare_long_long) &&
+           slot != sde_optional_slot_enable && slot != sde_optional_slot_disable;
 }
 
-/* Objects that have only the old table are rare, so this just takes their size from it. */
-SDE_OPTIONAL_COLD uint32_t
-sde_optional_search_in_turn(const struct sde_optional_object *object, const char *name)
-{
-    for (uint32_t index = 1; object->old_hash && index < object->old_hash[1]; index++)
-        if (sde_optional_is_named(object, index, name))
-            return index;
-    return 0;
-}
-
-/* Where the object defines the symbol, or 0. `linked` is our weak reference to it, if any. That
- * may be a mere PLT entry, but the object then lists the symbol as undefined. */
-SDE_OPTIONAL_COLD uintptr_t
-sde_optional_find(const struct sde_optional_object *object, const char *name, uintptr_t linked)
-{
-    uint32_t index = object->gnu_hash ? sde_optional_search_gnu_hash(object, name)
-                                      : sde_optional_search_in_turn(object, name);
-
-    if (index)
-        return object->symbols[index].section ? object->loaded->bias + object->symbols[index].value
-                                              : 0;
-    return linked && sde_optional_holds(object->loaded, linked) ? linked : 0;
-}
-
-/* dlopen() lists an object before it can be called, and calls malloc in between. Until it has been
- * relocated, the pointer to its first constructor lacks the bias. */
-SDE_OPTIONAL_COLD bool
-sde_optional_is_relocated(const struct sde_optional_loaded *loaded)
-{
-    const uintptr_t *constructors = SDE_OPTIONAL_DYNAMIC(uintptr_t, loaded, INIT_ARRAY);
-
-    return !loaded->bias || !constructors || sde_optional_holds(loaded, constructors[0]) ||
-           !sde_optional_holds(loaded, loaded->bias + constructors[0]);
-}
-
-struct sde_optional_search {
-    uintptr_t slots[SDE_OPTIONAL_SLOTS];
-    uintptr_t loader, dladdr_address, dlopen_address, find_object_address;
-    char *path; /* if not NULL, it receives libsde's */
-    bool is_past_loader, is_late, can_be_unloaded;
-};
-
-#define SDE_OPTIONAL_TAKE_FUNCTION(prefix, name, result, parameters)                               \
-    slots[sde_optional_slot_##name] = sde_optional_find(                                           \
-        object, #prefix #name, SDE_OPTIONAL_NUMBER(&sde_optional_linked_##name));
-
-/* A program's PLT entry or copy of a variable takes the place of the original, for libsde too. */
-#define SDE_OPTIONAL_TAKE_ADDRESS(prefix, name, result, parameters)                                \
-    linked = SDE_OPTIONAL_NUMBER(&sde_optional_linked_##name);                                     \
-    slots[sde_optional_slot_##name] = linked ? linked : sde_optional_find(object, #prefix #name, 0);
-
+/* Release pairs with the acquires below: whoever sees an address sees a loaded libsde. */
 SDE_OPTIONAL_COLD void
-sde_optional_take(const struct sde_optional_object *object, uintptr_t *slots)
+sde_optional_take(size_t slot, const char *name, uintptr_t linked, bool is_private, bool has_two)
 {
-    uintptr_t linked;
+    uintptr_t address = is_private                                 ? linked
+                        : has_two && !sde_optional_stock_has(slot) ? 0
+                                                                   : sde_optional_find(name);
 
-    SDE_OPTIONAL_FUNCTIONS(SDE_OPTIONAL_TAKE_FUNCTION)
-    SDE_OPTIONAL_ADDRESSES(SDE_OPTIONAL_TAKE_ADDRESS)
+    __atomic_store_n(&SDE_OPTIONAL_TABLE[slot], address, __ATOMIC_RELEASE);
 }
 
-SDE_OPTIONAL_COLD int
-sde_optional_visit(struct sde_optional_loaded *loaded, size_t size, void *argument)
-{
-    struct sde_optional_search *search = SDE_OPTIONAL_CAST(struct sde_optional_search *, argument);
-    const struct sde_optional_object object = {
-        loaded, SDE_OPTIONAL_DYNAMIC(struct sde_optional_symbol, loaded, SYMTAB),
-        SDE_OPTIONAL_DYNAMIC(char, loaded, STRTAB),
-        SDE_OPTIONAL_DYNAMIC(uint32_t, loaded, GNU_HASH),
-        SDE_OPTIONAL_DYNAMIC(uint32_t, loaded, HASH)};
-    const uintptr_t linked = SDE_OPTIONAL_NUMBER(&sde_optional_linked_init);
-    const bool is_our_own = sde_optional_holds(loaded, SDE_OPTIONAL_NUMBER(SDE_OPTIONAL_STATE));
-    const uintptr_t found = sde_optional_find(&object, "papi_sde_init", linked);
+#define SDE_OPTIONAL_TAKE(prefix, name, result, parameters)                                        \
+    sde_optional_take(sde_optional_slot_##name, #prefix #name,                                     \
+                      SDE_OPTIONAL_NUMBER(&sde_optional_linked_##name), is_private, has_two);
 
-    (void)size;
-    if (!search->dladdr_address)
-        search->dladdr_address = sde_optional_find(&object, "dladdr", 0);
-    if (!search->dlopen_address)
-        search->dlopen_address = sde_optional_find(&object, "dlopen", 0);
-    if (!search->find_object_address)
-        search->find_object_address = sde_optional_find(&object, "_dl_find_object", 0);
-
-    /* A libsde.a that the files beside us call directly wins, since we may share their handles. */
-    if (found && (!search->slots[sde_optional_slot_init] || (is_our_own && found == linked)) &&
-        sde_optional_is_relocated(loaded)) {
-        sde_optional_take(&object, search->slots);
-        search->is_late = search->is_past_loader && !is_our_own;
-        search->can_be_unloaded =
-            search->is_late && !(sde_optional_dynamic_value(loaded, SDE_OPTIONAL_DT_FLAGS_1) &
-                                 SDE_OPTIONAL_DF_1_NODELETE);
-        if (search->path && __builtin_strlen(loaded->path) < SDE_OPTIONAL_PATH_MAX)
-            __builtin_memcpy(search->path, loaded->path, __builtin_strlen(loaded->path) + 1);
-    }
-    /* Whatever is listed before the loader came with the program, and is there for good. */
-    if (loaded->bias == search->loader)
-        search->is_past_loader = true;
-    return 0;
-}
-
-/* Returns the address of papi_sde_init, or 0. */
-SDE_OPTIONAL_COLD uintptr_t
-sde_optional_look(struct sde_optional_search *search, char *path)
-{
-    __builtin_memset(search, 0, sizeof *search);
-    search->loader = sde_optional_auxiliary_value(SDE_OPTIONAL_AT_BASE);
-    search->path = path;
-    sde_optional_each_object(sde_optional_visit, search);
-    search->path = SDE_OPTIONAL_NULL;
-    return search->slots[sde_optional_slot_init];
-}
-
-/* Whether dlopen() has got far enough with the object at this address. dladdr() waits for one on
- * another thread. One on this thread, which has reached us through malloc, may not have set up
- * thread-local variables yet: until it is about to, _dl_find_object() of glibc 2.35 fails. */
-SDE_OPTIONAL_COLD bool
-sde_optional_has_loaded(const struct sde_optional_search *search, uintptr_t address)
-{
-    sde_optional_query *const wait =
-        SDE_OPTIONAL_CAST(sde_optional_query *, search->dladdr_address);
-    sde_optional_query *const find =
-        SDE_OPTIONAL_CAST(sde_optional_query *, search->find_object_address);
-    uint64_t answer[32];
-
-    return (!wait || wait(address, answer) != 0) && (!find || find(address, answer) == 0);
-}
-
-/* Keeps libsde from being unloaded. Only stock needs that, and only if dlopen() loaded it. Our
- * dlopen() may come back here by way of the host's malloc, which must not start another. */
-SDE_OPTIONAL_COLD void
-sde_optional_pin(void)
-{
-    struct sde_optional_search search;
-    char path[SDE_OPTIONAL_PATH_MAX] = "";
-
-    if (__atomic_fetch_or(SDE_OPTIONAL_STATE, SDE_OPTIONAL_PINNING, __ATOMIC_SEQ_CST) &
-        SDE_OPTIONAL_PINNING)
-        return;
-    if (sde_optional_look(&search, path) && search.dlopen_address)
-        SDE_OPTIONAL_CAST(sde_optional_dlopen *, search.dlopen_address)
-    (path, SDE_OPTIONAL_RTLD_LAZY | SDE_OPTIONAL_RTLD_NOLOAD | SDE_OPTIONAL_RTLD_NODELETE);
-    __atomic_fetch_xor(SDE_OPTIONAL_STATE, SDE_OPTIONAL_PINNING, __ATOMIC_SEQ_CST);
-}
-
-/* `has_handle` says that the caller holds a real handle. Its libsde has then finished loading. */
+/* A libsde.a that is linked beside us wins, since we may share handles with files that call it.
+ * `has_handle` says that the caller holds a real handle. */
 SDE_OPTIONAL_COLD void
 sde_optional_bind(bool has_handle)
 {
     const int saved_errno = errno;
-    struct sde_optional_search search;
-    uintptr_t found = sde_optional_look(&search, SDE_OPTIONAL_NULL);
+    uintptr_t linked = SDE_OPTIONAL_NUMBER(&sde_optional_linked_init);
+    uintptr_t in_scope = sde_optional_find("papi_sde_init");
+    const bool is_private = linked != 0 && linked != in_scope;
+    const bool is_found = (linked | in_scope) != 0;
 
-    if (found && search.is_late && !has_handle && !sde_optional_has_loaded(&search, found))
-        found = 0;
-    if (found && search.can_be_unloaded) {
-        sde_optional_pin();
-        found = sde_optional_look(&search, SDE_OPTIONAL_NULL);
+    if (is_found) {
+        const bool has_two = !is_private && sde_optional_has_two();
+
+        SDE_OPTIONAL_ADDRESSES(SDE_OPTIONAL_TAKE) /* first, since some functions use them */
+        SDE_OPTIONAL_FUNCTIONS(SDE_OPTIONAL_TAKE)
     }
-    /* Release pairs with the acquires below: whoever sees an address sees a loaded libsde. */
-    for (size_t i = 0; found && i < SDE_OPTIONAL_SLOTS; i++)
-        __atomic_store_n(&SDE_OPTIONAL_TABLE[i], search.slots[i], __ATOMIC_RELEASE);
-    if (found || has_handle)
-        __atomic_fetch_or(SDE_OPTIONAL_STATE, found ? SDE_OPTIONAL_BOUND : SDE_OPTIONAL_UNSEEN,
+    if (is_found || has_handle)
+        __atomic_fetch_or(SDE_OPTIONAL_STATE, is_found ? SDE_OPTIONAL_BOUND : SDE_OPTIONAL_UNSEEN,
                           __ATOMIC_RELEASE);
     errno = saved_errno;
 }

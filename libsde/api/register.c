@@ -14,6 +14,12 @@
  * them in with papi_sde_init(), which every instrumented library calls. */
 __attribute__((used)) static void (*const constructor_anchor)(void) = sdei_papi_start;
 __attribute__((used)) static const void *const root_anchor = &sdei_root;
+/* sde_optional.h has only weak references, which bring in no file. These stand for the producers'
+ * other files. */
+__attribute__((used)) static void (*const producer_anchors[])(void) = {
+    (void (*)(void))papi_sde_record, (void (*)(void))sde_set_unit,
+    (void (*)(void))sde_region_create, (void (*)(void))sde_family_create,
+    (void (*)(void))sde_version};
 
 int
 sdei_api_register(const char *function, papi_handle_t library, const char *name,

@@ -33,7 +33,7 @@ member_of(const struct sdei_family_entry *entry)
     return link && atomic_load(&link->is_active) ? link->member : NULL;
 }
 
-/* With no lock, this may be wrong just as the shared member joins. */
+/* With no lock, this may say no, wrongly, just as a member joins. */
 static bool
 is_full(const struct sdei_family *family)
 {
@@ -42,19 +42,28 @@ is_full(const struct sdei_family *family)
     return members - (members && member_of(&family->shared)) >= atomic_load(&family->limit);
 }
 
-/* The family must be seen to be full before the value is seen to be new. Otherwise another thread
- * could give the last place to this very value in between. */
+/* Another thread may be giving the last place to this very value. So the family must be seen to be
+ * full before the value is looked up, and an entry with no link yet must go to the lock. */
+SDEI_NOINLINE static struct sdei_event *
+find_or_share(const struct sdei_family *family, const char **value)
+{
+    bool was_full = is_full(family);
+    const struct sdei_family_entry *entry = find_entry(family, *value);
+    bool is_joining = entry && !atomic_load(&entry->link);
+    struct sdei_event *member = member_of(entry);
+
+    if (member || is_joining || !was_full)
+        return member;
+    *value = NULL;
+    return member_of(&family->shared);
+}
+
 struct sdei_event *
 sdei_family_find(const struct sdei_family *family, const char **value)
 {
-    struct sdei_event *shared = member_of(&family->shared);
-    bool was_full = shared && is_full(family);
-    const struct sdei_family_entry *entry = find_entry(family, *value);
+    struct sdei_event *member = member_of(find_entry(family, *value));
 
-    if (entry || !was_full)
-        return member_of(entry);
-    *value = NULL;
-    return shared;
+    return SDEI_LIKELY(member) ? member : find_or_share(family, value);
 }
 
 bool

@@ -24,11 +24,14 @@ sdei_group_open(struct sdei_source *source, const void *details, bool is_revival
 static void
 set_active(struct sdei_membership *link, bool is_active)
 {
+    _Atomic size_t *count = &((struct sdei_group *)link->source)->member_count;
+
     if (!is_active && atomic_load(&link->is_active))
         sdei_group_keep_member(link);
-    if (atomic_exchange(&link->is_active, is_active) != is_active)
-        atomic_fetch_add(&((struct sdei_group *)link->source)->member_count,
-                         is_active ? 1 : SIZE_MAX);
+    /* A fork's child may undo a joining that had not been counted yet. */
+    if (atomic_exchange(&link->is_active, is_active) != is_active &&
+        (is_active || atomic_load(count)))
+        atomic_fetch_add(count, is_active ? 1 : SIZE_MAX);
     sdei_group_show_link(link);
 }
 

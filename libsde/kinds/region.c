@@ -3,18 +3,18 @@
  * A longjmp leaves frames behind, and nobody can tell those from open entries until an end below
  * them comes. So no entry relies on an outer one: each adds its own time as it ends, less what the
  * entries of the same region inside it have added. When the stack is full, the frames of each
- * region are folded into its outermost, which keeps their number. Both recursion and left-over
- * frames repeat regions, so that makes room, and the outermost frame still covers the time.
+ * region in its upper half are folded into the lowest of them, which keeps their number. Both
+ * recursion and left-over frames repeat regions, so that makes room, and that frame still covers
+ * the time. The lower half stays as it is, so that its ends still drop what was left above them.
  *
  * A signal handler may make entries of its own at any point. A begin claims its frame before it
  * fills it in, and an end empties its frame before it gives it up. So the handler's frames lie
- * above any that are being changed, and it passes over those.
+ * above any that are being changed, and it passes over those. It may end only entries of its own.
  */
 #include "kinds/region.h"
 
 #include <time.h>
 
-#include "arena/identity.h"
 #include "base/hooks.h"
 #include "base/memory.h"
 #include "kinds/counter.h"
@@ -22,6 +22,7 @@
 #include "kinds/metric.h"
 
 enum {
+    HALF = SDEI_MAX_NESTING / 2,
     SMALLEST_SIGNAL_FRAME =
         512, /* the kernel puts more than this between a handler and its thread */
 };
@@ -89,6 +90,7 @@ adopt_stack(struct sdei_shard *shard)
     while (stack->depth)
         stack->frames[--stack->depth].region = NULL;
     stack->changing_at = 0;
+    stack->is_fresh = true;
 }
 
 /* NULL if memory is out. */
@@ -157,14 +159,14 @@ static void
 fold_frames(struct sdei_region_stack *stack)
 {
     sigset_t mask = sdei_block_signals();
-    size_t kept = 0;
+    size_t kept = HALF;
 
-    for (size_t place = 0; place < stack->depth; place++) {
+    for (size_t place = HALF; place < stack->depth; place++) {
         struct sdei_entry_frame frame = stack->frames[place];
-        struct sdei_entry_frame *first = frame.region ? outermost(stack, frame.region, kept) : NULL;
+        struct sdei_entry_frame *first = frame.region ? innermost(stack, frame.region, kept) : NULL;
 
         stack->frames[place].region = NULL;
-        if (first) {
+        if (first && first >= &stack->frames[HALF]) {
             first->folded += 1 + frame.folded;
             count_error(frame.region, "entries are nested more than 256 deep, or were left open");
         } else if (frame.region) {
@@ -172,7 +174,7 @@ fold_frames(struct sdei_region_stack *stack)
             stack->frames[kept++] = frame;
         }
     }
-    stack->depth = kept;
+    stack->depth = kept < stack->depth ? kept : stack->depth;
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
@@ -222,6 +224,7 @@ push(struct sdei_region_stack *stack, size_t place, struct sdei_source *region, 
     SDEI_STORE(&frame->credited, 0);
     frame->folded = 0;
     frame->is_timed = frame->is_traced = false;
+    frame->has_interrupted = !is_alone;
     SDEI_IN_ORDER();
     frame->region = region;
     SDEI_IN_ORDER();
@@ -270,8 +273,10 @@ static inline void
 pop(struct sdei_region_stack *stack, size_t place)
 {
     for (size_t each = stack->depth; each-- > place;) {
-        if (SDEI_UNLIKELY(stack->frames[each].region))
-            count_error(stack->frames[each].region, "an entry was left open");
+        const struct sdei_source *left_open = stack->frames[each].region;
+
+        if (SDEI_UNLIKELY(left_open))
+            count_error(left_open, "an entry was left open");
         stack->frames[each].region = NULL;
     }
     SDEI_IN_ORDER();
@@ -285,24 +290,34 @@ struct timing {
 };
 
 static inline struct timing
-complete(struct sdei_region_stack *stack, struct sdei_entry_frame *frame, bool is_alone)
+refuse(const struct region *region, const char *cause)
+{
+    count_error(&region->source, cause);
+    return (struct timing){.is_counted = false};
+}
+
+/* If a signal handler forks meanwhile, the child restarts the frame after the clock has been read.
+ * Neither difference must go below 0 then. */
+static inline struct timing
+complete(struct sdei_region_stack *stack, struct sdei_entry_frame *frame,
+         const struct sdei_source *region, bool is_alone)
 {
     const struct sdei_region_tracer *tracer = is_alone ? SDEI_LOAD(&sdei_region_tracer) : NULL;
     size_t place = (size_t)(frame - stack->frames);
-    struct sdei_entry_frame *first = outermost(stack, frame->region, place);
-    struct timing timing = {.is_counted =
-                                frame->is_timed && SDEI_LOAD(&frame->region->event->is_enabled)};
+    struct sdei_entry_frame *first = outermost(stack, region, place);
+    struct timing timing = {.is_counted = frame->is_timed && SDEI_LOAD(&region->event->is_enabled)};
 
     if (SDEI_LIKELY(timing.is_counted)) {
         uint64_t credited;
-        int64_t now = read_clock(first ? first : frame, &credited);
+        int64_t now = read_clock(first ? first : frame, &credited), elapsed = now - frame->start;
+        uint64_t inside = credited - frame->credited_before;
 
-        timing.duration = (uint64_t)(now - frame->start);
-        timing.uncredited = timing.duration - (credited - frame->credited_before);
+        timing.duration = elapsed > 0 ? (uint64_t)elapsed : 0;
+        timing.uncredited = timing.duration > inside ? timing.duration - inside : 0;
         if (first)
             sdei_own_add(&first->credited, timing.uncredited);
         if (SDEI_UNLIKELY(tracer))
-            tracer->end(stack, place, now);
+            tracer->end(stack, place, now, timing.duration);
     } else if (tracer) {
         tracer->drop(stack, place);
     }
@@ -353,14 +368,17 @@ sdei_region_end(const struct sdei_event *event, void *address)
     struct sdei_region_stack *stack = own_stack();
     bool is_alone = stack && begin_change(stack);
     struct sdei_entry_frame *frame = stack ? innermost(stack, &region->source, stack->depth) : NULL;
-    struct timing timing = {.is_counted = frame};
+    struct timing timing = {.is_counted = true};
 
     if (SDEI_UNLIKELY(!frame))
-        count_error(&region->source, stack ? "an end has no begin" : "out of memory");
+        timing = refuse(region, stack ? "an end has no begin" : "out of memory");
     else if (SDEI_UNLIKELY(frame->folded))
         frame->folded--;
+    else if (SDEI_LIKELY(is_alone) || frame->has_interrupted)
+        timing = complete(stack, frame, &region->source, is_alone);
     else
-        timing = complete(stack, frame, is_alone);
+        timing =
+            refuse(region, "a signal handler that interrupted a begin or an end made this end");
     end_change(stack, is_alone);
     if (SDEI_UNLIKELY(!timing.is_counted))
         return;
@@ -393,7 +411,7 @@ static void
 restart_open_entries(void)
 {
     SDEI_FOR_EACH_SHARD(struct sdei_region_stack, stack, &stacks) {
-        int64_t now = stack->depth ? sdei_monotonic_now() : 0;
+        int64_t now = stack->depth ? sdei_region_clock() : 0;
 
         for (size_t place = 0; place < stack->depth; place++) {
             stack->frames[place].start = now;

@@ -17,7 +17,8 @@ struct sdei_entry_frame {
     uint64_t credited_before;
     uint64_t folded; /* entries of the same region inside this one that have lost their frames */
     bool is_timed;   /* the region was enabled at its start */
-    bool is_traced;  /* the tracer sets it */
+    bool has_interrupted;             /* a signal handler began it, inside another begin or end */
+    bool is_traced;                   /* the tracer sets it */
     struct sdei_traced_entry *traced; /* the tracer's; it is used again with the frame */
 };
 
@@ -27,6 +28,7 @@ struct sdei_region_stack {
     struct sdei_part part; /* what the thread's directory points to; it is not in the arena */
     uintptr_t changing_at; /* the stack pointer of the begin or end in progress, or 0 */
     size_t depth;
+    bool is_fresh;            /* it has just been taken; the tracer clears this */
     struct sdei_trace *trace; /* the tracer's */
     struct sdei_entry_frame frames[SDEI_MAX_NESTING];
 };
@@ -39,7 +41,7 @@ struct sdei_region_tracer {
     void (*begin)(struct sdei_region_stack *stack, size_t place);
     void (*start)(struct sdei_region_stack *stack, size_t place);
     /* Both of these also drop the frames above the place. */
-    void (*end)(struct sdei_region_stack *stack, size_t place, int64_t time);
+    void (*end)(struct sdei_region_stack *stack, size_t place, int64_t time, uint64_t duration);
     void (*drop)(struct sdei_region_stack *stack, size_t place);
     void (*miss)(void); /* of an entry that `begin` will not hear of */
     void (*restart)(

@@ -11,6 +11,14 @@ sdei_listener_add_forever(struct sdei_listener *listener)
     SDEI_PUSH(&listeners, listener);
 }
 
+/* One that removed itself may still be running, and the next removal must not wait for that. */
+static bool
+can_be_reused(const struct sdei_listener *listener)
+{
+    return listener->is_free &&
+           !sdei_guard_count_inside(atomic_load(&listener->guard.word), sdei_fork_epoch());
+}
+
 bool
 sdei_listener_add(sde_listener *hear, void *user)
 {
@@ -18,7 +26,7 @@ sdei_listener_add(sde_listener *hear, void *user)
 
     struct sdei_listener *listener = atomic_load(&listeners);
 
-    while (listener && !listener->is_free)
+    while (listener && !can_be_reused(listener))
         listener = listener->next;
     if (!listener && (listener = sdei_alloc_forever(sizeof *listener))) {
         listener->is_removable = true;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "arena/identity.h"
 #include "arena/places.h"
 #include "base/memory.h"
 #include "kinds/metric.h"
@@ -12,7 +13,7 @@
 
 /* What goes with one stack of entries. Only the thread that holds the stack uses it. */
 struct sdei_trace {
-    uint64_t serial; /* of the thread that the rest is set up for; 0 after a fork */
+    int64_t clock_offset; /* from the clock of regions to the arena's */
     uint32_t tid;
     bool has_slices;
     struct sdei_columns columns;
@@ -97,7 +98,8 @@ admit(struct sdei_region_stack *stack, size_t place)
     entry->metric = trace->has_slices && sdei_ring_make_room(&trace->ring, place + 2)
                         ? sdei_metric_obtain(frame->region)
                         : NULL;
-    if (SDEI_UNLIKELY(!entry->node || (trace->has_slices && !entry->metric)))
+    /* If a signal handler has just forked, the child will admit the entry again. */
+    if (SDEI_UNLIKELY(!entry->node || (trace->has_slices && !entry->metric)) && !stack->is_fresh)
         count_missing(!entry->node, trace->has_slices && !entry->metric);
 }
 
@@ -106,8 +108,8 @@ append_step(const struct sdei_trace *trace, const struct sdei_traced_entry *entr
             enum sdei_step step, int64_t time)
 {
     sdei_ring_append(trace->ring,
-                     (struct sdei_slice_step){time, (uintptr_t)entry->metric, trace->tid,
-                                              entry->depth & 0x3fffffff, step & 3});
+                     (struct sdei_slice_step){time + trace->clock_offset, (uintptr_t)entry->metric,
+                                              trace->tid, entry->depth & 0x3fffffff, step & 3});
 }
 
 static void
@@ -119,13 +121,23 @@ start_slice(struct sdei_region_stack *stack, size_t place)
         append_step(stack->trace, frame->traced, SDEI_STEP_BEGIN, frame->start);
 }
 
+/* It is 0 unless the host fakes the time, which does not reach the arena's clock. */
+static int64_t
+clock_offset(void)
+{
+    int64_t before = sdei_monotonic_now(), hosts = sdei_region_clock();
+
+    return before <= hosts && hosts <= sdei_monotonic_now() ? 0 : before - hosts;
+}
+
 /* For a new thread, or a fork's child. The child shows again the entries that it inherited. */
 static void
 take_over(struct sdei_region_stack *stack)
 {
     struct sdei_trace *trace = stack->trace;
 
-    trace->serial = sdei_thread_serial();
+    stack->is_fresh = false;
+    trace->clock_offset = clock_offset();
     trace->tid = (uint32_t)gettid();
     trace->has_slices = sdei_places_wishes().slices;
     sdei_columns_forget_cells(&trace->columns);
@@ -140,7 +152,7 @@ take_over(struct sdei_region_stack *stack)
 static bool
 has_cells_of(const struct sdei_trace *trace, const struct sdei_region_stack *stack)
 {
-    return trace->serial == sdei_thread_serial() &&
+    return !stack->is_fresh &&
            trace->columns.newest == SDEI_LOAD(&SDEI_LOAD(&stack->shard.holder)->held);
 }
 
@@ -154,7 +166,7 @@ prepare(struct sdei_region_stack *stack, struct sdei_entry_frame *frame)
         stack->trace = sdei_alloc_lines(sizeof *stack->trace);
     if (frame && !frame->traced)
         frame->traced = sdei_alloc_lines(sizeof *frame->traced);
-    if (stack->trace && stack->trace->serial != sdei_thread_serial())
+    if (stack->trace && stack->is_fresh)
         take_over(stack);
 
     bool is_ready =
@@ -217,7 +229,7 @@ is_ready(struct sdei_region_stack *stack)
 }
 
 static void
-end_entry(struct sdei_region_stack *stack, size_t place, int64_t time)
+end_entry(struct sdei_region_stack *stack, size_t place, int64_t time, uint64_t duration)
 {
     if (!is_ready(stack))
         return;
@@ -225,8 +237,7 @@ end_entry(struct sdei_region_stack *stack, size_t place, int64_t time)
     const struct sdei_traced_entry *entry = traced_at(stack, place);
 
     if (entry && entry->node)
-        sdei_tree_end(entry->node, (uint64_t)(time - stack->frames[place].start),
-                      &stack->trace->columns, entry->before, entry->known);
+        sdei_tree_end(entry->node, duration, &stack->trace->columns, entry->before, entry->known);
     if (stack->trace->has_slices)
         close_slices(stack, place, time, true);
 }
@@ -258,7 +269,7 @@ restart_entries(struct sdei_region_stack *stack)
     struct sdei_columns *columns = &stack->trace->columns;
     bool is_sound = sdei_columns_update(columns, holder);
 
-    stack->trace->serial = 0;
+    stack->is_fresh = true;
     for (size_t place = 0; place < stack->depth; place++) {
         struct sdei_traced_entry *entry = traced_at(stack, place);
 

@@ -35,9 +35,13 @@ add_node(struct sdei_tree *tree, uint32_t hash, const struct sdei_node *like)
     return node;
 }
 
+/* A signal handler may have forked since the parent was shown. */
 static bool
 show(struct sdei_node *node)
 {
+    if (node->parent && !sdei_arena_holds(node->parent->path))
+        return false;
+
     const struct sdei_metric *metric = sdei_metric_obtain(node->region);
     struct sdei_path *path = metric ? sdei_arena_alloc(SDEI_BLOCK_PATH, sizeof *path) : NULL;
 

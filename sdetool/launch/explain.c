@@ -86,12 +86,13 @@ explain_untraced(const struct run *run, bool wants_paths, bool wants_slices)
 {
     if (wants_paths && run->entries_without_path)
         warning("warning: %" PRIu64 " region entries are not in the tree. A thread has room for %d "
-                "paths, and none for a signal handler that interrupts a begin or an end",
+                "paths, and none while a signal handler has interrupted, or jumped out of, a begin "
+                "or an end",
                 run->entries_without_path, SDEI_MOST_PATHS);
     if (wants_slices && run->entries_without_slice)
         warning("warning: %" PRIu64
                 " region entries have no slice. They came faster than they could "
-                "be kept, or in a signal handler that interrupted a begin or an end",
+                "be kept, or a signal handler interrupted, or jumped out of, a begin or an end",
                 run->entries_without_slice);
 }
 

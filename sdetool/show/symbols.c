@@ -53,7 +53,7 @@ add_place(struct list *places, const struct module *module, const char *name, co
     if (!function)
         function = must(strdup(name));
     if (file && (!strcmp(basename(file), "sde.h") || !strcmp(basename(file), "sde_lib.hpp") ||
-                 !strcmp(basename(file), "sde_optional.h"))) {
+                 !strcmp(basename(file), "sde_optional.h") || !strcmp(basename(file), "sde.hpp"))) {
         free(function);
         return;
     }

@@ -143,6 +143,28 @@ TEST(removing_a_listener_waits_for_it)
     join(thread);
 }
 
+static void
+remove_self_and_stay(const struct sde_event *event, enum sde_notice notice, void *unused)
+{
+    (void)event, (void)notice;
+    REQUIRE(!sde_unlisten(remove_self_and_stay, unused));
+    stage = 1;
+    await(&stage, 2);
+}
+
+TEST(removing_a_listener_does_not_wait_for_an_earlier_one)
+{
+    OK(sde_listen(remove_self_and_stay, NULL));
+
+    pthread_t thread = spawn(register_slowly, NULL);
+
+    await(&stage, 1);
+    OK(sde_listen(count_notice, &stage));
+    OK(sde_unlisten(count_notice, &stage));
+    stage = 2;
+    join(thread);
+}
+
 TEST(the_running_version_is_the_headers)
 {
     EQ(sde_version(), SDE_VERSION);

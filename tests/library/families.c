@@ -214,3 +214,19 @@ TEST(a_name_may_be_a_group_and_then_a_family)
     OK(papi_sde_add_counter_to_group(library, "c", "f", PAPI_SDE_MAX));
     EQ(total_of("L::f"), 100);
 }
+
+TEST(memory_stands_still_even_if_the_shared_name_is_taken)
+{
+    long long variable = 0;
+    struct sde_family *family = new_family();
+
+    export_variable("f{...}", PAPI_SDE_INSTANT, &variable);
+    OK(sde_family_set_limit(family, 2));
+    add_numbered(family, 3);
+
+    long long held = total_of("libsde::bytes_held");
+
+    add_numbered(family, 20000);
+    ck_assert_int_le(total_of("libsde::bytes_held"), held);
+    ck_assert_ptr_null(sde_family_counter(family, "more"));
+}

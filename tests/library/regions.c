@@ -310,3 +310,20 @@ TEST(discovery_and_bad_handles)
     EQ(total_of("L::r:TIME"), 1);
     EQ(total_of("L::r:CNT"), 1);
 }
+
+TEST_EACH(an_end_drops_any_number_of_left_over_entries, 2)
+{
+    struct sde_region *region = new_region("r"), *guard = new_region("guard"),
+                      *other = new_region("o");
+
+    sde_region_begin(region);
+    sde_region_begin(guard);
+    for (int i = 0; i < 1000; i++)
+        jump_out_of(_i && i % 2 ? other : region);
+    sde_region_end(guard);
+    pause_briefly();
+    sde_region_end(region);
+    EQ(total_of("L::r:CNT"), 1);
+    ck_assert_int_ge(total_of("L::r:TIME"), PAUSE);
+    EQ(errors(), 1000);
+}

@@ -96,7 +96,7 @@ class Binding(OptionalTest):
         """A program that is not PIE has addresses of its own for libsde's functions."""
         code = self.build("code.o", "-c", "-fno-PIE", EVERYTHING)
         self.check_counts(self.build("shared", "-no-pie", code, MAIN, "-Wl,--no-as-needed", OURS))
-        archive = ["-Wl,--whole-archive", built("libsde-static"), "-Wl,--no-whole-archive"]
+        archive = ["-Wl,-u,papi_sde_init", built("libsde-static")]
         for option in ("-no-pie", "-static")[:1 if CFLAGS else 2]:
             events = self.stat(self.build("archive", option, code, MAIN, *archive))
             self.assertEqual([events["All::counter"]["value"], events["All::family"]["kind"],
@@ -143,10 +143,8 @@ class LoadedLater(OptionalTest):
                 for libsde in (OURS, STOCK_LIBSDE)[:1 if CFLAGS or scenario == "racing" else 2]:
                     with self.subTest(scenario=scenario, program=program.name, libsde=libsde):
                         self.assertEqual(self.run_program(program, scenario, libsde).stdout, expected + "\n")
-        self.assertEqual(self.run_program(apart, "errors_kept").stdout, "kept\n")
-        self.assertEqual(self.run_program(apart, "errors_kept", OURS).stdout, "kept\n")
-        # Keeping stock loaded takes a dlopen(), which forgets the last error but adds none.
-        self.assertEqual(self.run_program(apart, "errors_kept", STOCK_LIBSDE).stdout, "cleared\n")
+        for libsde in ([], [OURS], [STOCK_LIBSDE]):
+            self.assertEqual(self.run_program(apart, "no_errors", *libsde).stdout, "clean\n")
 
     @unsanitized
     def test_racing_to_bind_is_clean_under_threadsanitizer(self):
@@ -271,10 +269,10 @@ class InStep(OptionalTest):
         self.run_program("cc", "-I", INCLUDE, "-fsyntax-only", "a.c")
         self.assertIn(f"sde_optional_table_{len(slots)}\n", HEADER.read_text())
 
-        # Copies read the symbol table themselves, and know neither versions nor indirect functions.
+        # Copies look these up by name, and tell this libsde from stock by one more.
         table = self.run_program("readelf", "--dyn-syms", "--wide", OURS).stdout
         plain = re.findall(r" (?:FUNC|OBJECT) +GLOBAL +DEFAULT +\d+ (\w+)$", table, re.M)
-        self.assertEqual({prefix + name for prefix, name in slots} - set(plain), set())
+        self.assertEqual({"sde_inline_v1_reached_limit", *map("".join, slots)} - set(plain), set())
 
 
 if __name__ == "__main__":

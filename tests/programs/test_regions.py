@@ -8,7 +8,7 @@ import unittest
 
 from common import built
 from phases_case import PhasesTest
-from script_case import as_rank
+from script_case import as_rank, fixture
 from sdetool_case import AWKWARD
 
 NESTED = "+n=1000 (solve +n=1 *3 (step sleep +n=10 +m=-2 (io +n=100 )io )step ; (io )io )solve"
@@ -99,6 +99,31 @@ class Tree(PhasesTest):
         document = json.loads((self.dir / "out").read_text())
         self.assertEqual((len(document["regions"]), document["missing_entries"]), (16384, 128))
         self.assertIn("128 region entries are not in the tree", said)
+
+
+class Hosts(PhasesTest):
+    def run_host(self, scenario):
+        events = self.stat("--by-region", "--", fixture("region_hosts"), scenario)
+        self.assertTrue(all(event["final"] for event in events.values()))
+        for name, event in events.items():
+            self.assertTrue(0 <= (event["value"] or 0) < 3600e9, name)
+        return events
+
+    def test_a_handler_that_forks(self):
+        self.assert_values(self.run_host("forking_handler"), {"n": 101, "outer": 101})
+        self.assertEqual(summary(self.tree())["outer"], (101, 101))
+
+    def test_a_handler_that_ends_its_threads_entry(self):
+        self.assert_values(self.run_host("ending_handler"), {"n": 1})
+
+    def test_a_destructor_that_runs_after_ours(self):
+        self.run_host("key_destructor")
+        self.assertEqual(summary(self.tree()), {"outer": (1, 1000), "inner": (1, 1)})
+
+    def test_a_clock_that_is_a_day_ahead(self):
+        self.assert_values(self.run_host("faked_time"), {"outer": 2})
+        self.sdetool("record", "--regions", "-o", "run", "--", fixture("region_hosts"), "faked_time")
+        self.assertLess(json.loads(self.sdetool("report", "--json", "run").stdout)["seconds"], 3600)
 
 
 class Slices(PhasesTest):
