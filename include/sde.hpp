@@ -26,6 +26,10 @@
 
 #include "sde.h"
 
+// Each shared library keeps its own copy of every function, since one may have been built with
+// sde_optional.h or SDE_DISABLE and another without.
+#define SDE_HPP_LOCAL __attribute__((visibility("hidden")))
+
 namespace sde
 {
 namespace detail // private
@@ -45,23 +49,23 @@ class Counter
 public:
     constexpr Counter() noexcept = default;
 
-    constexpr explicit Counter(void *counter) noexcept : counter_(counter)
+    SDE_HPP_LOCAL constexpr explicit Counter(void *counter) noexcept : counter_(counter)
     {
     }
 
     // Inline even in a debug build, so that a profile shows the caller. Signal-safe.
     template <typename Integer = int, typename = detail::if_integer<Integer>>
-    __attribute__((always_inline)) void add(Integer amount = 1) const noexcept
+    SDE_HPP_LOCAL __attribute__((always_inline)) void add(Integer amount = 1) const noexcept
     {
         sde_counter_add(counter_, static_cast<std::int64_t>(amount));
     }
 
-    void *get() const noexcept
+    SDE_HPP_LOCAL void *get() const noexcept
     {
         return counter_;
     }
 
-    explicit operator bool() const noexcept
+    SDE_HPP_LOCAL explicit operator bool() const noexcept
     {
         return counter_ != nullptr;
     }
@@ -75,23 +79,24 @@ class Histogram
 public:
     constexpr Histogram() noexcept = default;
 
-    constexpr explicit Histogram(sde_histogram *histogram) noexcept : histogram_(histogram)
+    SDE_HPP_LOCAL constexpr explicit Histogram(sde_histogram *histogram) noexcept
+        : histogram_(histogram)
     {
     }
 
     // A value below 0 or above INT64_MAX is SDE_EINVAL. Signal-safe.
     template <typename Integer, typename = detail::if_integer<Integer>>
-    int record(Integer value) const noexcept
+    SDE_HPP_LOCAL int record(Integer value) const noexcept
     {
         return sde_histogram_record(histogram_, static_cast<std::int64_t>(value));
     }
 
-    sde_histogram *get() const noexcept
+    SDE_HPP_LOCAL sde_histogram *get() const noexcept
     {
         return histogram_;
     }
 
-    explicit operator bool() const noexcept
+    SDE_HPP_LOCAL explicit operator bool() const noexcept
     {
         return histogram_ != nullptr;
     }
@@ -107,16 +112,16 @@ class Region
 public:
     constexpr Region() noexcept = default;
 
-    constexpr explicit Region(sde_region *region) noexcept : region_(region)
+    SDE_HPP_LOCAL constexpr explicit Region(sde_region *region) noexcept : region_(region)
     {
     }
 
-    sde_region *get() const noexcept
+    SDE_HPP_LOCAL sde_region *get() const noexcept
     {
         return region_;
     }
 
-    explicit operator bool() const noexcept
+    SDE_HPP_LOCAL explicit operator bool() const noexcept
     {
         return region_ != nullptr;
     }
@@ -139,7 +144,7 @@ public:
 #if defined(__clang__) ? __clang_major__ >= 10 : __GNUC__ >= 10
     [[nodiscard]]
 #endif
-    explicit ScopedRegion(Region region) noexcept
+    SDE_HPP_LOCAL explicit ScopedRegion(Region region) noexcept
         : region_(region)
     {
         sde_region_begin(region_.get());
@@ -151,7 +156,7 @@ public:
     ScopedRegion(const ScopedRegion &) = delete;
     ScopedRegion &operator=(const ScopedRegion &) = delete;
 
-    ~ScopedRegion()
+    SDE_HPP_LOCAL ~ScopedRegion()
     {
         sde_region_end(region_.get());
     }
@@ -168,22 +173,22 @@ class Family
 public:
     constexpr Family() noexcept = default;
 
-    constexpr explicit Family(sde_family *family) noexcept : family_(family)
+    SDE_HPP_LOCAL constexpr explicit Family(sde_family *family) noexcept : family_(family)
     {
     }
 
-    Counter operator[](const char *value) const noexcept
+    SDE_HPP_LOCAL Counter operator[](const char *value) const noexcept
     {
         return Counter(sde_family_counter(family_, value));
     }
 
-    Counter operator[](const std::string &value) const noexcept
+    SDE_HPP_LOCAL Counter operator[](const std::string &value) const noexcept
     {
         return find(value.c_str(), value.size());
     }
 
 #if __cplusplus >= 201703L
-    Counter operator[](std::string_view value) const noexcept
+    SDE_HPP_LOCAL Counter operator[](std::string_view value) const noexcept
     {
         // A view need not end in a NUL, so it is copied.
         char small[256];
@@ -203,7 +208,7 @@ public:
 #endif
 
     template <typename Integer, typename = detail::if_integer<Integer>>
-    Counter operator[](Integer value) const noexcept
+    SDE_HPP_LOCAL Counter operator[](Integer value) const noexcept
     {
         // The + turns an enum into its integer type.
         const bool is_negative =
@@ -226,23 +231,23 @@ public:
     // 'N' could mean "N" or "78".
     Counter operator[](char) const = delete;
 
-    int set_limit(std::size_t members) const noexcept
+    SDE_HPP_LOCAL int set_limit(std::size_t members) const noexcept
     {
         return sde_family_set_limit(family_, members);
     }
 
-    sde_family *get() const noexcept
+    SDE_HPP_LOCAL sde_family *get() const noexcept
     {
         return family_;
     }
 
-    explicit operator bool() const noexcept
+    SDE_HPP_LOCAL explicit operator bool() const noexcept
     {
         return family_ != nullptr;
     }
 
 private:
-    Counter find(const char *text, std::size_t size) const noexcept
+    SDE_HPP_LOCAL Counter find(const char *text, std::size_t size) const noexcept
     {
         return (*this)[std::strlen(text) == size ? text : nullptr];
     }
@@ -256,11 +261,11 @@ class Library
 public:
     constexpr Library() noexcept = default;
 
-    explicit Library(const char *name) noexcept : library_(papi_sde_init(name))
+    SDE_HPP_LOCAL explicit Library(const char *name) noexcept : library_(papi_sde_init(name))
     {
     }
 
-    Counter counter(const char *name, int mode = PAPI_SDE_DELTA) const noexcept
+    SDE_HPP_LOCAL Counter counter(const char *name, int mode = PAPI_SDE_DELTA) const noexcept
     {
         void *made = nullptr;
 
@@ -268,7 +273,7 @@ public:
         return Counter(made);
     }
 
-    Histogram histogram(const char *name) const noexcept
+    SDE_HPP_LOCAL Histogram histogram(const char *name) const noexcept
     {
         sde_histogram *made = nullptr;
 
@@ -276,7 +281,7 @@ public:
         return Histogram(made);
     }
 
-    Region region(const char *name) const noexcept
+    SDE_HPP_LOCAL Region region(const char *name) const noexcept
     {
         sde_region *made = nullptr;
 
@@ -284,7 +289,7 @@ public:
         return Region(made);
     }
 
-    Family family(const char *name, const char *key) const noexcept
+    SDE_HPP_LOCAL Family family(const char *name, const char *key) const noexcept
     {
         sde_family *made = nullptr;
 
@@ -292,32 +297,33 @@ public:
         return Family(made);
     }
 
-    int describe(const char *name, const char *description) const noexcept
+    SDE_HPP_LOCAL int describe(const char *name, const char *description) const noexcept
     {
         return papi_sde_describe_counter(library_, name, description);
     }
 
-    int set_unit(const char *name, const char *unit) const noexcept
+    SDE_HPP_LOCAL int set_unit(const char *name, const char *unit) const noexcept
     {
         return sde_set_unit(library_, name, unit);
     }
 
-    int set_label(const char *name, std::int64_t value, const char *label) const noexcept
+    SDE_HPP_LOCAL int set_label(const char *name, std::int64_t value,
+                                const char *label) const noexcept
     {
         return sde_set_label(library_, name, value, label);
     }
 
-    int set_aggregation(const char *name, sde_aggregation aggregation) const noexcept
+    SDE_HPP_LOCAL int set_aggregation(const char *name, sde_aggregation aggregation) const noexcept
     {
         return sde_set_aggregation(library_, name, aggregation);
     }
 
-    papi_handle_t get() const noexcept
+    SDE_HPP_LOCAL papi_handle_t get() const noexcept
     {
         return library_;
     }
 
-    explicit operator bool() const noexcept
+    SDE_HPP_LOCAL explicit operator bool() const noexcept
     {
         return library_ != nullptr;
     }
@@ -334,17 +340,18 @@ class Reader
 public:
     constexpr Reader() noexcept = default;
 
-    explicit Reader(const char *name, unsigned flags = 0) noexcept
+    SDE_HPP_LOCAL explicit Reader(const char *name, unsigned flags = 0) noexcept
     {
         open(&name, 1, flags);
     }
 
-    explicit Reader(std::initializer_list<const char *> names, unsigned flags = 0) noexcept
+    SDE_HPP_LOCAL explicit Reader(std::initializer_list<const char *> names,
+                                  unsigned flags = 0) noexcept
     {
         open(names.begin(), names.size(), flags);
     }
 
-    explicit Reader(const std::vector<std::string> &names, unsigned flags = 0)
+    SDE_HPP_LOCAL explicit Reader(const std::vector<std::string> &names, unsigned flags = 0)
     {
         std::vector<const char *> pointers(names.size());
 
@@ -353,24 +360,24 @@ public:
         open(pointers.data(), pointers.size(), flags);
     }
 
-    Reader(Reader &&other) noexcept
+    SDE_HPP_LOCAL Reader(Reader &&other) noexcept
     {
         swap(other);
     }
 
-    Reader &operator=(Reader &&other) noexcept
+    SDE_HPP_LOCAL Reader &operator=(Reader &&other) noexcept
     {
         Reader(std::move(other)).swap(*this);
         return *this;
     }
 
-    ~Reader()
+    SDE_HPP_LOCAL ~Reader()
     {
         sde_reader_close(reader_);
     }
 
     // One value for each name. take() also resets, and loses nothing that is counted meanwhile.
-    std::vector<sde_value> read() const
+    SDE_HPP_LOCAL std::vector<sde_value> read() const
     {
         std::vector<sde_value> values(size_);
 
@@ -378,7 +385,7 @@ public:
         return values;
     }
 
-    std::vector<sde_value> take()
+    SDE_HPP_LOCAL std::vector<sde_value> take()
     {
         std::vector<sde_value> values(size_);
 
@@ -387,45 +394,45 @@ public:
     }
 
     // The same with no allocation. A capacity below size() is SDE_EINVAL.
-    int read(sde_value *values, std::size_t capacity) const noexcept
+    SDE_HPP_LOCAL int read(sde_value *values, std::size_t capacity) const noexcept
     {
         return fill(sde_reader_read, values, capacity);
     }
 
-    int take(sde_value *values, std::size_t capacity) noexcept
+    SDE_HPP_LOCAL int take(sde_value *values, std::size_t capacity) noexcept
     {
         return fill(sde_reader_take, values, capacity);
     }
 
-    int reset() noexcept
+    SDE_HPP_LOCAL int reset() noexcept
     {
         return reader_ ? sde_reader_reset(reader_) : error_;
     }
 
-    std::size_t size() const noexcept
+    SDE_HPP_LOCAL std::size_t size() const noexcept
     {
         return size_;
     }
 
-    int error() const noexcept
+    SDE_HPP_LOCAL int error() const noexcept
     {
         return error_;
     }
 
-    explicit operator bool() const noexcept
+    SDE_HPP_LOCAL explicit operator bool() const noexcept
     {
         return reader_ != nullptr;
     }
 
 private:
-    void open(const char *const *names, std::size_t count, unsigned flags) noexcept
+    SDE_HPP_LOCAL void open(const char *const *names, std::size_t count, unsigned flags) noexcept
     {
         size_ = count;
         error_ = sde_reader_open(&reader_, names, count, flags);
     }
 
-    int fill(int (*call)(sde_reader *, sde_value *), sde_value *values,
-             std::size_t capacity) const noexcept
+    SDE_HPP_LOCAL int fill(int (*call)(sde_reader *, sde_value *), sde_value *values,
+                           std::size_t capacity) const noexcept
     {
         if (capacity < size_ || (size_ && !values))
             return SDE_EINVAL;
@@ -436,7 +443,7 @@ private:
         return error_;
     }
 
-    void swap(Reader &other) noexcept
+    SDE_HPP_LOCAL void swap(Reader &other) noexcept
     {
         std::swap(reader_, other.reader_);
         std::swap(size_, other.size_);
@@ -449,5 +456,7 @@ private:
 };
 
 } // namespace sde
+
+#undef SDE_HPP_LOCAL
 
 #endif

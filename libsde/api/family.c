@@ -23,7 +23,7 @@ sde_family_create(papi_handle_t library, const char *name, const char *key,
         return sdei_report(__func__, name, SDEI_INVALID("a key has from 1 to 255 bytes"));
     if (sdei_library_is_running(library) &&
         sdei_library_qualify(library, name, &longest).code == SDE_OK &&
-        longest.length + strlen("{" SDEI_SHARED_VALUE "}") > SDEI_MAX_NAME)
+        longest.length + strlen(SDEI_SHARED_SUFFIX) > SDEI_MAX_NAME)
         return sdei_report(__func__, name, SDEI_INVALID("the name leaves no room for members"));
     return sdei_api_register(__func__, library, name, &definition, family);
 }

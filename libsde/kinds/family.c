@@ -66,6 +66,22 @@ sdei_family_find(const struct sdei_family *family, const char **value)
     return SDEI_LIKELY(member) ? member : find_or_share(family, value);
 }
 
+void
+sdei_family_await(struct sdei_event *sum, struct sdei_event *member)
+{
+    atomic_store(&member->owner, sdei_event_obtain_source(sum, &sdei_family_kind));
+}
+
+bool
+sdei_family_lacks(const struct sdei_event *member)
+{
+    const struct sdei_source *owner = atomic_load(&member->owner);
+
+    return owner && atomic_load(&member->state) == SDEI_PLACEHOLDER &&
+           atomic_load(&owner->event->source) == owner &&
+           !atomic_load(&((const struct sdei_family *)owner)->shared.link);
+}
+
 bool
 sdei_family_has_place(const struct sdei_family *family, const char *value)
 {

@@ -5,6 +5,7 @@
 #include "kinds/group.h"
 
 #define SDEI_SHARED_VALUE "..." /* in the name of the member that has all the other values */
+#define SDEI_SHARED_SUFFIX "{" SDEI_SHARED_VALUE "}"
 
 /* One value that has had a member. It is never freed. */
 struct sdei_family_entry {
@@ -24,7 +25,15 @@ struct sdei_family {
 
 extern const struct sdei_kind sdei_family_kind;
 
-/* In all of these, a NULL value stands for the shared member. */
+/* A tool has asked for a placeholder that is named like a member of `sum`, which need not be
+ * registered yet. The caller holds the registry lock. */
+void sdei_family_await(struct sdei_event *sum, struct sdei_event *member);
+
+/* Whether the event is such a placeholder, and its value is known not to have been counted: the
+ * family is there, and has shared no values. */
+bool sdei_family_lacks(const struct sdei_event *member);
+
+/* In all the rest, a NULL value stands for the shared member. */
 
 /* Returns the value's member, or NULL if one has to be made first. A new value in a full family
  * gets the shared one, and `*value` is then set to NULL. Lock-free and signal-safe. */

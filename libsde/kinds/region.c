@@ -58,10 +58,15 @@ sdei_region_clock(void)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
+/* A region's metric has its errors in its `value`. */
 SDEI_NOINLINE static void
 count_error(const struct sdei_source *region, const char *cause)
 {
+    struct sdei_metric *metric = sdei_metric_obtain((struct sdei_source *)region);
+
     atomic_fetch_add(&sdei_region_errors, 1);
+    if (metric)
+        atomic_fetch_add(&metric->value, 1);
     sdei_log("region", region->event->name, cause);
 }
 
@@ -168,6 +173,8 @@ fold_frames(struct sdei_region_stack *stack)
         stack->frames[place].region = NULL;
         if (first && first >= &stack->frames[HALF]) {
             first->folded += 1 + frame.folded;
+            if (frame.is_traced)
+                atomic_load(&sdei_region_tracer)->fold(&frame);
             count_error(frame.region, "entries are nested more than 256 deep, or were left open");
         } else if (frame.region) {
             stack->frames[place].traced = stack->frames[kept].traced;
@@ -505,6 +512,13 @@ show_count(struct sdei_source *source)
 }
 
 static void
+disown_errors(struct sdei_source *source, struct sdei_metric *metric)
+{
+    (void)source;
+    sdei_store_if_changed(&metric->value, 0);
+}
+
+static void
 init_region(struct sdei_source *source)
 {
     (void)source;
@@ -554,4 +568,5 @@ const struct sdei_kind sdei_region_kind = {
     .sample = sample_region,
     .sample_thread = sample_own_entries,
     .show_members = show_count,
+    .disown = disown_errors,
 };

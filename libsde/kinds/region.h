@@ -43,6 +43,7 @@ struct sdei_region_tracer {
     /* Both of these also drop the frames above the place. */
     void (*end)(struct sdei_region_stack *stack, size_t place, int64_t time, uint64_t duration);
     void (*drop)(struct sdei_region_stack *stack, size_t place);
+    void (*fold)(const struct sdei_entry_frame *frame); /* a traced one is about to be lost */
     void (*miss)(void); /* of an entry that `begin` will not hear of */
     void (*restart)(
         struct sdei_region_stack *stack); /* as a fork's child leaves its parent's arena */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "kinds/family.h"
 #include "registry/remove.h"
 
 static struct sdei_baselines *
@@ -77,12 +78,17 @@ scope_of(const struct sdei_cursor *cursor)
     return scope == SDEI_SCOPE_UNSAID && !cursor->prefers_thread ? SDEI_SCOPE_PROCESS : scope;
 }
 
+/* A member is made by its first count, so until then it has counted 0. Looking at the family first
+ * means that a member which is just being made has the one value or the other. */
 static bool
 sample_for(const struct sdei_baselines *from, const struct sdei_event *subject,
            enum sdei_sampling sampling, struct sdei_sample *sample)
 {
-    return from->thread ? sdei_event_sample_thread(subject, from->thread, sample)
-                        : sdei_event_sample(subject, sampling, sample);
+    bool is_awaited = SDEI_UNLIKELY(SDEI_LOAD(&subject->owner)) && sdei_family_lacks(subject);
+
+    return (from->thread ? sdei_event_sample_thread(subject, from->thread, sample)
+                         : sdei_event_sample(subject, sampling, sample)) ||
+           is_awaited;
 }
 
 static struct sdei_value

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/hooks.h"
+#include "kinds/family.h"
 #include "kinds/numeric.h"
 #include "kinds/view.h"
 #include "registry/catalog.h"
@@ -26,9 +27,14 @@ resolve_plain(const char *name, size_t length, bool may_wait, struct sdei_event 
         return NO_SUCH_EVENT("no library has registered this event");
 
     struct sdei_status status = sdei_catalog_intern(name, length, event);
+    const char *brace = name[length - 1] == '}' ? memrchr(name, '{', length) : NULL;
+    struct sdei_event *sum;
 
     if (status.code == SDE_OK)
         atomic_store(&(*event)->was_requested, true);
+    if (status.code == SDE_OK && brace &&
+        sdei_catalog_intern(name, (size_t)(brace - name), &sum).code == SDE_OK)
+        sdei_family_await(sum, *event);
     return status;
 }
 

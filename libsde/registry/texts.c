@@ -94,8 +94,8 @@ sdei_aggregation_set(struct sdei_event *event, enum sde_aggregation aggregation)
 {
     if ((unsigned)aggregation > SDE_AGGREGATE_MEAN)
         return SDEI_INVALID("unknown aggregation");
-    if (!sdei_event_kind(event)->is_plain_number || sdei_event_kind(event)->modifiers ||
-        atomic_load(&event->parent))
+    if (!sdei_event_kind(event)->is_plain_number || sdei_event_kind(event)->owns_members ||
+        sdei_event_kind(event)->modifiers || atomic_load(&event->parent))
         return SDEI_INVALID("only a counter, variable, callback or group has an aggregation");
     sdei_registry_lock();
 

@@ -71,6 +71,26 @@ miss_entry(void)
     count_missing(true, sdei_places_wishes().slices);
 }
 
+/* Its end will not be heard of, but it may well have one. So it is missing, and not unfinished. */
+static void
+fold_entry(const struct sdei_entry_frame *frame)
+{
+    if (frame->traced->node) {
+        sdei_tree_take_back(frame->traced->node);
+        count_missing(true, false);
+    }
+}
+
+/* Whether some entry that is open below the place has lost its frame, and with it its path. */
+static bool
+is_inside_folded(const struct sdei_region_stack *stack, size_t place)
+{
+    while (place-- > SDEI_MAX_NESTING / 2)
+        if (stack->frames[place].region && stack->frames[place].folded)
+            return true;
+    return false;
+}
+
 static struct sdei_traced_entry *
 traced_at(const struct sdei_region_stack *stack, size_t place)
 {
@@ -92,7 +112,7 @@ admit(struct sdei_region_stack *stack, size_t place)
     for (size_t below = place; !outer && below--;)
         outer = traced_at(stack, below);
     entry->depth = outer ? outer->depth + 1 : 0;
-    entry->node = !outer || outer->node
+    entry->node = (!outer || outer->node) && !is_inside_folded(stack, place)
                       ? sdei_tree_begin(&trace->tree, outer ? outer->node : NULL, frame->region)
                       : NULL;
     entry->metric = trace->has_slices && sdei_ring_make_room(&trace->ring, place + 2)
@@ -283,8 +303,8 @@ restart_entries(struct sdei_region_stack *stack)
 void
 sdei_trace_start_if_wanted(void)
 {
-    static const struct sdei_region_tracer tracer = {begin_entry,  start_slice, end_entry,
-                                                     drop_entries, miss_entry,  restart_entries};
+    static const struct sdei_region_tracer tracer = {
+        begin_entry, start_slice, end_entry, drop_entries, fold_entry, miss_entry, restart_entries};
 
     if (sdei_places_wishes().paths)
         atomic_store(&sdei_region_tracer, &tracer);

@@ -75,6 +75,12 @@ sdei_tree_begin(struct sdei_tree *tree, struct sdei_node *parent, struct sdei_so
     return node;
 }
 
+void
+sdei_tree_take_back(struct sdei_node *node)
+{
+    add(&node->path->begun, UINT64_MAX);
+}
+
 SDEI_NOINLINE static struct sdei_gain *
 create_gain(struct sdei_node *node, const struct sdei_columns *columns, size_t index)
 {

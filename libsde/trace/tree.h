@@ -23,6 +23,9 @@ struct sdei_tree {
 struct sdei_node *sdei_tree_begin(struct sdei_tree *tree, struct sdei_node *parent,
                                   struct sdei_source *region);
 
+/* Undoes that. */
+void sdei_tree_take_back(struct sdei_node *node);
+
 /* Counts it as completed. `before` has the values that the first `known` columns had at its start.
  */
 void sdei_tree_end(struct sdei_node *node, uint64_t duration, const struct sdei_columns *columns,

@@ -74,7 +74,8 @@ def _find_library() -> ctypes.CDLL:
             library = ctypes.CDLL(name, mode=os.RTLD_NOLOAD)
             if hasattr(library, "papi_sde_init"):
                 return library
-    raise Error("this process has not loaded libsde: import or load the instrumented library first")
+    raise Error("this process has not loaded libsde: import or load the instrumented library first, "
+                "or if that uses sde_optional.h, run with LD_PRELOAD=libsde.so.1")
 
 
 @functools.lru_cache(maxsize=None)

@@ -193,7 +193,9 @@ gate_check(const struct gate *gate, const struct run *run, char **message)
     const char *name = !subject.event && is_expression(gate) ? gate->expression->name : gate->name;
     bool is_glob = name == gate->name && strpbrk(name, "*?[");
 
-    if ((subject = subject_find(run, name)).event)
+    /* A member's name comes from the program's data, which must not switch a glob off. */
+    if ((subject = subject_find(run, name)).event &&
+        !(is_glob && subject.event->family && strpbrk(name, "*?")))
         return check_name(gate, subject, message);
     FOR_EACH(const struct event, event, &run->events)
         if (is_glob && is_match(name, event))

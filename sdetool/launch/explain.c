@@ -9,6 +9,10 @@
 #include "util/fail.h"
 #include "util/text.h"
 
+enum {
+    MANY_COUNTERS = 16,
+};
+
 static void
 explain_silence(const char *command)
 {
@@ -85,15 +89,34 @@ void
 explain_untraced(const struct run *run, bool wants_paths, bool wants_slices)
 {
     if (wants_paths && run->entries_without_path)
-        warning("warning: %" PRIu64 " region entries are not in the tree. A thread has room for %d "
-                "paths, and none while a signal handler has interrupted, or jumped out of, a begin "
-                "or an end",
+        warning("warning: %" PRIu64
+                " region entries are not in the tree. A thread has room for %d paths, and none for "
+                "nesting past 256, or while a signal handler has interrupted a begin or an end or "
+                "jumped out of one",
                 run->entries_without_path, SDEI_MOST_PATHS);
     if (wants_slices && run->entries_without_slice)
         warning("warning: %" PRIu64
                 " region entries have no slice. They came faster than they could "
                 "be kept, or a signal handler interrupted, or jumped out of, a begin or an end",
                 run->entries_without_slice);
+}
+
+/* Noting a counter takes a few nanoseconds, which count as the time of the regions around. */
+static void
+explain_overhead(const struct run *run)
+{
+    uint64_t entries = 0, time = 0, counters = 0;
+
+    FOR_EACH(const struct path, path, &run->paths.all) {
+        entries += path->depth > 1 && event_kind(path->event)->has_entries ? path->count : 0;
+        time += path->depth == 1 ? path->time : 0;
+    }
+    FOR_EACH(const struct event, event, &run->events)
+        counters += event->order && !event->parent && event_kind(event)->sees_increments;
+    if (counters > MANY_COUNTERS && (double)entries * (double)counters > (double)time / 20)
+        warning("hint: noting %" PRIu64 " counters at each entry may be much of the regions' time: "
+                "choose fewer with -e",
+                counters);
 }
 
 void
@@ -106,6 +129,7 @@ explain_absences(const struct session *session, size_t count)
 
     explain_untraced(run, session->request.has_paths && !session->request.has_slices,
                      session->request.has_slices);
+    explain_overhead(run);
     if (session->request.has_paths && has_software_events && !run->paths.all.count &&
         !session->has_stragglers)
         warning("hint: '%s' entered no regions", session->command[0]);

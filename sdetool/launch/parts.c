@@ -38,11 +38,26 @@ part_path(enum part part)
     return path;
 }
 
+/* LD_PRELOAD without any libsde, which would come before ours. The caller frees it. */
+static char *
+preloads_but_libsde(const char *present)
+{
+    char *words = must(strdup(present)), *rest = words, *kept = new_zeroed(strlen(present) + 1, 1);
+    char *end = kept;
+
+    for (char *word; (word = strtok_r(rest, " :", &rest));)
+        if (strncmp(basename(word), "libsde.so", strlen("libsde.so")) != 0)
+            end = stpcpy(stpcpy(end, end == kept ? "" : ":"), word);
+    free(words);
+    return kept;
+}
+
 void
 part_preload(enum part part)
 {
     char *path = part_path(part);
-    const char *present = getenv("LD_PRELOAD");
+    const char *given = getenv("LD_PRELOAD") ? getenv("LD_PRELOAD") : "";
+    char *present = part == PART_LIBSDE ? preloads_but_libsde(given) : must(strdup(given));
 
     /* LD_PRELOAD has no way to quote these, so the loader gets a descriptor of ours instead. */
     if (strpbrk(path, " :$")) {
@@ -52,9 +67,10 @@ part_preload(enum part part)
         path = new_text("/proc/%d/fd/%d", (int)getpid(), descriptor);
     }
 
-    char *list = present && *present ? new_text("%s:%s", present, path) : must(strdup(path));
+    char *list = *present ? new_text("%s:%s", present, path) : must(strdup(path));
 
     setenv("LD_PRELOAD", list, 1);
     free(list);
+    free(present);
     free(path);
 }

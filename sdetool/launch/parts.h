@@ -13,5 +13,5 @@ enum part {
 /* An absolute path, which the caller frees. */
 char *part_path(enum part part);
 
-/* Adds a part to LD_PRELOAD, after what the user has there. */
+/* Adds a part to LD_PRELOAD, after what the user has there. Our libsde replaces any other. */
 void part_preload(enum part part);

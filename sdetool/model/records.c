@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kinds/family.h"
 #include "util/memory.h"
 #include "util/text.h"
 
@@ -66,13 +67,15 @@ link_to_parent(struct event *event, struct event *parent)
 }
 
 static void
-link_to_family(struct event *event, const struct event *family)
+link_to_family(struct event *event, struct event *family)
 {
     size_t length = strlen(family->name);
 
     if (!event->parent && !event->family && !strncmp(event->name, family->name, length) &&
         event->name[length] == '{' && text_ends_with(event->name, "}"))
         event->family = family;
+    if (event->family == family && !strcmp(event->name + length, SDEI_SHARED_SUFFIX))
+        family->shared = event;
 }
 
 static void
@@ -197,6 +200,9 @@ read_about_process_event(struct run *run, struct process *process, struct record
         if (process_event->is_inherited && !number)
             process_event->value = (struct sde_value){0}; /* it was never this process's own */
         process_event->is_inherited = number;
+        break;
+    case RECORD_ERRORS:
+        process_event->rank_event->event->errors += number;
         break;
     case RECORD_ESTIMATE:
         process_event->is_estimate = number;
@@ -426,6 +432,7 @@ record_apply(struct run *run, struct process *process, struct record *record,
     case RECORD_INHERITED:
     case RECORD_AGGREGATION:
     case RECORD_KEY:
+    case RECORD_ERRORS:
     case RECORD_MARK:
         read_about_process_event(run, process, record, visitor);
         break;

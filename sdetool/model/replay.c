@@ -234,7 +234,7 @@ static void
 rewind_run(struct run *run)
 {
     FOR_EACH(struct event, event, &run->events)
-        event->marks = 0;
+        event->marks = event->errors = 0;
     paths_free(&run->paths);
     run->entries_without_path = run->entries_without_slice = 0;
     FOR_EACH(struct process, process, &run->processes) {

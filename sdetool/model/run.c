@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/nearest.h"
-#include "kinds/family.h"
 #include "util/memory.h"
 
 static const char no_text[] = ""; /* a run may have millions of events, which share it */
@@ -251,7 +250,7 @@ run_nearest_name(const struct run *run, const char *name)
 static bool
 is_shared_member(const struct event *event)
 {
-    return !strcmp(event->name + strlen(event->family->name), "{" SDEI_SHARED_VALUE "}");
+    return event == event->family->shared;
 }
 
 char *

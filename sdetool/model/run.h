@@ -29,6 +29,7 @@ struct event {
     struct event *parent;
     const char *key;            /* of a family, and otherwise "" */
     const struct event *family; /* of a member, or NULL */
+    const struct event *shared; /* a family's member for all the other values, or NULL */
     struct list modifiers;      /* of struct event */
     struct list labels;         /* of struct label, by value */
     struct list rank_events;    /* of struct rank_event, in the order of their processes */
@@ -37,6 +38,7 @@ struct event {
     /* Over the whole run. */
     bool was_real, has_slices;
     uint64_t marks;
+    uint64_t errors; /* of a region, as libsde::region_errors counts them */
 
     char name[];
 };

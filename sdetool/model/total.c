@@ -150,6 +150,8 @@ settle_figure(struct sum *sum, struct extent extent)
     struct total *total = &sum->total;
     struct distribution all;
 
+    if (event_kind(extent.event->parent)->has_entries)
+        return;
     total->is_estimate |= (extent.since && extent.since->count) ||
                           (sum->contributors > 1 && extent.event->merge == SDEI_MERGE_MEAN);
     if (total->is_estimate && total_distribution(extent, &all)) {
@@ -160,6 +162,19 @@ settle_figure(struct sum *sum, struct extent extent)
     total->is_estimate &= total->value.type != SDE_TYPE_NONE;
 }
 
+/* A region's longest entry lies in the window if it has changed there. Otherwise it is only an
+ * upper bound for those that do. */
+static struct sde_value
+longest_since(struct sum *sum, const struct process_event *each, const struct snapshot *since)
+{
+    if (each->value.integer != snapshot_find(since, each)->value.integer)
+        return each->value;
+    if (each->parent->value.integer == snapshot_find(since, each->parent)->value.integer)
+        return (struct sde_value){0};
+    sum->total.is_estimate = true;
+    return each->value;
+}
+
 /* A reset moves every reader's zero, so a count's change is then its new value. A group's cannot
  * be told. Nor can that of a value which is stale. */
 static struct sde_value
@@ -168,6 +183,9 @@ value_since(struct sum *sum, const struct process_event *each, const struct snap
     const struct event *event = each->rank_event->event;
     struct sde_value before = snapshot_find(since, each)->value;
 
+    if (each->parent && event->parent && event_kind(event->parent)->has_entries &&
+        !event_is_flow(event) && since && since->count)
+        return longest_since(sum, each, since);
     if (!event_is_flow(event) || each->value.type == SDE_TYPE_NONE || !since || !since->count)
         return each->value;
     if (each->is_stale)
@@ -178,6 +196,31 @@ value_since(struct sum *sum, const struct process_event *each, const struct snap
         return each->value;
     sum->total.is_stale = sum->lacks_a_value = true;
     return (struct sde_value){0};
+}
+
+static bool
+has_event_in(const struct event *event, const struct process *process)
+{
+    const struct rank_event *rank_event = event_find_rank_event(event, process->rank);
+
+    for (size_t i = 0; rank_event && i < rank_event->process_events.count; i++)
+        if (((const struct process_event *)rank_event->process_events.items[i])->process == process)
+            return true;
+    return false;
+}
+
+/* A process that has no such member, and whose family is full, may have counted the value in its
+ * shared member. */
+static bool
+may_be_shared(const struct event *member)
+{
+    const struct event *shared = member->family ? member->family->shared : NULL;
+
+    if (shared && shared != member)
+        FOR_EACH_IN_EXTENT(each, (&(struct extent){shared, NULL, NULL}))
+            if (each->value.integer && !has_event_in(member, each->process))
+                return true;
+    return false;
 }
 
 struct total
@@ -199,6 +242,7 @@ total_over(struct extent extent)
         add_value(&sum, inheritor, inheritor->value, event->merge);
     if (event->parent && event->merge != SDEI_MERGE_SUM)
         settle_figure(&sum, extent);
+    sum.total.is_estimate |= !extent.process_events && may_be_shared(event);
     if (event_kind(event)->has_top_counts) { /* its size is exact all the same */
         sum.total.has_partial_top = sum.total.is_estimate || sum.contributors > 1;
         sum.total.is_estimate = false;

@@ -10,7 +10,7 @@ struct total {
     bool is_stale;        /* part of it cannot be read, and so is old or missing */
     bool is_incomplete;   /* some process could not share its counts, so it is not final either */
     bool has_loss;        /* a process that is gone may have counted more than we saw */
-    bool is_estimate;     /* it is scaled from multiplexing, or is a quantile that has no buckets */
+    bool is_estimate;     /* it is scaled, lacks buckets, or may lack what a family shared */
     bool is_mixed;        /* it is a state that differs between processes, and so has no value */
     bool has_partial_top; /* a set's top counts are those of its largest process or life */
     const struct process_event *largest; /* the one with the highest value */

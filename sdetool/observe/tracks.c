@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/limits.h"
+#include "kinds/family.h"
 #include "model/total.h"
 #include "observe/attributes.h"
 #include "protocol/settings.h"
@@ -73,11 +74,27 @@ track_of(const struct tracks *tracks, uint64_t metric)
     return sdei_table_find(&tracks->by_metric, sdei_hash_word(metric), is_of_metric, &metric);
 }
 
-/* A member is chosen by its own name or by its family's. The family is at least named. */
+/* Whether the name is a family's shared member's, and some pattern is for a member of that family.
+ */
+static bool
+qualifies_a_choice(const struct choice *choice, const char *name)
+{
+    if (text_ends_with(name, SDEI_SHARED_SUFFIX))
+        FOR_EACH(const char, pattern, choice->patterns)
+            if (!strncmp(text_bare_name(pattern), name,
+                         strlen(name) - strlen(SDEI_SHARED_SUFFIX) + 1))
+                return true;
+    return false;
+}
+
+/* A member is chosen by its own name or by its family's. The family is at least named. The shared
+ * member is sampled with any other, since it may hold some of that one's counts. */
 static void
-follow_family(struct tracks *tracks, struct track *track, struct track *family)
+follow_family(struct tracks *tracks, struct track *track, struct track *family, const char *name)
 {
     track->parent = family;
+    if (!track->order && qualifies_a_choice(tracks->choice, name))
+        track->order = (uint32_t)tracks->choice->patterns->count + 1;
     if (family->order && (!track->order || family->order < track->order))
         track->order = family->order;
     if (track->order)
@@ -95,7 +112,7 @@ follow_parent(struct tracks *tracks, struct sdei_scan *scan, struct track *track
     char *suffix = strrchr(name, ':');
 
     if (metric && sdei_kind_at(metric->kind)->owns_members) {
-        follow_family(tracks, track, parent);
+        follow_family(tracks, track, parent, name);
         return;
     }
     if (!metric || !suffix)
@@ -347,6 +364,11 @@ write_doubts(const struct tracks *tracks, struct track *track, const struct sdei
         write_flag(tracks->writer, RECORD_STALE, track, track->is_stale = is_stale);
     if (is_last && (reading->is_stale || reading->is_unsettled))
         write_flag(tracks->writer, RECORD_FINALITY, track, false);
+    if (is_last && sdei_kind_at(metric->kind)->has_entries && atomic_load(&metric->value)) {
+        writer_begin(tracks->writer, RECORD_ERRORS);
+        writer_put(track->index);
+        writer_put(atomic_load(&metric->value));
+    }
     if (!(atomic_load(&metric->state) & SDEI_METRIC_ESTIMATE) == track->is_estimate)
         write_flag(tracks->writer, RECORD_ESTIMATE, track,
                    track->is_estimate = !track->is_estimate);

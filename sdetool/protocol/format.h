@@ -49,6 +49,7 @@ enum record_type {
     RECORD_GAIN,
     RECORD_STEPS,
     RECORD_UNTRACED,
+    RECORD_ERRORS,
 };
 
 /* Kinds are those of enum sde_kind, and this one. */

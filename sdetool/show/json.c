@@ -102,6 +102,8 @@ json_add_total(json_t *object, const struct event *event, struct total total)
         add_states(object, event);
     if (event->marks)
         json_object_set_new(object, "marks", json_integer((json_int_t)event->marks));
+    if (event->errors)
+        json_object_set_new(object, "errors", json_integer((json_int_t)event->errors));
     if (top)
         add_top(object, top);
 }

@@ -176,6 +176,8 @@ notes_of(struct extent extent, struct total total)
         fprintf(stream, "  (%s over processes)", event_aggregation_name(event));
     if (event->marks)
         fprintf(stream, "  %" PRIu64 " marks", event->marks);
+    if (event->errors)
+        fprintf(stream, "  (%" PRIu64 " unmatched or too deep)", event->errors);
     print_doubt(event, total, stream);
     fclose(stream);
     return memmove(notes, notes + strspn(notes, " "), size + 1 - strspn(notes, " "));

@@ -155,7 +155,7 @@ add_event(struct page *page, const struct event *event)
         print_csv_row(page, &entry, NULL);
         for (size_t i = 0; i < entry.threads.count; i++)
             print_csv_row(page, &entry, &entry.threads.all[i]);
-    } else if (totals_has_row(event)) {
+    } else if (totals_has_row(event) || entry.has_threads) {
         add_table_rows(page, &entry);
     }
     free(entry.threads.all);

@@ -55,6 +55,23 @@ TEST(papi_reads_members_and_their_sum_even_if_they_come_later)
     EQ(values[1], 6);
 }
 
+TEST(a_member_that_is_not_made_yet_reads_0_unless_it_may_be_shared)
+{
+    int set = started("f{late}");
+
+    EQ(value_of(set), -1);
+
+    struct sde_family *family = new_family();
+
+    EQ(accum_of(set), 0);
+    OK(sde_family_set_limit(family, 0));
+    add(family, "other", 1);
+    EQ(value_of(set), -1);
+    OK(sde_family_set_limit(family, 1));
+    add(family, "late", 3);
+    EQ(value_of(set), 3);
+}
+
 TEST(a_member_is_an_ordinary_counter)
 {
     struct sde_family *family = new_family();

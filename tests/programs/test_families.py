@@ -41,6 +41,17 @@ class Families(PhasesTest):
                      "--expect", "L::bytes{...} / L::bytes < 0.4", "--expect", ESCAPED + " == 4")
         self.assertIn("L::bytes{p9}", self.printed(ORDERS, "--expect", "L::bytes{*} < 66", status=1))
 
+    def test_a_value_that_looks_like_a_glob_does_not_switch_a_gate_off(self):
+        self.printed("{*=1 {big=99", "--expect", "L::bytes{*} < 10", status=1)
+        self.printed("{*=1 {big=99", "--expect", '"L::bytes{*}" == 1')
+
+    def test_a_member_that_another_process_may_have_shared_is_in_doubt(self):
+        command = ["sh", "-c", '"$0" {a=1 {b=1 {c=1 {d=1 {e=1000; "$0" {a=1 {e=5', self.command("")[0]]
+        events = self.stat("--", *command)
+        self.assertEqual([name for name, event in events.items() if event.get("estimate")], ["L::bytes{e}"])
+        said = self.sdetool("stat", "-e", "L::none", "--expect", "L::bytes{e} < 10", *command, status=1)
+        self.assertIn("estimate", said.stderr)
+
     def test_the_table_shows_an_escaped_value_plainly(self):
         self.assertRegex(self.printed(ORDERS), r'127  L::bytes +by peer\n.*\n +4    L::bytes\{a%2C.*peer "a,b="c"')
 

@@ -68,6 +68,8 @@ class Binding(OptionalTest):
             self.assertEqual(run(f"{STOCK_LIBSDE} {OURS} ./{tool.name}"), UNBOUND + "115\n7\n11\n")
             self.assertRegex(run(f"{OURS} ./{tool.name}"), r"^version 1\d{6}\n15\n7\n11\n$")
             self.check_counts(program)
+        said = self.run_program(built("sdetool"), "stat", program, env={"LD_PRELOAD": STOCK_LIBSDE}).stderr
+        self.assertRegex(said, r" 15 +All::counter")
 
     def test_it_does_all_that_the_usual_headers_do(self):
         def outcome(program):
@@ -213,6 +215,16 @@ class Compiling(OptionalTest):
         self.run_program(program)
         self.assertEqual(self.stat(program)["L::c"]["value"], 3)
         self.run_program("c++", "-DSDE_DISABLE", "-Wall", "-Wextra", "-Werror", "-I", INCLUDE, "-c", "a.cpp")
+
+    def test_a_disabled_cpp_library_does_not_silence_another(self):
+        self.write("a.cpp", '#include <sde_optional.h>\n#include <sde.hpp>\n'
+                            'static int unused = (sde::Library(NAME).family("f", "key")[1].add(5), 0);')
+        libraries = [self.compile(name + ".so", "-O0", "-shared", "-fPIC", f'-DNAME="{name}"', *flags, "a.cpp",
+                                  compiler="c++") for name, flags in (("Off", ["-DSDE_DISABLE"]), ("On", []))]
+        program = self.build("program", self.write("main.c", "int main(void) { return 0; }"),
+                             "-Wl,--no-as-needed", *libraries)
+        self.assertEqual({name: event["value"] for name, event in self.stat(program).items()},
+                         {"On::f": 5, "On::f{1}": 5})
 
     def test_a_file_that_reads_events_is_told_the_order(self):
         body = "int main(void) { return !sde_event_next(0, 0); }\n"

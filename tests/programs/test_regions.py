@@ -39,6 +39,22 @@ class Totals(PhasesTest):
         self.sdetool("stat", "--by-region", "-p", child, status=2)
         job.finish()
 
+    def test_errors_are_shown_beside_their_region(self):
+        events = self.measure(")a (b (a )b")
+        self.assertEqual([events[name].get("errors") for name in ("L::a", "L::b")], [2, None])
+        self.assertRegex(self.printed(")a"), r"L::a +entries +\(1 unmatched")
+
+    def test_the_count_is_split_by_thread(self):
+        self.assertRegex(self.printed("(a )a thread (a )a (a )a ;", "--per-thread"),
+                         r" 3 +L::a:CNT.*\n +1 +thread .*\n +2 +thread")
+
+    def test_a_window_has_no_longest_entry_from_before_it(self):
+        self.sdetool("record", "-I", "1ms", "-o", "run", "--", *self.command("(a )a *200 sleep ; (b )b"))
+        seconds = json.loads(self.sdetool("report", "--json", "run").stdout)["seconds"]
+        window = self.report("--from", f"{seconds - 0.1}s")
+        self.assertEqual([window["L::a:MAX"]["value"], window["L::b:MAX"]["value"], "estimate" in window["L::b:MAX"]],
+                         [None, self.report()["L::b:TIME"]["value"], False])
+
     def test_the_count_can_be_profiled(self):
         said = self.sdetool("profile", "-e", "L::a:CNT", "--every", 1, "--", *self.command("*5 (a )a ;"))
         self.assertRegex(said.stderr, r"100.0% +5 +#+ +obey +phases.c")
@@ -90,7 +106,11 @@ class Tree(PhasesTest):
         tree = self.tree()
         self.assertEqual((summary(tree)["main"], summary(tree)["main/r"]), ((1, 1000), (1, 1000)))
         self.assertEqual(tree["main/r"]["time"], events["L::r:TIME"]["value"])
-        self.assertEqual(sum(node["count"] + node.get("unfinished", 0) for node in tree.values()), 1001)
+        missing = json.loads((self.dir / "out file.json").read_text())["missing_entries"]
+        self.assertEqual([(node["count"], node["events"]["L::n"], "unfinished" in node) for node in tree.values()][1:129],
+                         [(1, 1000 - level, False) for level in range(128)])
+        self.assertEqual(sum(node["count"] + node.get("unfinished", 0) for node in tree.values()), 1001 - missing)
+        self.assertEqual(missing, 872)
 
     def test_a_full_tree_says_what_it_lacks(self):
         inner = " ".join(f"(i{i} )i{i}" for i in range(128))
