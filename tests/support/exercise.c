@@ -55,6 +55,27 @@ use_collections(papi_handle_t own, const char *library_name)
     REQUIRE(distinct == 3);
 }
 
+static void
+use_region_and_family(papi_handle_t own, const char *library_name)
+{
+    char name[NAME_SIZE];
+    struct sde_region *region = NULL;
+    struct sde_family *family = NULL;
+
+    REQUIRE(!sde_region_create(own, "t", &region) && !sde_family_create(own, "m", "key", &family));
+
+    struct sde_reader *entries = reader_of(full_name(name, library_name, "t:CNT"), 0);
+    struct sde_reader *sum = reader_of(full_name(name, library_name, "m"), 0);
+
+    sde_region_begin(region);
+    bump(sde_family_counter(family, "a"), 2);
+    bump(sde_family_counter(family, NULL), 1);
+    sde_region_end(region);
+    REQUIRE(integer_of(entries) == 1 && integer_of(sum) == 3);
+    sde_reader_close(entries);
+    sde_reader_close(sum);
+}
+
 void
 use_everything(const char *library_name)
 {
@@ -62,5 +83,6 @@ use_everything(const char *library_name)
 
     use_numbers(own, library_name);
     use_collections(own, library_name);
+    use_region_and_family(own, library_name);
     REQUIRE(!papi_sde_shutdown(own) && !papi_sde_get_counter_handle(own, "c"));
 }

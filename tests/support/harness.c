@@ -52,6 +52,22 @@ bump(void *counter, long long times)
         papi_sde_inc_counter(counter, 1);
 }
 
+void
+pass_through(struct sde_region *region)
+{
+    sde_region_begin(region);
+    sde_region_end(region);
+}
+
+long long
+clock_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
 struct sde_reader *
 reader_of(const char *name, unsigned flags)
 {

@@ -46,6 +46,12 @@ void *new_counter(const char *name);
 void export_variable(const char *name, int mode, volatile long long *variable);
 void bump(void *counter, long long times);
 
+/* Makes one whole entry of a region. */
+void pass_through(struct sde_region *region);
+
+/* The clock that regions use, in nanoseconds. */
+long long clock_now(void);
+
 pthread_t spawn(void *(*body)(void *), void *argument);
 void join(pthread_t thread);
 
