@@ -9,14 +9,20 @@ enum {
     PAPI_READER = READERS - 1,
     PAPI_WATCH = WATCHES - 1,
     KEYS = 5,
+    SHARED = KEYS, /* the place of a family's shared member, after those of the keys */
+    DEEPEST = 12,
 };
 
-/* LEFT and RIGHT, and the group of their maximum, are in a library that never goes. */
+/* LEFT and RIGHT, the group of their maximum, and the region TIMED are in a library that never
+ * goes. MEMBER is the family's member for the first key. */
 enum event {
     DELTA,
     INSTANT,
     LEFT,
     RIGHT,
+    REGION,
+    TIMED,
+    MEMBER,
     VARIABLE,
     CALLBACK,
     RECORDER,
@@ -24,14 +30,22 @@ enum event {
     GROUP,
     READABLE,
     SET = READABLE,
+    FAMILY,
     EVENTS,
 };
 
-static const char *const names[] = {"delta",    "instant",  "left",      "right", "variable",
-                                    "callback", "recorder", "histogram", "group", "set"};
+static const char *const names[] = {"delta",     "instant",   "left",     "right",    "region",
+                                    "timed",     "family{0}", "variable", "callback", "recorder",
+                                    "histogram", "group",     "set",      "family"};
 static const char *const read_as[] = {"L::delta",        "L::instant",       "M::left",
-                                      "M::right",        "L::variable",      "L::callback",
+                                      "M::right",        "L::region:CNT",    "M::timed",
+                                      "L::family{0}",    "L::variable",      "L::callback",
                                       "L::recorder:CNT", "L::histogram:SUM", "M::group"};
+
+/* The library reads the clock somewhere inside each call, so a time is known only this well. */
+struct bounds {
+    long long least, most;
+};
 
 static struct {
     bool is_running, is_disabled;
@@ -46,6 +60,19 @@ static struct {
         bool is_counting;
         long long every, remaining, crossings;
     } watches[WATCHES];
+    struct entry {
+        enum event region;
+        bool was_enabled;
+        struct bounds start, time_before;
+    } entries[DEEPEST];
+    int depth;
+    long long region_errors;
+    struct bounds time, longest; /* of TIMED */
+    int limit;
+    struct {
+        bool exists;
+        long long total; /* it carries on at a revival */
+    } members[KEYS + 1];
 } model;
 
 static uint64_t seed, first_seed;
@@ -73,7 +100,7 @@ below(int bound)
 static bool
 is_permanent(enum event event)
 {
-    return event == LEFT || event == RIGHT || event == GROUP;
+    return event == LEFT || event == RIGHT || event == GROUP || event == TIMED;
 }
 
 static bool
@@ -121,6 +148,8 @@ register_event(enum event event)
     const char *name = names[event];
     void *handle = NULL;
 
+    if (event == MEMBER) /* its first use makes it */
+        return;
     if (event <= RIGHT)
         SUCCEEDS(
             papi_sde_create_counter(owner, name, event == INSTANT ? PAPI_SDE_INSTANT : 0, &handle));
@@ -135,6 +164,10 @@ register_event(enum event event)
         SUCCEEDS(sde_histogram_create(owner, name, (struct sde_histogram **)&handle));
     else if (event == SET)
         SUCCEEDS(papi_sde_create_counting_set(owner, name, &handle));
+    else if (event == REGION || event == TIMED)
+        SUCCEEDS(sde_region_create(owner, name, (struct sde_region **)&handle));
+    else if (event == FAMILY)
+        SUCCEEDS(sde_family_create(owner, name, "key", (struct sde_family **)&handle));
     else
         for (enum event member = LEFT; member <= RIGHT; member++)
             SUCCEEDS(papi_sde_add_counter_to_group(owner, names[member], name, PAPI_SDE_MAX));
@@ -145,6 +178,124 @@ register_event(enum event event)
     model.level[event] = event == CALLBACK ? behind_callback : 0;
     if (event == SET)
         memset(model.keys, 0, sizeof model.keys);
+    if (event == FAMILY) {
+        for (int key = 0; key <= SHARED; key++)
+            model.members[key].exists = false;
+        model.limit = KEYS;
+    }
+}
+
+static long long
+higher(long long left, long long right)
+{
+    return left > right ? left : right;
+}
+
+static long long
+clamp(long long value, struct bounds bounds)
+{
+    return value > bounds.most ? bounds.most : higher(value, bounds.least);
+}
+
+static struct bounds
+time_call(void (*call)(struct sde_region *), enum event region)
+{
+    long long before = clock_now();
+
+    call(handles[region]);
+    return (struct bounds){before, clock_now()};
+}
+
+/* An entry's time takes the place of all that the entries inside it have added. */
+static void
+compare_times(const struct entry *entry, struct bounds end)
+{
+    struct bounds length = {end.least - entry->start.most, end.most - entry->start.least};
+    long long time = total_of("M::timed:TIME"), longest = total_of("M::timed:MAX");
+
+    model.time = (struct bounds){entry->time_before.least + length.least,
+                                 entry->time_before.most + length.most};
+    model.longest = (struct bounds){higher(model.longest.least, length.least),
+                                    higher(model.longest.most, length.most)};
+    AGREE(time, clamp(time, model.time), "the region's time");
+    AGREE(longest, clamp(longest, model.longest), "the longest entry");
+    model.time = (struct bounds){time, time};
+}
+
+static void
+end_entry(enum event region)
+{
+    struct bounds end = time_call(sde_region_end, region);
+    int place = model.depth - 1;
+
+    while (place >= 0 && model.entries[place].region != region)
+        place--;
+    model.region_errors += place < 0 ? 1 : model.depth - 1 - place;
+    AGREE(total_of("libsde::region_errors"), model.region_errors, "the number of errors");
+    if (place < 0)
+        return;
+    model.depth = place;
+    if (model.entries[place].was_enabled && takes_updates(region))
+        model_add(region, 1);
+    if (region == TIMED)
+        compare_times(&model.entries[place], end);
+}
+
+static void
+update_region(enum event region)
+{
+    if (!model.was_registered[region])
+        return;
+    if (model.depth == DEEPEST || below(5) < 2)
+        end_entry(region);
+    else
+        model.entries[model.depth++] = (struct entry){
+            region, takes_updates(region), time_call(sde_region_begin, region), model.time};
+}
+
+static void
+compare_family(void)
+{
+    long long sum = 0, members = 0;
+    size_t count;
+
+    for (int key = 0; key <= SHARED; key++) {
+        char name[32];
+
+        snprintf(name, sizeof name, key == SHARED ? "L::family{...}" : "L::family{%d}", key);
+        AGREE(sde_event_is_live(sde_event_find(name)), model.members[key].exists, name);
+        if (model.members[key].exists)
+            AGREE(total_of(name), model.members[key].total, name);
+        sum += model.members[key].exists ? model.members[key].total : 0;
+        members += model.members[key].exists;
+    }
+    AGREE(total_of("L::family"), sum, "the family's sum");
+    SUCCEEDS(sde_event_members(sde_event_find("L::family"), NULL, 0, &count));
+    AGREE((long long)count, members, "the number of members");
+}
+
+static void
+update_family(int key, long long amount)
+{
+    void *counter =
+        sde_family_counter(handles[FAMILY], key == SHARED ? NULL : (char[]){(char)('0' + key), 0});
+    int places = model.limit;
+
+    sde_counter_add(counter, amount);
+    AGREE(counter != NULL, model.is_live[FAMILY], "whether there is a member");
+    if (!counter)
+        return;
+    for (int each = 0; each < KEYS; each++)
+        places -= model.members[each].exists;
+    if (!model.members[key].exists && places <= 0)
+        key = SHARED;
+    model.members[key].exists = true;
+    model.members[key].total += takes_updates(FAMILY) ? amount : 0;
+    if (key == 0) {
+        model.is_live[MEMBER] = model.was_registered[MEMBER] = true;
+        model_add(MEMBER, takes_updates(FAMILY) ? amount : 0);
+    }
+    compare_family();
 }
 
 static void
@@ -167,6 +318,14 @@ update_event(enum event event)
 {
     long long amount = below(40) - (event == HISTOGRAM ? 0 : 8);
 
+    if (event == REGION || event == TIMED) {
+        update_region(event);
+        return;
+    }
+    if (event == MEMBER || event == FAMILY) {
+        update_family(event == MEMBER ? 0 : below(KEYS + 1), amount);
+        return;
+    }
     if (event <= RIGHT && below(2))
         sde_counter_add(handles[event], amount);
     else if (event <= RIGHT)
@@ -187,6 +346,10 @@ update_event(enum event event)
 static void
 reset_event(enum event event)
 {
+    if (event == FAMILY || event == MEMBER) { /* they have no reset, so the limit changes */
+        model.limit = below(KEYS);
+        SUCCEEDS(sde_family_set_limit(handles[FAMILY], (size_t)model.limit));
+    }
     if (event > RIGHT && event != RECORDER)
         return;
     SUCCEEDS(
@@ -216,6 +379,10 @@ change_lifetime(enum event event)
         AGREE(papi_sde_describe_counter(library, names[event], "text"), expected, "describing");
         AGREE(papi_sde_unregister_counter(library, names[event]), expected, "unregistering");
         model.is_live[event] = false;
+        if (event == FAMILY)
+            model.is_live[MEMBER] = false;
+        if (event == MEMBER)
+            model.members[0].exists = false;
     }
 }
 
