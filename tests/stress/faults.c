@@ -11,6 +11,7 @@
 enum {
     NO_FAULT_FIRED = 77,
     MEMBERS = 30, /* enough for a reader's table of members to grow */
+    VALUES = 13,  /* likewise for a family's table */
 };
 
 /* QEMU translates the whole scenario afresh in each child. */
@@ -21,7 +22,7 @@ enum {
 #endif
 
 static atomic_long allocations_left, faults;
-static bool is_persistent;
+static bool is_persistent, is_second_scenario;
 static atomic_bool is_spared;
 static atomic_llong crossings;
 static long long *left_allocated; /* by the last run of the scenario, which is in a child */
@@ -174,14 +175,84 @@ fill_collections(void)
     sde_reader_close(median);
 }
 
+/* An entry that finds no memory for its thread's stack is an error, and is not counted. */
+static void *
+enter_three_times(void *region)
+{
+    for (int i = 0; i < 3; i++)
+        pass_through(region);
+    return NULL;
+}
+
+static void
+time_a_region(void)
+{
+    struct sde_region *region = NULL;
+
+    SURVIVES(sde_region_create(library, "t", &region), is_absent("L::t*") && !region);
+
+    long earlier_faults = faults;
+
+    enter_three_times(region);
+    join(spawn(enter_three_times, region));
+
+    long long errors = spared_total("libsde::region_errors");
+
+    REQUIRE(spared_total("L::t:CNT") + errors == 6 && errors <= faults - earlier_faults);
+    REQUIRE(spared_total("L::t:TIME") >= spared_total("L::t:MAX"));
+}
+
+/* With no memory for a value's own member, its count may go to the shared one. */
+static void
+fill_a_family(void)
+{
+    struct sde_family *family = NULL;
+    long long shared = 0;
+    size_t members;
+
+    SURVIVES(sde_family_create(library, "f", "key", &family), is_absent("L::f*") && !family);
+    for (int i = 0; i < VALUES; i++) {
+        char value[] = {(char)('a' + i), '\0'}, name[16];
+        long earlier_faults = faults;
+
+        is_spared = i > 1 && i < VALUES - 1; /* these would repeat the second */
+
+        void *counter = sde_family_counter(family, value);
+
+        is_spared = false;
+        snprintf(name, sizeof name, "L::f{%s}", value);
+        if (is_absent(name)) {
+            REQUIRE(faults > earlier_faults);
+            sde_counter_add(counter, 1);
+            shared += counter != NULL;
+            is_spared = true;
+            counter = sde_family_counter(family, value);
+            is_spared = false;
+        }
+        sde_counter_add(counter, 1);
+        REQUIRE(spared_total(name) == 1 && spared_total("L::f") == i + 1 + shared);
+    }
+    REQUIRE(!sde_event_members(sde_event_find("L::f"), NULL, 0, &members));
+    REQUIRE(members == VALUES + (size_t)(shared > 0));
+    is_spared =
+        true; /* every run ends with the same events, so that their memory can be compared */
+    REQUIRE(sde_family_counter(family, NULL));
+    is_spared = false;
+}
+
 /* It ends by exit, so that a leak checker sees what PAPI's reads took from the heap. */
 static void
 run_scenario(void)
 {
     sdei_allocation_fails = allocation_fails;
-    count_with_thresholds();
-    read_a_group();
-    fill_collections();
+    if (is_second_scenario) {
+        time_a_region();
+        fill_a_family();
+    } else {
+        count_with_thresholds();
+        read_a_group();
+        fill_collections();
+    }
     papi_sde_shutdown(library);
     is_spared = true;
     PAPI_shutdown();
@@ -189,13 +260,15 @@ run_scenario(void)
     exit(faults ? EXIT_SUCCESS : NO_FAULT_FIRED);
 }
 
-TEST_EACH(every_allocation_may_fail, 2)
+/* A scenario costs the square of its length, so two short ones are quicker than one long one. */
+TEST_EACH(every_allocation_may_fail, 4)
 {
     long nth = 0;
     int status;
 
     init_papi();
-    is_persistent = _i;
+    is_persistent = _i % 2;
+    is_second_scenario = _i / 2;
     left_allocated = mmap(NULL, sizeof *left_allocated, PROT_READ | PROT_WRITE,
                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     allocations_left = LONG_MAX;
@@ -211,7 +284,7 @@ TEST_EACH(every_allocation_may_fail, 2)
     } while (status == 0);
     ck_assert_msg(WIFEXITED(status) && WEXITSTATUS(status) == NO_FAULT_FIRED, "allocation %ld",
                   nth);
-    ck_assert_int_gt(nth, 100);
+    ck_assert_int_gt(nth, is_second_scenario ? 20 : 100);
 }
 
 TEST(a_start_without_memory_is_an_error)
@@ -231,9 +304,15 @@ use_everything_once(void)
     const struct sde_threshold threshold = {"L::g:THREAD", 10};
     const long long element[4] = {1};
     struct sde_watch *watch;
+    struct sde_region *region;
+    struct sde_family *family;
     void *recorder, *set;
 
     papi_sde_init("L");
+    OK(sde_region_create(library, "t", &region));
+    OK(sde_family_create(library, "f", "key", &family));
+    pass_through(region);
+    bump(sde_family_counter(family, "a"), 1);
     bump(new_counter("c"), 1);
     OK(papi_sde_add_counter_to_group(library, "c", "inner", PAPI_SDE_SUM));
     OK(papi_sde_add_counter_to_group(library, "inner", "g", PAPI_SDE_SUM));

@@ -19,6 +19,7 @@ enum {
     PAPI_EVERY = 997,
     WATCH_EVERY = 1009,
     OWN_EVERY = 101,
+    PLACES = 6, /* in the family, for the ten digits */
 };
 
 /* `steady` is armed throughout. `flicker` is armed and disarmed, and `doomed` comes and goes. */
@@ -28,6 +29,18 @@ static struct sde_reader *signal_reader;
 static atomic_llong steady_made, flicker_made, records_made, crossings, should_end, open_watches;
 static atomic_llong children, callback_is_allowed, worker_seeds, flicker_calls;
 static void *_Atomic doomed;
+static struct sde_region *region, *doomed_region;
+static struct sde_family *family, *doomed_family;
+static atomic_llong entries_made, entry_crossings, made_by_digit[10];
+
+static void
+count_digit(int digit)
+{
+    const char value[] = {(char)('0' + digit), '\0'};
+
+    sde_counter_add(sde_family_counter(family, value), 1);
+    made_by_digit[digit]++;
+}
 
 static void
 on_timer(int number)
@@ -37,6 +50,9 @@ on_timer(int number)
     (void)number;
     papi_sde_inc_counter(steady, 1);
     steady_made++;
+    pass_through(region);
+    entries_made++;
+    count_digit(0); /* its member exists */
     REQUIRE(sde_reader_read(signal_reader, &value) == SDE_OK && value.integer > 0);
 }
 
@@ -89,14 +105,20 @@ work(uint64_t *seed, long long rounds)
     for (long long i = 0; i < rounds; i++) {
         long long amount = 1 + (long long)(next_random(seed) % 3);
 
+        sde_region_begin(region);
         sde_counter_add(steady, amount);
         papi_sde_inc_counter(flicker, 1);
         papi_sde_inc_counter(doomed, 1);
         REQUIRE(!sde_histogram_record(histogram, amount));
         REQUIRE(!papi_sde_record(recorder, sizeof amount, &amount));
         REQUIRE(!papi_sde_counting_set_insert(set, sizeof amount, sizeof amount, &amount, 0));
+        pass_through(doomed_region);
+        count_digit((int)(next_random(seed) % COUNT_OF(made_by_digit)));
+        sde_counter_add(sde_family_counter(doomed_family, amount == 1 ? "a" : "b"), 1);
+        sde_region_end(region);
         steady_made += amount;
     }
+    entries_made += rounds;
     flicker_made += rounds;
     records_made += rounds;
 }
@@ -155,6 +177,8 @@ keep_changing_things(void *unused)
             {"L::flicker", 1 + round % 50}, {"L::doomed", 7}, {"L::group", 9}};
 
         doomed = new_counter("doomed");
+        REQUIRE(!sde_region_create(library, "doomed_region", NULL));
+        REQUIRE(!sde_family_create(library, "doomed_family", "key", NULL));
         callback_is_allowed = 1;
         REQUIRE(!papi_sde_register_counter_cb(library, "callback", 0, 0, guarded_callback, NULL));
         REQUIRE(!papi_sde_add_counter_to_group(library, "callback", "group", PAPI_SDE_SUM));
@@ -169,6 +193,9 @@ keep_changing_things(void *unused)
         REQUIRE(!papi_sde_unregister_counter(library, round % 2 ? "doomed" : "group"));
         sde_watch_close(watch);
         open_watches = 0;
+        REQUIRE(!papi_sde_unregister_counter(library, "doomed_region"));
+        REQUIRE(!papi_sde_unregister_counter(library, "doomed_family"));
+        REQUIRE(!sde_event_next(NULL, "L::doomed_*")); /* no member outlives its family */
     }
     return unused;
 }
@@ -184,6 +211,7 @@ use_everything_in_child(void)
         return;
 
     long long before = total_of("L::steady"), recorded = total_of("L::recorder:CNT");
+    long long entries = total_of("L::region:CNT"), digits = total_of("L::family");
     uint64_t seed = 1;
 
     steady_made = 0;
@@ -191,6 +219,7 @@ use_everything_in_child(void)
     work(&seed, 100);
     papi_sde_unregister_counter(library, "callback");
     REQUIRE(total_of("L::steady") == before + steady_made);
+    REQUIRE(total_of("L::region:CNT") == entries + 100 && total_of("L::family") == digits + 100);
     REQUIRE(total_of("L::recorder:CNT") == recorded + 100 && total_of("L::recorder:MAX") == 3);
 }
 
@@ -237,6 +266,12 @@ set_up_torture(void)
     OK(papi_sde_create_recorder(library, "recorder", 8, papi_sde_compare_long_long, &recorder));
     OK(papi_sde_create_counting_set(library, "set", &set));
     OK(sde_histogram_create(library, "histogram", &histogram));
+    OK(sde_region_create(library, "region", &region));
+    OK(sde_region_create(library, "doomed_region", &doomed_region));
+    OK(sde_family_create(library, "family", "digit", &family));
+    OK(sde_family_create(library, "doomed_family", "key", &doomed_family));
+    OK(sde_family_set_limit(family, PLACES));
+    count_digit(0);
     signal_reader = reader_of("L::steady", 0);
     allow_timer(SIG_BLOCK);
     signal(SIGALRM, on_timer);
@@ -251,14 +286,48 @@ set_up_torture(void)
     return event_set;
 }
 
+/* Which digits won the places is down to chance, but each has all its counts in one member. */
+static void
+check_family(void)
+{
+    long long members = 0, shared = 0, sum = 0;
+
+    for (int digit = 0; digit < COUNT_OF(made_by_digit); digit++) {
+        char name[32];
+
+        snprintf(name, sizeof name, "L::family{%d}", digit);
+        sum += made_by_digit[digit];
+        if (sde_event_is_live(sde_event_find(name))) {
+            EQ(total_of(name), made_by_digit[digit]);
+            members++;
+        } else {
+            shared += made_by_digit[digit];
+        }
+    }
+    EQ(members, PLACES);
+    EQ(total_of("L::family{...}"), shared);
+    EQ(total_of("L::family"), sum);
+}
+
+static void
+check_region(long long elapsed)
+{
+    EQ(total_of("L::region:CNT"), entries_made);
+    EQ(entry_crossings, entries_made / WATCH_EVERY);
+    EQ(total_of("libsde::region_errors"), 0);
+    ck_assert_int_le(total_of("L::region:MAX"), elapsed);
+    ck_assert_int_ge(total_of("L::region:TIME"), total_of("L::region:MAX"));
+    ck_assert_int_le(total_of("L::region:TIME"), (WORKERS + 1) * elapsed);
+}
+
 TEST(counts_and_calls_balance_exactly)
 {
     const char *length = getenv("TORTURE_SECONDS");
     time_t end = time(NULL) + (length ? strtol(length, NULL, 10) : 4);
     int event_set = set_up_torture();
-    long long accumulated = 0, taken = 0;
+    long long accumulated = 0, taken = 0, start = clock_now();
     pthread_t threads[WORKERS + 1];
-    struct sde_watch *watch;
+    struct sde_watch *watch, *entries = watch_of("L::region:CNT", WATCH_EVERY, 0, &entry_crossings);
     uint64_t seed = 0, elements, distinct;
 
     OK(sde_watch_open(&watch, &(struct sde_threshold){"L::steady", WATCH_EVERY}, 1, 0,
@@ -284,6 +353,7 @@ TEST(counts_and_calls_balance_exactly)
     sde_overflow_drain();
     accumulated += stop(event_set);
     sde_watch_close(watch);
+    sde_watch_close(entries);
     printf("%lld events, %lld overflow calls, %lld threads, %lld forks\n", (long long)steady_made,
            (long long)calls, (long long)worker_seeds, (long long)children);
     EQ(accumulated, steady_made);
@@ -294,4 +364,6 @@ TEST(counts_and_calls_balance_exactly)
     OK(sde_event_set_counts(sde_event_next(NULL, "L::set"), &elements, &distinct, NULL, 0));
     EQ((long long)elements, records_made);
     EQ(total_of("libsde::overflow_calls_dropped"), 0);
+    check_region(clock_now() - start);
+    check_family();
 }
