@@ -12,7 +12,9 @@
 #include <unistd.h>
 
 #include "harness.h"
+#include "layout/services.h"
 #include "model/total.h"
+#include "observe/arena_file.h"
 #include "observe/attach.h"
 #include "observe/survey.h"
 #include "protocol/clock.h"
@@ -31,17 +33,25 @@ enum {
 struct ledger {
     atomic_llong threads;
     struct {
-        _Alignas(64) _Atomic long long counted[COUNTERS], recorded;
+        _Alignas(64) _Atomic long long counted[COUNTERS], recorded, entered, looked_up;
     } of[MOST_THREADS];
 };
 
 static struct ledger *ledger;
 static void *counters[COUNTERS];
 static struct sde_histogram *histogram;
+static struct sde_region *region;
+static struct sde_family *family;
 static int generation;
 static char folder[] = "/dev/shm/sde-test-XXXXXX";
 
 static void start_worker(void);
+
+static void *
+member_for(int which)
+{
+    return sde_family_counter(family, (char[]){(char)('0' + which), '\0'});
+}
 
 /* It counts, and now and then starts another thread in its place, or forks. */
 static void *
@@ -50,7 +60,7 @@ work(void *unused)
     int place = (int)atomic_fetch_add(&ledger->threads, 1);
     unsigned seed = (unsigned)place;
 
-    for (int steps = 1 + rand_r(&seed) % 20000; place < MOST_THREADS; steps--) {
+    for (int steps = 1 + rand_r(&seed) % 5000; place < MOST_THREADS; steps--) {
         int which = rand_r(&seed) % COUNTERS;
 
         if (which % 2)
@@ -60,6 +70,11 @@ work(void *unused)
         ledger->of[place].counted[which]++;
         sde_histogram_record(histogram, which);
         ledger->of[place].recorded++;
+        sde_region_begin(region);
+        sde_counter_add(member_for(which), 1);
+        ledger->of[place].looked_up++;
+        sde_region_end(region);
+        ledger->of[place].entered++;
         if (steps > 0)
             continue;
         if (generation < GENERATIONS && rand_r(&seed) % 4 == 0 && fork() == 0) {
@@ -93,6 +108,9 @@ create_events(void)
         papi_sde_add_counter_to_group(library, name, "sum", PAPI_SDE_SUM);
     }
     sde_histogram_create(library, "histogram", &histogram);
+    sde_region_create(library, "region", &region);
+    sde_family_create(library, "family", "digit", &family);
+    sde_family_set_limit(family, COUNTERS / 2);
 }
 
 static void
@@ -122,6 +140,8 @@ count_briefly(void *unused)
     for (int i = 0; i < 1000; i++) {
         papi_sde_inc_counter(counters[i % COUNTERS], 0xffff);
         sde_histogram_record(histogram, i);
+        pass_through(region);
+        papi_sde_inc_counter(member_for(i % COUNTERS), 0xffff);
     }
     return unused;
 }
@@ -157,6 +177,10 @@ register_and_count(void)
         if (round % 64 == 0) {
             papi_sde_unregister_counter(library, "histogram");
             sde_histogram_create(library, "histogram", &(struct sde_histogram *){NULL});
+            papi_sde_unregister_counter(library, "region");
+            sde_region_create(library, "region", NULL);
+            papi_sde_unregister_counter(library, "family");
+            sde_family_create(library, "family", "digit", NULL);
         }
     }
 }
@@ -185,6 +209,7 @@ start_subject(const char *role, bool is_published)
         prctl(PR_SET_PDEATHSIG, SIGKILL); /* in case the test fails */
         if (is_published)
             setenv("SDE_PUBLISH", folder, 1);
+        setenv(SDEI_TOOL_PATHS, "1", 1);
         setenv("SUBJECT_ROLE", role, 1);
         _exit(execl("/proc/self/exe", "subject", (char *)NULL));
     }
@@ -239,6 +264,55 @@ final_total(const struct run *run, const char *name)
     return total.value.integer;
 }
 
+/* A survey leaves out the tree of regions, which is read only from files that are open to write. */
+static void
+add_up_tree(const struct survey *survey, long long *entries, long long *gained)
+{
+    struct run run = {0};
+    struct destination destination = {&run, .rank.size = 1};
+
+    FOR_EACH(const char, file, &survey->dead) {
+        struct sampler *sampler =
+            sampler_open(arena_file_open(file, true), &survey->choice, &destination);
+
+        sampler_sample(sampler, SAMPLE_LAST);
+        sampler_close(sampler);
+    }
+    FOR_EACH(const struct path, path, &run.paths.root.children) {
+        *entries += (long long)path->count;
+        FOR_EACH(const struct path, gain, &path->gains)
+            *gained += (long long)gain->count;
+    }
+    run_free(&run);
+}
+
+/* Returns how many counts the ledger lacks. */
+static long long
+check_region_and_family(const struct survey *survey, int threads)
+{
+    const struct run *run = survey->destination.run;
+    long long entered = 0, looked_up = 0, in_members = 0, gained = 0, in_tree = 0;
+    long long entries = final_total(run, "T::region:CNT"), sum = final_total(run, "T::family");
+
+    for (int place = 0; place < threads; place++) {
+        entered += ledger->of[place].entered;
+        looked_up += ledger->of[place].looked_up;
+    }
+    FOR_EACH(const struct event, event, &run->events)
+        if (!strncmp(event->name, "T::family{", strlen("T::family{")))
+            in_members += final_total(run, event->name);
+    add_up_tree(survey, &in_tree, &gained);
+    ck_assert_int_eq(sum, in_members);
+    ck_assert_int_eq(final_total(run, "T::region"), entries);
+    ck_assert_int_ge(final_total(run, "T::region:TIME"), final_total(run, "T::region:MAX"));
+    /* A thread raises these in turn, from left to right, and may be killed between any two. */
+    ck_assert_msg(sum >= looked_up && looked_up >= gained && gained >= in_tree &&
+                      in_tree >= entries && entries >= entered,
+                  "out of order: %lld, %lld, %lld, %lld, %lld, %lld", sum, looked_up, gained,
+                  in_tree, entries, entered);
+    return sum - entered;
+}
+
 /* Returns how many processes had published. */
 static size_t
 check_against_ledger(const struct choice *choice)
@@ -263,6 +337,7 @@ check_against_ledger(const struct choice *choice)
         recorded += ledger->of[place].recorded;
     ck_assert_int_ge(final_total(&run, "T::histogram"), recorded);
     in_flight += final_total(&run, "T::histogram") - recorded;
+    in_flight += check_region_and_family(&survey, threads);
     ck_assert_int_le(
         in_flight, 2 * (long long)survey.dead.count); /* each process has two threads that count */
     ck_assert_int_eq(final_total(&run, "T::sum"), sum);
@@ -281,7 +356,7 @@ everything(void)
     static void *star[] = {"*"};
     static const struct list patterns = {star, 1};
 
-    return (struct choice){&patterns, true, .splits_by_thread = true};
+    return (struct choice){&patterns, true, .splits_by_thread = true, .has_regions = true};
 }
 
 TEST(totals_are_exact_whenever_threads_and_forks_are_killed)
