@@ -1,4 +1,5 @@
 /* Calls of the public interface, with a rival at every instruction. */
+#include <setjmp.h>
 #include <stdio.h>
 
 #include "everywhere.h"
@@ -296,4 +297,231 @@ TEST_EACH(a_late_destructor_shares_no_record_with_a_new_thread, 2)
     join(leaver);
     EQ(seen, 1);
     EQ(total_of("L::c"), 12 + _i);
+}
+
+/* ---- Regions ---- */
+
+enum {
+    MOST_NESTED = 256,
+};
+
+static struct sde_region *region, *outer_region;
+static struct sde_reader *entries, *times, *errors;
+static bool is_end_stepped;
+static int enclosing; /* entries of the region that are open around the stepped one */
+static long long round_start, time_in_handler;
+
+static long long
+take_from(struct sde_reader *from)
+{
+    struct sde_value value;
+
+    REQUIRE(sde_reader_take(from, &value) == SDE_OK);
+    return value.integer;
+}
+
+/* The first entries allocate, with signals blocked, so those are not stepped. */
+static void
+create_regions(void)
+{
+    OK(sde_region_create(library, "r", &region));
+    OK(sde_region_create(library, "outer", &outer_region));
+    pass_through(region);
+    pass_through(outer_region);
+    entries = reader_of("L::r:CNT", 0);
+    times = reader_of("L::r:TIME", 0);
+    errors = reader_of("libsde::region_errors", 0);
+}
+
+static void
+close_region_readers(void)
+{
+    sde_reader_close(entries);
+    sde_reader_close(times);
+    sde_reader_close(errors);
+}
+
+static void
+repeat(void (*call)(struct sde_region *), int count)
+{
+    while (count-- > 0)
+        call(region);
+}
+
+static void
+open_entries(void)
+{
+    round_start = clock_now();
+    repeat(sde_region_begin, enclosing + is_end_stepped);
+}
+
+static void
+begin_or_end(void)
+{
+    (is_end_stepped ? sde_region_end : sde_region_begin)(region);
+}
+
+/* It stays for most of the round, so that its time cannot be lost or doubled unnoticed. */
+static void
+enter_in_handler(void)
+{
+    repeat(sde_region_begin, 2);
+
+    long long start = clock_now();
+
+    do
+        time_in_handler = clock_now() - start;
+    while (time_in_handler < start - round_start && time_in_handler < 1000000);
+    pass_through(outer_region);
+    repeat(sde_region_end, 2);
+}
+
+/* An enclosing entry's end would make up for a wrong time, so that is looked at before too. */
+static void
+check_entries_and_time(void)
+{
+    bool has_room = enclosing + 4 <= MOST_NESTED;
+
+    repeat(sde_region_end, !is_end_stepped);
+
+    long long time = integer_of(times);
+
+    REQUIRE(time <= clock_now() - round_start && time >= (has_room ? time_in_handler : 0));
+    repeat(sde_region_end, enclosing);
+    time = take_from(times);
+    REQUIRE(time <= clock_now() - round_start && time >= time_in_handler);
+    REQUIRE(take_from(entries) == enclosing + 3);
+    REQUIRE((take_from(errors) == 0) == has_room);
+}
+
+/* In the first two cases, the stepped entry has the last frame of the thread's stack. Only those
+ * are worth the time that AddressSanitizer takes. */
+TEST_EACH(a_handler_may_make_entries_anywhere_in_a_begin_or_end, STEP_STRIDE > 1 ? 2 : 6)
+{
+    is_end_stepped = _i % 2;
+    enclosing = (int[]){MOST_NESTED - 1, 1, 0}[_i / 2];
+    create_regions();
+    intrude_everywhere(open_entries, begin_or_end, enter_in_handler, check_entries_and_time);
+    close_region_readers();
+}
+
+static sigjmp_buf way_out;
+
+static void
+jump_out(void)
+{
+    siglongjmp(way_out, 1);
+}
+
+static bool
+is_abandoned_at(long step)
+{
+    if (sigsetjmp(way_out, 1))
+        return true;
+    return intrude_at(step, begin_or_end, jump_out);
+}
+
+/* An entry of another region is counted on a full stack only if room is made for it. That is not
+ * done while a begin or end seems to be in progress. */
+static void
+check_stack_is_as_new(struct sde_reader *outer_entries)
+{
+    sde_region_end(region);
+    REQUIRE(take_from(errors) == 1 && take_from(entries) == 0);
+    repeat(sde_region_begin, MOST_NESTED);
+    pass_through(outer_region);
+    repeat(sde_region_end, MOST_NESTED);
+    REQUIRE(take_from(entries) == MOST_NESTED && take_from(outer_entries) == 1);
+    take_from(errors);
+}
+
+/* The abandoned entry may be counted, or be an error, or leave no trace. */
+TEST_EACH(a_handler_may_jump_out_of_a_begin_or_end_anywhere, 2)
+{
+    long long all_counted = 0, all_errors = 0;
+
+    is_end_stepped = _i;
+    create_regions();
+
+    struct sde_reader *outer_entries = reader_of("L::outer:CNT", 0);
+
+    for (long step = 0, is_abandoned = true; is_abandoned; step += STEP_STRIDE) {
+        sde_region_begin(outer_region);
+        open_entries();
+        is_abandoned = is_abandoned_at(step);
+        sde_region_end(outer_region);
+
+        long long counted = take_from(entries), wrong = take_from(errors), time = take_from(times);
+
+        REQUIRE(take_from(outer_entries) == 1 && counted <= is_end_stepped && counted + wrong <= 1);
+        REQUIRE(time >= 0 && time <= (is_end_stepped ? clock_now() - round_start : 0));
+        all_counted += counted;
+        all_errors += wrong;
+        check_stack_is_as_new(outer_entries);
+        take_from(times);
+    }
+    EQ(all_counted > 0, is_end_stepped);
+    ck_assert_int_gt(all_errors, 0);
+    sde_reader_close(outer_entries);
+    close_region_readers();
+}
+
+/* ---- Families ---- */
+
+static struct sde_family *family;
+static void *own_member, *rivals_member;
+static const char *rivals_value;
+static struct waiter rival;
+static bool has_rival_waited;
+
+static void
+look_up(void)
+{
+    own_member = sde_family_counter(family, "a");
+}
+
+static void
+look_up_as_rival(void)
+{
+    rivals_member = sde_family_counter(family, rivals_value);
+}
+
+static void
+look_up_on_another_thread(void)
+{
+    has_rival_waited = is_kept_waiting(&rival, look_up_as_rival);
+}
+
+static long long
+total_of_member(const char *value)
+{
+    char name[sizeof group + 16];
+
+    snprintf(name, sizeof name, "L::%s{%s}", group, value);
+    return sde_event_is_live(sde_event_find(name)) ? total_of(name) : 0;
+}
+
+/* Two threads that want one value must share its member, though the shared one is at hand. Of two
+ * values, only one may have the place. The race is decided once the stepped thread has the lock. */
+TEST_EACH(a_lookup_may_be_overtaken_for_the_last_place, 2)
+{
+    bool is_same_value = _i;
+    long step = 0;
+
+    rivals_value = is_same_value ? "a" : "b";
+    for (; step <= 10 || !has_rival_waited; step += STEP_STRIDE * STEP_STRIDE) {
+        snprintf(group, sizeof group, "%ld", step);
+        REQUIRE(!sde_family_create(library, group, "key", &family));
+        REQUIRE(!sde_family_set_limit(family, 1));
+        REQUIRE(!is_same_value || sde_family_counter(family, NULL));
+        REQUIRE(intrude_at(step, look_up, look_up_on_another_thread));
+        join(rival.thread);
+        bump(own_member, 1);
+        bump(rivals_member, 2);
+
+        long long a = total_of_member("a"), b = total_of_member("b");
+
+        REQUIRE(is_same_value ? a == 3 : (a == 1 && b == 0) || (a == 0 && b == 2));
+        REQUIRE(a + b + total_of_member("...") == 3);
+    }
 }
