@@ -322,6 +322,30 @@ forks(long child_counts)
     return time_per_operation(fork_and_wait, 1000, 1);
 }
 
+static void **attributed;
+
+static void
+enter_high_level(long times)
+{
+    for (; times > 0; times--) {
+        int status = PAPI_hl_region_begin("r");
+
+        for (int i = 0; i < ATTRIBUTED_COUNTERS; i++)
+            papi_sde_inc_counter(attributed[i], 1);
+        check_count(status | PAPI_hl_region_end("r"), PAPI_OK);
+    }
+}
+
+/* The first entry starts PAPI, and is not timed. Nor is the report that PAPI writes at the exit.
+ * run.py names the events, and checks that report. */
+static double
+high_level_region(long entries)
+{
+    attributed = create_counters(ATTRIBUTED_COUNTERS);
+    enter_high_level(1);
+    return time_per_operation(enter_high_level, entries, 1);
+}
+
 const struct workload workloads[] = {
     WORKLOAD(increment),
     WORKLOAD(increment_armed),
@@ -336,5 +360,6 @@ const struct workload workloads[] = {
     WORKLOAD(busy),
     WORKLOAD(many_events),
     WORKLOAD(forks),
+    WORKLOAD(high_level_region),
     {0},
 };

@@ -42,6 +42,20 @@ next_key(long long key, long keys)
     return key >= keys ? key - keys : key;
 }
 
+/* Shared by ours and the peers' workloads, so that they do the same work. */
+enum {
+    ATTRIBUTED_COUNTERS = 8,
+    FAMILY_KEYS = 100,
+};
+
+/* Visits all of a family's keys, likewise. */
+static inline int
+next_family_key(int key)
+{
+    key += 37;
+    return key >= FAMILY_KEYS ? key - FAMILY_KEYS : key;
+}
+
 #ifdef __cplusplus
 }
 #endif

@@ -48,6 +48,7 @@ mmv_increment(long threads)
 
 #ifdef HAVE_PROMETHEUS
 #include <prometheus/counter.h>
+#include <prometheus/family.h>
 #include <prometheus/histogram.h>
 
 static prometheus::Counter counter;
@@ -91,6 +92,34 @@ prometheus_histogram(long threads)
                 2000000 * threads);
     return each;
 }
+
+// The labels are built ahead, so that only the lookup and the add are timed.
+static prometheus::Family<prometheus::Counter> *family;
+static prometheus::Labels *labels;
+
+static void
+look_up_and_add(long times)
+{
+    for (int key = 0; times > 0; times--, key = next_family_key(key))
+        family->Add(labels[key]).Increment();
+}
+
+static double
+prometheus_family(long threads)
+{
+    family = new prometheus::Family<prometheus::Counter>("f", "", {});
+    labels = new prometheus::Labels[FAMILY_KEYS];
+    for (int key = 0; key < FAMILY_KEYS; key++)
+        labels[key] = {{"peer", "node" + std::to_string(key)}};
+    look_up_and_add(FAMILY_KEYS);
+
+    const double each = time_per_operation(look_up_and_add, 1000000, threads);
+
+    for (int key = 0; key < FAMILY_KEYS; key++)
+        check_count(static_cast<long long>(family->Add(labels[key]).Value()),
+                    1 + 1000000 / FAMILY_KEYS * threads);
+    return each;
+}
 #endif
 
 #ifdef HAVE_ABSEIL
@@ -125,6 +154,7 @@ const workload workloads[] = {
 #ifdef HAVE_PROMETHEUS
     WORKLOAD(prometheus_increment),
     WORKLOAD(prometheus_histogram),
+    WORKLOAD(prometheus_family),
 #endif
 #ifdef HAVE_ABSEIL
     WORKLOAD(abseil_insert),

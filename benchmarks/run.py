@@ -16,6 +16,7 @@ from cases import COMPARISONS, GROWTH, Comparison, Probe
 
 Row = dict[str, object]
 Key = TypeVar("Key", bound=Hashable)
+ATTRIBUTED = [f"B::c{number}" for number in range(8)]
 
 
 class Figure(NamedTuple):
@@ -49,9 +50,12 @@ def interleave(keys: Iterable[Key], measure: Callable[[Key], float], rounds: int
 
 
 class Suite:
-    def __init__(self, build: pathlib.Path, rounds: int, word: str) -> None:
-        self.build, self.rounds, self.word = build.resolve(), rounds, word.lower()
+    def __init__(self, build: pathlib.Path, rounds: int, words: list[str]) -> None:
+        self.build, self.rounds, self.words = build.resolve(), rounds, words
         self.sdetool = self.build / "sdetool" / "sdetool"
+
+    def is_chosen(self, title: str) -> bool:
+        return not self.words or any(word.lower() in title.lower() for word in self.words)
 
     def program(self, name: str) -> pathlib.Path:
         return self.build / "benchmarks" / ("drop_in" if name in ("ours", "stock") else name)
@@ -70,17 +74,30 @@ class Suite:
     def measure(self, probe: Probe) -> float:
         with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
             environment = {**self.environment(probe.program), "SDE_PUBLISH": folder * probe.is_published}
-            return float(subprocess.check_output([self.program(probe.program), probe.workload, str(probe.size)],
-                                                 env=environment))
+            command = [str(self.program(probe.program)), probe.workload, str(probe.size)]
+            if probe.workload == "region_with_counters":
+                return self.measure_by_region(command, environment, folder, probe.size + 1)
+            if probe.workload == "high_level_region":
+                return measure_high_level(command, environment, folder, probe.size + 1)
+            return float(subprocess.check_output(command, env=environment))
+
+    def measure_by_region(self, command: list[str], environment: dict[str, str], folder: str, entries: int) -> float:
+        report = pathlib.Path(folder, "report.json")
+        printed = subprocess.check_output(
+            [str(self.sdetool), "stat", "--by-region", "--json", "-o", str(report), "--", *command], env=environment)
+        gains = [path["events"] for path in json.loads(report.read_text())["regions"]]
+        if gains != [dict.fromkeys(ATTRIBUTED, entries)]:
+            sys.exit(f"sdetool attributed {gains}, and not {entries} of each counter")
+        return float(printed)
 
     def speed(self) -> list[Row]:
-        cases = [case for case in COMPARISONS if self.word in case.title.lower() and self.has(case.other)]
+        cases = [case for case in COMPARISONS if self.is_chosen(case.title) and self.has(case.other)]
         figures = interleave((probe for case in cases for probe in (case.ours, case.other)),
                              self.measure, self.rounds)
         return [compare(case, figures[case.ours], figures[case.other]) for case in cases]
 
     def growth(self) -> list[Row]:
-        cases = [case for case in GROWTH if self.word in case.title.lower()]
+        cases = [case for case in GROWTH if self.is_chosen(case.title)]
         figures = interleave((probe for case in cases for probe in case.probes), self.measure, 3)
         return [{"Measure": case.title, "Size": probe.size, "Result": figures[probe], "Unit": case.unit}
                 for case in cases for probe in case.probes]
@@ -195,6 +212,20 @@ class Suite:
         return rows
 
 
+def measure_high_level(command: list[str], environment: dict[str, str], folder: str, entries: int) -> float:
+    """PAPI goes on without an event that it cannot add, so its report must show each in every entry."""
+    events = [f"sde:::{name}" for name in ATTRIBUTED]
+    printed = subprocess.check_output(
+        command, env={**environment, "PAPI_EVENTS": ",".join(events), "PAPI_OUTPUT_DIRECTORY": folder})
+    gains = [int(entry.get(event, 0))
+             for report in pathlib.Path(folder).glob("papi_hl_output/*.json")
+             for thread in json.loads(report.read_text())["threads"].values()
+             for entry in thread["regions"].values() for event in events]
+    if gains != [1] * (entries * len(events)):
+        sys.exit("PAPI's high-level API did not read each counter in every entry")
+    return float(printed)
+
+
 def tree_kilobytes(pid: int) -> int:
     try:
         own = re.search(r"^Pss: +(\d+)", pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
@@ -237,7 +268,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--build", type=pathlib.Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--part", action="append", choices=parts, help="run only this; may be repeated")
-    parser.add_argument("--only", default="", metavar="WORD", help="run only rows whose title has WORD")
+    parser.add_argument("--only", action="append", default=[], metavar="WORD",
+                        help="run only rows whose title has WORD; may be repeated")
     parser.add_argument("--rounds", type=int, default=11, choices=range(2, 1000), metavar="N")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <sde.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "harness.h"
@@ -135,6 +136,103 @@ histogram_record(long threads)
     double each = time_per_operation(record_values, 10000000, threads);
 
     check_count(value_of("B::h:CNT"), 10000000 * threads);
+    return each;
+}
+
+static void
+read_clock_twice(long times)
+{
+    struct timespec start, end;
+
+    for (; times > 0; times--) {
+        clock_gettime(CLOCK_MONOTONIC, &start);
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        total += end.tv_sec > start.tv_sec || end.tv_nsec >= start.tv_nsec;
+    }
+}
+
+static double
+two_clock_calls(long threads)
+{
+    double each = time_per_operation(read_clock_twice, 2000000, threads);
+
+    check_count(total, 2000000);
+    return each;
+}
+
+static struct sde_region *region;
+static void *attributed[ATTRIBUTED_COUNTERS];
+
+static void
+enter_empty(long times)
+{
+    for (struct sde_region *own = region; times > 0; times--) {
+        sde_region_begin(own);
+        sde_region_end(own);
+    }
+}
+
+static double
+region_pair(long threads)
+{
+    sde_region_create(papi_sde_init("B"), "r", &region);
+
+    double each = time_per_operation(enter_empty, 2000000, threads);
+
+    check_count(value_of("B::r:CNT"), 2000000 * threads);
+    return each;
+}
+
+static void
+enter_and_count(long times)
+{
+    for (struct sde_region *own = region; times > 0; times--) {
+        sde_region_begin(own);
+        for (int i = 0; i < ATTRIBUTED_COUNTERS; i++)
+            papi_sde_inc_counter(attributed[i], 1);
+        sde_region_end(own);
+    }
+}
+
+/* It makes one entry more, to warm up. run.py checks what sdetool has attributed. */
+static double
+region_with_counters(long entries)
+{
+    char name[16];
+
+    sde_region_create(papi_sde_init("B"), "r", &region);
+    for (int i = 0; i < ATTRIBUTED_COUNTERS; i++) {
+        snprintf(name, sizeof name, "c%d", i);
+        papi_sde_create_counter(papi_sde_init("B"), name, PAPI_SDE_DELTA, &attributed[i]);
+    }
+    enter_and_count(1);
+    return time_per_operation(enter_and_count, entries, 1);
+}
+
+static struct sde_family *family;
+static char family_values[FAMILY_KEYS][16];
+
+static void
+look_up_and_add(long times)
+{
+    struct sde_family *own = family;
+
+    for (int key = 0; times > 0; times--, key = next_family_key(key))
+        sde_counter_add(sde_family_counter(own, family_values[key]), 1);
+}
+
+static double
+family_add(long threads)
+{
+    sde_family_create(papi_sde_init("B"), "f", "peer", &family);
+    for (int key = 0; key < FAMILY_KEYS; key++)
+        snprintf(family_values[key], sizeof *family_values, "node%d", key);
+    look_up_and_add(FAMILY_KEYS);
+
+    double each = time_per_operation(look_up_and_add, 4000000, threads);
+
+    check_count(value_of("B::f"), FAMILY_KEYS + 4000000 * threads);
+    check_count(value_of("B::f{node7}"), 1 + 4000000 / FAMILY_KEYS * threads);
     return each;
 }
 
@@ -377,6 +475,10 @@ const struct workload workloads[] = {
     WORKLOAD(inline_increment),
     WORKLOAD(watch_call),
     WORKLOAD(histogram_record),
+    WORKLOAD(two_clock_calls),
+    WORKLOAD(region_pair),
+    WORKLOAD(region_with_counters),
+    WORKLOAD(family_add),
     WORKLOAD(bytes_per_event),
     WORKLOAD(bytes_to_register_again),
     WORKLOAD(read_with_threads),
