@@ -426,6 +426,104 @@ has_read_median(void)
     return is_median_read;
 }
 
+/* ---- Regions and families ---- */
+
+static struct sde_region *region;
+static struct sde_family *family;
+
+static void
+create_region(void)
+{
+    REQUIRE(!sde_region_create(library, "e", &region));
+}
+
+static void
+make_entry(void)
+{
+    pass_through(region);
+}
+
+/* The end comes first, to show that this thread has not been given a lost thread's open entry. */
+static void
+check_entry_counts_once(void)
+{
+    long long entries = total_of("L::e:CNT"), errors = total_of("libsde::region_errors");
+
+    sde_region_end(region);
+    make_entry();
+    REQUIRE(total_of("L::e:CNT") == entries + 1 && total_of("libsde::region_errors") == errors + 1);
+}
+
+static bool
+region_works(void)
+{
+    REQUIRE(count_events("L::e:*") == (exists() ? 3 : 0));
+    if (!exists())
+        return false;
+    create_region(); /* for its handle */
+    check_entry_counts_once();
+    return true;
+}
+
+static void
+enter_new_region(void)
+{
+    create_region();
+    make_entry();
+    reader = reader_of("L::e:CNT", 0);
+}
+
+static bool
+has_made_entry(void)
+{
+    bool is_counted = is_either(integer_of(reader), 0, 1);
+
+    check_entry_counts_once();
+    REQUIRE(!sde_reader_reset(reader));
+    return is_counted;
+}
+
+/* One place is left. */
+static void
+start_family(void)
+{
+    REQUIRE(!sde_family_create(library, "e", "key", &family) && !sde_family_set_limit(family, 2));
+    reader = reader_of("L::e", 0);
+    counter = sde_family_counter(family, "a");
+    bump(counter, 3);
+}
+
+static void
+make_member(void)
+{
+    REQUIRE(sde_family_counter(family, "b"));
+}
+
+static bool
+member_works(void)
+{
+    bool is_listed = is_either(count_events("L::e{b}"), 0, 1);
+    size_t members;
+
+    REQUIRE(!sde_event_members(sde_event_find("L::e"), NULL, 0, &members));
+    REQUIRE(members == 1u + is_listed && change_from_increment(counter) == 1);
+    if (is_listed) {
+        long long before = total_of("L::e{b}");
+
+        REQUIRE(change_from_increment(sde_family_counter(family, "b")) == 1);
+        REQUIRE(total_of("L::e{b}") == before + 1);
+    }
+    return is_listed;
+}
+
+static bool
+family_is_gone(void)
+{
+    REQUIRE(integer_of(reader) == 3 && count_events("L::e{a}") == exists());
+    REQUIRE(sde_family_counter(family, "a") == (exists() ? counter : NULL));
+    return !exists();
+}
+
 /* ---- The forks ---- */
 
 static const struct operation *operation;
@@ -519,3 +617,7 @@ FORK_TEST(an_insert_that_grows_a_set, fill_set_to_the_brim, insert_next, is_inse
 FORK_TEST(a_removal_from_a_set, fill_set, remove_first, is_removed)
 FORK_TEST(resetting_a_recorder, fill_recorder, reset_recorder, is_empty)
 FORK_TEST(reading_a_quantile, fill_recorder, read_median, has_read_median)
+FORK_TEST(creating_a_region, NULL, create_region, region_works)
+FORK_TEST(an_entry_of_a_region, enter_new_region, make_entry, has_made_entry)
+FORK_TEST(making_a_member_of_a_family, start_family, make_member, member_works)
+FORK_TEST(unregistering_a_family, start_family, unregister, family_is_gone)
