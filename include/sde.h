@@ -286,8 +286,9 @@ int sde_family_create(papi_handle_t library, const char *name, const char *key,
 
 /* The DELTA counter "name{value}", which is made on first use. In its name, control characters and
  * the bytes { } , = % are written %XX. Values past the limit share "name{...}", as do NULL and
- * those too long for a name. The result is NULL, which is safe to add to, if the family is stale or
- * memory is out. Finding a member that exists takes no lock, and is signal-safe. */
+ * those too long for a name. So does a value for which memory is out. The result is NULL, which is
+ * safe to add to, if the family is stale or even that member cannot be made. Finding a member that
+ * exists takes no lock, and is signal-safe. */
 void *sde_family_counter(struct sde_family *family, const char *value);
 
 /* How many members there may be, apart from the shared one. The default is 1024. Lowering it

@@ -36,7 +36,8 @@ admit(struct sdei_family *family, const char *value, struct sdei_event *member,
     struct sdei_event *sum = family->group.source.event;
     bool is_new = !sdei_event_is_live(member);
 
-    if (!sdei_source_is_live(&family->group.source) || !sdei_family_has_place(family, value) ||
+    if (!sdei_source_is_live(&family->group.source) ||
+        (value && sdei_family_is_full(family) && !sdei_group_has_member(sum, member)) ||
         !(is_new || sdei_as_counter(member)))
         return NO_PLACE;
 

@@ -34,8 +34,8 @@ member_of(const struct sdei_family_entry *entry)
 }
 
 /* With no lock, this may say no, wrongly, just as a member joins. */
-static bool
-is_full(const struct sdei_family *family)
+bool
+sdei_family_is_full(const struct sdei_family *family)
 {
     size_t members = atomic_load(&family->group.member_count);
 
@@ -47,7 +47,7 @@ is_full(const struct sdei_family *family)
 SDEI_NOINLINE static struct sdei_event *
 find_or_share(const struct sdei_family *family, const char **value)
 {
-    bool was_full = is_full(family);
+    bool was_full = sdei_family_is_full(family);
     const struct sdei_family_entry *entry = find_entry(family, *value);
     bool is_joining = entry && !atomic_load(&entry->link);
     struct sdei_event *member = member_of(entry);
@@ -80,12 +80,6 @@ sdei_family_lacks(const struct sdei_event *member)
     return owner && atomic_load(&member->state) == SDEI_PLACEHOLDER &&
            atomic_load(&owner->event->source) == owner &&
            !atomic_load(&((const struct sdei_family *)owner)->shared.link);
-}
-
-bool
-sdei_family_has_place(const struct sdei_family *family, const char *value)
-{
-    return !value || member_of(find_entry(family, value)) || !is_full(family);
 }
 
 struct sdei_family_entry *

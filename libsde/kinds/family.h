@@ -43,7 +43,6 @@ struct sdei_event *sdei_family_find(const struct sdei_family *family, const char
  * too long. */
 size_t sdei_family_name_member(const struct sdei_family *family, const char *value, char *name);
 
-/* The caller of these two holds the registry lock. The first says whether the value has a member or
- * may get one. The second returns NULL if memory is out. */
-bool sdei_family_has_place(const struct sdei_family *family, const char *value);
+/* The caller of these two holds the registry lock. The second returns NULL if memory is out. */
+bool sdei_family_is_full(const struct sdei_family *family);
 struct sdei_family_entry *sdei_family_obtain_entry(struct sdei_family *family, const char *value);

@@ -191,6 +191,15 @@ sdei_group_add_member(struct sdei_event *group, struct sdei_event *member)
     return link;
 }
 
+bool
+sdei_group_has_member(const struct sdei_event *group, const struct sdei_event *member)
+{
+    const struct sdei_membership *link =
+        find_link((struct ends){atomic_load(&group->source), member});
+
+    return link && atomic_load(&link->is_active);
+}
+
 static void
 note_departure(struct sdei_membership *link, bool is_with_group)
 {

@@ -15,6 +15,9 @@ struct sdei_status sdei_group_prepare_member(struct sdei_event *group, const str
                                              struct sdei_event *member, uint32_t operation);
 struct sdei_membership *sdei_group_add_member(struct sdei_event *group, struct sdei_event *member);
 
+/* The group is live. */
+bool sdei_group_has_member(const struct sdei_event *group, const struct sdei_event *member);
+
 /* The event is about to be removed. Notes where it stands in the groups that contain it, and where
  * its own members do. */
 void sdei_groups_note_departures(const struct sdei_event *event);

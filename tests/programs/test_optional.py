@@ -69,7 +69,7 @@ class Binding(OptionalTest):
             self.assertRegex(run(f"{OURS} ./{tool.name}"), r"^version 1\d{6}\n15\n7\n11\n$")
             self.check_counts(program)
         said = self.run_program(built("sdetool"), "stat", program, env={"LD_PRELOAD": STOCK_LIBSDE}).stderr
-        self.assertRegex(said, r" 15 +All::counter")
+        self.assertRegex(said, r" 15 +things +All::counter")
 
     def test_it_does_all_that_the_usual_headers_do(self):
         def outcome(program):

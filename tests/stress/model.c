@@ -69,6 +69,7 @@ static struct {
     long long region_errors;
     struct bounds time, longest; /* of TIMED */
     int limit;
+    bool has_shared; /* in any life of the family */
     struct {
         bool exists;
         long long total; /* it carries on at a revival */
@@ -128,7 +129,7 @@ model_value(int reader, enum event event)
     const long long *change = model.readers[reader].change;
 
     if (!model.was_registered[event])
-        return -1;
+        return event == MEMBER && model.was_registered[FAMILY] && !model.has_shared ? 0 : -1;
     if (event == GROUP)
         return change[LEFT] > change[RIGHT] ? change[LEFT] : change[RIGHT];
     return event == INSTANT || event >= CALLBACK ? model.level[event] : change[event];
@@ -290,6 +291,7 @@ update_family(int key, long long amount)
     if (!model.members[key].exists && places <= 0)
         key = SHARED;
     model.members[key].exists = true;
+    model.has_shared |= key == SHARED;
     model.members[key].total += takes_updates(FAMILY) ? amount : 0;
     if (key == 0) {
         model.is_live[MEMBER] = model.was_registered[MEMBER] = true;
