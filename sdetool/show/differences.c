@@ -191,7 +191,7 @@ differences_print(const struct results *old, const struct results *now,
         FOR_EACH(const struct difference, difference, &differences)
             add_json(&page, difference);
         json_page_end_events(&page);
-    json_page_end(&page, NULL);
+        json_page_end(&page, NULL);
     } else {
         print_text(&differences, format == DIFFERENCES_MARKDOWN, output);
     }
