@@ -56,8 +56,10 @@ void
 part_preload(enum part part)
 {
     char *path = part_path(part);
-    const char *given = getenv("LD_PRELOAD") ? getenv("LD_PRELOAD") : "";
-    char *present = part == PART_LIBSDE ? preloads_but_libsde(given) : must(strdup(given));
+    const char *given = getenv("LD_PRELOAD");
+    char *present = !given                ? NULL
+                    : part == PART_LIBSDE ? preloads_but_libsde(given)
+                                          : must(strdup(given));
 
     /* LD_PRELOAD has no way to quote these, so the loader gets a descriptor of ours instead. */
     if (strpbrk(path, " :$")) {
@@ -67,7 +69,7 @@ part_preload(enum part part)
         path = new_text("/proc/%d/fd/%d", (int)getpid(), descriptor);
     }
 
-    char *list = *present ? new_text("%s:%s", present, path) : must(strdup(path));
+    char *list = present && *present ? new_text("%s:%s", present, path) : must(strdup(path));
 
     setenv("LD_PRELOAD", list, 1);
     free(list);

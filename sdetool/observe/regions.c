@@ -130,7 +130,7 @@ write_paths(struct tracks *tracks, struct sdei_scan *scan, uint64_t newest)
 {
     struct list addresses = blocks_of(scan, newest, 0, SDEI_BLOCK_PATH);
     struct numbered *numbers = new_zeroed(addresses.count, sizeof *numbers);
-    struct sdei_table by_address = {0};
+    struct sdei_table by_address = {.keeps_old_buckets = false};
     uint64_t index = 0;
 
     FOR_EACH(const void, address, &addresses) {

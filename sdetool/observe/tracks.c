@@ -79,11 +79,14 @@ track_of(const struct tracks *tracks, uint64_t metric)
 static bool
 qualifies_a_choice(const struct choice *choice, const char *name)
 {
-    if (text_ends_with(name, SDEI_SHARED_SUFFIX))
-        FOR_EACH(const char, pattern, choice->patterns)
-            if (!strncmp(text_bare_name(pattern), name,
-                         strlen(name) - strlen(SDEI_SHARED_SUFFIX) + 1))
-                return true;
+    if (!text_ends_with(name, SDEI_SHARED_SUFFIX))
+        return false;
+
+    size_t through_brace = (size_t)(strrchr(name, '{') + 1 - name);
+
+    FOR_EACH(const char, pattern, choice->patterns)
+        if (!strncmp(text_bare_name(pattern), name, through_brace))
+            return true;
     return false;
 }
 
