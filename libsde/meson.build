@@ -79,10 +79,12 @@ sde_sources = files(
   'read/group_read.c',
 
   'threshold/accounts.c',
+  'threshold/breakpoint.c',
   'threshold/deadline_heap.c',
   'threshold/handler.c',
   'threshold/poll.c',
   'threshold/poll_thread.c',
+  'threshold/sampling.c',
   'threshold/trigger.c',
   'threshold/trigger_count.c',
 

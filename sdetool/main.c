@@ -22,6 +22,7 @@ static const struct {
     {"top", command_top, "Watch events on a live screen"},
     {"serve", command_serve, "Offer events to Prometheus"},
     {"profile", command_profile, "Show where an event comes from"},
+    {"break", command_break, "Show the stack of the N-th event, or open gdb there"},
     {"record", command_record, "Sample events over time, on any number of ranks"},
     {"report", command_report, "Summarise a recording"},
     {"diff", command_diff, "Compare the totals of two runs"},

@@ -23,15 +23,19 @@ part_options = {
 agent = shared_module(
   'sde-agent',
   'agent/agent.c',
+  'agent/breakpoint.c',
   'agent/exits.c',
   'agent/marks.c',
+  'agent/modules.c',
   'agent/privileges.c',
   'agent/setup.c',
   'agent/signals.c',
   'agent/stacks.c',
   'agent/worker.c',
   include_directories: sde_internal_include,
-  link_args: '-Wl,-z,now', # lazy binding would run the loader in signal handlers
+  # now: lazy binding would run the loader in signal handlers.
+  # static-libgcc: the program's unwinder takes a lock once any code has been registered with it.
+  link_args: ['-Wl,-z,now', '-static-libgcc'],
   kwargs: part_options,
 )
 shared_module('sde-lister', 'agent/lister.c', kwargs: part_options)
@@ -49,9 +53,12 @@ sdetool_core = static_library(
   'util/progress.c',
   'util/text.c',
 
+  'symbols/symbols.c',
+
   'model/distribution.c',
   'model/fold.c',
   'model/paths.c',
+  'model/profile.c',
   'model/rank.c',
   'model/records.c',
   'model/replay.c',
@@ -70,13 +77,14 @@ sdetool_core = static_library(
   'observe/attach.c',
   'observe/attributes.c',
   'observe/core.c',
-  'observe/extras.c',
   'observe/holdings.c',
   'observe/locate.c',
+  'observe/marks.c',
   'observe/memory.c',
   'observe/observer.c',
   'observe/regions.c',
   'observe/sampler.c',
+  'observe/stacks.c',
   'observe/survey.c',
   'observe/tracks.c',
   'observe/variables.c',
@@ -92,6 +100,7 @@ sdetool_core = static_library(
   'launch/binary.c',
   'launch/child.c',
   'launch/claim.c',
+  'launch/debugger.c',
   'launch/explain.c',
   'launch/folder.c',
   'launch/hardware.c',
@@ -116,7 +125,6 @@ sdetool_core = static_library(
   'show/report.c',
   'show/rows.c',
   'show/sparkline.c',
-  'show/symbols.c',
   'show/table.c',
   'show/totals.c',
 
@@ -134,11 +142,13 @@ sdetool_core = static_library(
   'export/precision.c',
   'export/timeline.c',
 
+  'commands/break.c',
   'commands/diff.c',
   'commands/export.c',
   'commands/list.c',
   'commands/plugins.c',
   'commands/profile.c',
+  'commands/profile_output.c',
   'commands/ps.c',
   'commands/record.c',
   'commands/report.c',

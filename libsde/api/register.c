@@ -6,9 +6,12 @@
 #include "api/root.h"
 #include "kinds/counter.h"
 #include "kinds/external.h"
+#include "layout/services.h"
 #include "papi/linking.h"
 #include "registry/lock.h"
 #include "registry/remove.h"
+
+#pragma weak sdei_agent_prepare
 
 /* Nothing else uses these, so a static link could leave their files out. Naming them here brings
  * them in with papi_sde_init(), which every instrumented library calls. */
@@ -42,6 +45,8 @@ papi_sde_init(const char *library_name)
 {
     struct sdei_library *library;
 
+    if (sdei_agent_prepare)
+        sdei_agent_prepare();
     sdei_report(__func__, library_name, sdei_library_open(library_name, &library));
     return library;
 }

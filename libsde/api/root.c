@@ -4,6 +4,8 @@
 #include "kinds/metric.h"
 #include "registry/publish.h"
 #include "registry/selection.h"
+#include "threshold/breakpoint.h"
+#include "threshold/sampling.h"
 
 static void *
 allocate(enum sdei_block_type type, size_t size)
@@ -29,6 +31,8 @@ start_child(void)
 static const struct sdei_services services = {
     .version = SDEI_SERVICES_VERSION,
     .select = sdei_selection_begin,
+    .sample = sdei_sampling_begin,
+    .break_at = sdei_breakpoint_set,
     .call_callbacks = sdei_selection_call_callbacks,
     .summarise = sdei_selection_summarise,
     .recheck_callbacks = sdei_selection_recheck_callbacks,

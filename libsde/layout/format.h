@@ -82,6 +82,7 @@ enum sdei_block_type {
     SDEI_BLOCK_GAIN,
     SDEI_BLOCK_SLICES,
     SDEI_BLOCK_UNTRACED,
+    SDEI_BLOCK_BREAK,
 };
 
 /* The start of every block. A reader skips types that it does not know, and any bytes beyond the
@@ -201,12 +202,11 @@ struct sdei_member_block {
     _Atomic uint64_t metric;
 };
 
-/* A description, a unit, a label, an aggregation, an owner, a family's key or a module's path. */
+/* A description, a unit, a label, an aggregation, an owner or a family's key. */
 struct sdei_text_block {
     struct sdei_block block;
     uint64_t text;
-    /* A label's value, an enum sde_aggregation, the owner's metric, or a module's number. */
-    int64_t number;
+    int64_t number; /* a label's value, an enum sde_aggregation, or the owner's metric */
 };
 
 struct sdei_top_counts {
@@ -247,6 +247,15 @@ struct sdei_marks {
     } slots[SDEI_MARK_SLOTS];
 };
 
+/* A program or shared library that some stack has a frame in. */
+struct sdei_module {
+    struct sdei_block block;
+    uint64_t path, number;
+    uint64_t identity; /* a hash of its name and contents */
+    /* Its file, when the module was first met. They are 0 if that could not be found. */
+    uint64_t inode, size, modified_at;
+};
+
 /* A call stack, innermost frame first. With no frames, it stands for those that were not kept. */
 struct sdei_stack {
     struct sdei_block block;
@@ -257,6 +266,23 @@ struct sdei_stack {
         uint64_t module;  /* its number, or 0 if it is unknown */
         uint64_t address; /* as the module's file has it */
     } frames[];
+};
+
+/* A thread that waits at a breakpoint. sdetool moves its state on. */
+struct sdei_break {
+    struct sdei_block block;
+    _Atomic uint32_t state;
+    uint32_t tid;
+    uint64_t stack;
+    uint64_t beacon;      /* a function that only this thread calls, again and again */
+    uint64_t addresses[]; /* of the stack's frames, as the process has them */
+};
+
+enum sdei_break_state {
+    SDEI_BREAK_WAITING,
+    SDEI_BREAK_SEEN,
+    SDEI_BREAK_RELEASED,
+    SDEI_BREAK_ABANDONED, /* the thread did not wait any longer to be seen */
 };
 
 /* A node of a tree of regions: the entries of one region that were made directly inside those of

@@ -46,18 +46,31 @@ struct sdei_selection {
 };
 
 enum {
-    SDEI_SERVICES_VERSION = 1,
+    SDEI_SERVICES_VERSION = 2,
     SDEI_MOST_KEPT_THREADS = 4096, /* in each process, under SDEI_TOOL_THREADS */
     SDEI_MOST_PATHS = 1 << 14,     /* in each thread's tree of regions */
 };
 
-/* What libsde does for sdetool's agent. All but `select` are signal-safe, if the host's callbacks
- * are. */
+/* Runs inside an increment, whose return address it gets, for a sample that stands for `weight`
+ * events. */
+typedef void sdei_sampler(void *address, uint64_t weight);
+
+/* The agent defines this. Other libraries' constructors may run before its own, so papi_sde_init()
+ * calls it first, and no increment is missed. */
+__attribute__((visibility("default"))) void sdei_agent_prepare(void);
+
+/* What libsde does for sdetool's agent. All but the first three are signal-safe, if the host's
+ * callbacks are. */
 struct sdei_services {
     uint32_t version;
 
     /* Follows the selected events from now on. Those that need it are saved at their removal. */
     void (*select)(const struct sdei_selection *selection);
+    /* Each of these may be called once, before anything is counted, and returns false if memory is
+     * out. The first samples one event at random in each run of `period`. The second calls `hit`
+     * inside the increment that first takes the counter to `total`. */
+    bool (*sample)(const char *name, uint64_t period, uint64_t seed, sdei_sampler *take);
+    bool (*break_at)(const char *name, int64_t total, void (*hit)(void *address));
     /* These leave the values of selected events in the arena: those of callbacks, and the rest. */
     void (*call_callbacks)(bool is_final);
     void (*summarise)(bool is_final);

@@ -7,12 +7,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/breakpoint.h"
 #include "agent/exits.h"
 #include "agent/marks.h"
 #include "agent/setup.h"
 #include "agent/signals.h"
 #include "agent/stacks.h"
 #include "agent/worker.h"
+#include "layout/launch.h"
 #include "protocol/settings.h"
 
 static pid_t (*next_fork)(void); /* set at load, since dlsym is not for a signal handler */
@@ -61,7 +63,6 @@ start_child(void)
     unsigned needs = atomic_load(&selected_needs);
 
     worker_forget_parent();
-    stacks_forget_parent();
     if (needs & SDEI_NEEDS_ARENA)
         services->open_arena();
     if (needs_thread(needs))
@@ -95,48 +96,55 @@ on_mark(struct sde_watch *watch, uint64_t vector, uint64_t crossings, void *addr
     marks_add(marker, sde_watch_name(watch, 0), crossings);
 }
 
-static void
-on_profile(struct sde_watch *watch, uint64_t vector, uint64_t crossings, void *address, void *every)
-{
-    (void)watch, (void)vector;
-    if (address)
-        stacks_sample(address, crossings * (uintptr_t)every);
-}
-
-/* `setting` is N=EVENT. */
-static struct sde_threshold
-threshold_of(const char *setting)
-{
-    char *equals;
-    int64_t every = strtoll(setting, &equals, 10);
-
-    return (struct sde_threshold){equals + (*equals == '='), every};
-}
-
 /* A watch lasts as long as the process. If the event is of a kind that cannot have one, the tool
  * says so. Returns false if memory is out. */
 static bool
-open_watch(struct sde_threshold threshold, unsigned flags, sde_watch_handler *handler, void *user)
-{
-    struct sde_watch *watch;
-
-    return user &&
-           sde_watch_open(&watch, &threshold, 1, flags | SDE_WAIT, handler, user) != SDE_ENOMEM;
-}
-
-static bool
 open_watches(void)
 {
-    for (char *const *mark = settings.marks; *mark; mark++)
-        if (!open_watch(threshold_of(*mark), 0, on_mark, marks_new_marker()))
+    for (char *const *mark = settings.marks; *mark; mark++) {
+        struct sde_threshold threshold = threshold_of(*mark);
+        struct marker *marker = marks_new_marker();
+        struct sde_watch *watch;
+
+        if (!marker ||
+            sde_watch_open(&watch, &threshold, 1, SDE_WAIT, on_mark, marker) == SDE_ENOMEM)
             return false;
-    if (!settings.profile)
-        return true;
+    }
+    return true;
+}
 
-    struct sde_threshold threshold = threshold_of(settings.profile);
+/* Ranks that do the same work must not all sample the same events. */
+static uint64_t
+own_seed(void)
+{
+    static const char *const variables[] = {SDEI_LAUNCH_VARIABLES};
+    uint64_t seed = (uint64_t)number_setting(AGENT_SEED);
 
-    return stacks_start() &&
-           open_watch(threshold, SDE_PER_THREAD, on_profile, (void *)(uintptr_t)threshold.every);
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++)
+        if (strstr(variables[i], "_RANK") || strstr(variables[i], "PROCID"))
+            seed = seed * 1000003 + (uint64_t)number_setting(variables[i]);
+    return seed;
+}
+
+/* It may run inside the host's malloc, or before libc has set `environ`. */
+void
+sdei_agent_prepare(void)
+{
+    static _Atomic bool has_run;
+
+    if (!environ || atomic_load(&has_run) || atomic_exchange(&has_run, true))
+        return;
+
+    int saved_errno = errno;
+    const char *profile = secure_getenv(AGENT_PROFILE), *breakpoint = secure_getenv(AGENT_BREAK);
+    const struct sdei_services *found = profile || breakpoint ? find_services() : NULL;
+    struct sde_threshold at = threshold_of(breakpoint ? breakpoint : profile ? profile : "");
+
+    if (found && !(stacks_start(found) && (breakpoint ? breakpoint_set(found, at)
+                                                      : found->sample(at.name, (uint64_t)at.every,
+                                                                      own_seed(), stacks_sample))))
+        found->fail(ENOMEM);
+    errno = saved_errno;
 }
 
 __attribute__((constructor)) static void
@@ -147,6 +155,7 @@ start_agent(void)
     next_fork = dlsym(RTLD_NEXT, "_Fork");
     if (!next_fork)
         dlerror(); /* glibc is older than 2.34; clear the error, or the program would find it */
+    sdei_agent_prepare();
     if (!setup_agent())
         return;
     selection.calls_callbacks = settings.calls_callbacks;

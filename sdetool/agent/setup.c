@@ -10,7 +10,7 @@ struct agent_settings settings;
 const struct sdei_services *services;
 _Atomic unsigned selected_needs;
 
-static int64_t
+int64_t
 number_setting(const char *name)
 {
     const char *value = secure_getenv(name);
@@ -75,24 +75,40 @@ find_root(struct dl_phdr_info *object, size_t size, void *result)
     return root && is_in_use;
 }
 
+const struct sdei_services *
+find_services(void)
+{
+    const struct sdei_root *root = NULL;
+
+    if (secure_getenv(SDEI_TOOL_FOLDER)) /* a set-uid program gets NULL too */
+        dl_iterate_phdr(find_root, &root);
+    return root ? root->services : NULL;
+}
+
+struct sde_threshold
+threshold_of(const char *setting)
+{
+    char *equals;
+    int64_t every = strtoll(setting, &equals, 10);
+
+    return (struct sde_threshold){equals + (*equals == '='), every};
+}
+
 bool
 setup_agent(void)
 {
-    const char *profile = secure_getenv(AGENT_PROFILE);
-    const struct sdei_root *root = NULL;
+    const struct sdei_services *found = find_services();
 
-    if (!secure_getenv(SDEI_TOOL_FOLDER)) /* a set-uid program gets NULL too */
+    if (!found)
         return false;
     settings = (struct agent_settings){
         .epoch = number_setting(AGENT_EPOCH),
         .interval = number_setting(AGENT_INTERVAL),
         .patterns = list_setting(AGENT_PATTERNS),
         .marks = list_setting(AGENT_MARKS),
-        .profile = profile ? strdup(profile) : NULL,
         .calls_callbacks = !number_setting(AGENT_NO_CALLBACKS),
     };
-    dl_iterate_phdr(find_root, &root);
-    if (root && settings.patterns && settings.marks)
-        services = root->services;
+    if (settings.patterns && settings.marks)
+        services = found;
     return services;
 }

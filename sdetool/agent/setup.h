@@ -1,7 +1,7 @@
 /* What the agent has been told to do, and its way into libsde. */
 #pragma once
 
-#include <stdint.h>
+#include <sde.h>
 
 #include "layout/services.h"
 
@@ -10,7 +10,6 @@
 struct agent_settings {
     int64_t epoch, interval;
     char **patterns, **marks; /* the last of each is NULL */
-    const char *profile;
     bool calls_callbacks;
 };
 
@@ -22,3 +21,9 @@ extern const struct sdei_services *services;
 extern _Atomic unsigned selected_needs;
 
 bool setup_agent(void);
+
+/* These three need no setup, and never call malloc. The first gives NULL if the process is not
+ * measured, the second 0 for a variable that is not set, and the third takes "N=EVENT" apart. */
+const struct sdei_services *find_services(void);
+int64_t number_setting(const char *name);
+struct sde_threshold threshold_of(const char *setting);

@@ -7,6 +7,7 @@ int command_ps(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_serve(int argc, char **argv);
 int command_profile(int argc, char **argv);
+int command_break(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);

@@ -1,45 +1,42 @@
-#include "show/profile.h"
-
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "commands/commands.h"
+#include "commands/profile_output.h"
 #include "input/options.h"
 #include "launch/explain.h"
 #include "launch/session.h"
-#include "model/total.h"
-#include "util/fail.h"
-#include "util/memory.h"
-#include "util/output.h"
 #include "util/text.h"
 
 enum {
     OPTION_EVERY = 0x100,
-    OPTION_FOLDED,
+    OPTION_SEED,
     DEFAULT_EVERY = 1000,
 };
 
 struct options {
     struct session session;
-    const char *event, *folded_path, *path;
-    int64_t every;
+    struct profile_output output;
+    const char *path;
 };
 
 static error_t
 parse_option(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
+    struct stack_request *stacks = &options->session.stacks;
 
-    if ((key == 'e' && options->event) || (key == ARGP_KEY_END && !options->event))
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &options->output;
+    else if ((key == 'e' && stacks->event) || (key == ARGP_KEY_END && !stacks->event))
         argp_error(state, "give exactly one event, with -e");
     else if (key == 'e')
-        options->event = text_bare_name(argument);
+        stacks->event = text_bare_name(argument);
     else if (key == 'o')
         options->path = argument;
     else if (key == OPTION_EVERY)
-        options->every = options_count(argument, "--every");
-    else if (key == OPTION_FOLDED)
-        options->folded_path = argument;
+        stacks->count = options_period(argument, "--every");
+    else if (key == OPTION_SEED)
+        stacks->seed = options_seed(argument);
     else
         return options_parse_command(key, state, &options->session.command);
     return 0;
@@ -49,83 +46,56 @@ static const struct argp parser = {
     .options =
         (const struct argp_option[]){
             {"event", 'e', "EVENT", 0, "The created counter to profile", 0},
-            {"every", OPTION_EVERY, "N", 0, "Sample each thread at every N events (default 1000)",
+            {"every", OPTION_EVERY, "N", 0, "Sample one event at random in every N (default 1000)",
              0},
-            {"folded", OPTION_FOLDED, "FILE", 0,
-             "Write stacks for a flame graph, weighted in events", 0},
+            {"seed", OPTION_SEED, "N", 0, "Sample other events than the default seed, 0, does", 0},
             {"output", 'o', "FILE", 0, "Write the table to FILE, not stderr", 0},
             {0},
         },
     .parser = parse_option,
     .args_doc = "-- COMMAND [ARGUMENT...]",
     .doc = "Run a command, and show which functions an event comes from.\v"
-           "Build with -g for files, lines and inlined functions.\n\n"
+           "Build with -g for files, lines and inlined functions. A FILE may hold %r (rank), %p "
+           "(pid), "
+           "%h (host), %q{VAR} and %%.\n\n"
            "Example:\n  sdetool profile -e Lib::misses --every 1000 --folded out.txt -- ./app",
+    .children = (const struct argp_child[]){{.argp = &profile_options}, {0}},
 };
-
-/* Returns false if the event was not one that can be profiled. */
-static bool
-print_summary(const struct options *options, const struct profile *profile, FILE *output)
-{
-    const struct event *event = run_find_event(&options->session.run, options->event);
-
-    if (!event) {
-        warning("nothing to profile: '%s' never appeared", options->event);
-        return false;
-    }
-    if (!event_kind(event)->sees_increments) {
-        warning("'%s' is of the kind '%s', and only a created counter can be profiled", event->name,
-                event_kind_name(event));
-        return false;
-    }
-
-    struct total total = total_of_event(event);
-    char *name = text_printable(event->name);
-
-    fprintf(output,
-            "%s%s: %" PRId64 " events%s, of which %" PRIu64 " were sampled, every %" PRId64 "\n\n",
-            output == stderr ? "\n" : "", name, total.value.integer,
-            total.is_final ? "" : " (not final)", profile->weight, options->every);
-    profile_print(profile, output);
-    if (!profile->weight)
-        warning("hint: if no thread counted %" PRId64 " events, lower --every", options->every);
-    free(name);
-    return true;
-}
 
 int
 command_profile(int argc, char **argv)
 {
-    struct options options = {.session = {.defines_all = true, .request.skips_callbacks = true},
-                              .every = DEFAULT_EVERY};
+    struct options options = {.session = {.defines_all = true,
+                                          .request.skips_callbacks = true,
+                                          .stacks.count = DEFAULT_EVERY}};
     struct session *session = &options.session;
-    struct profile profile = {0};
-    bool is_successful = false;
+    struct profile *profile = &session->run.profile;
+    bool is_successful = false, is_written = false;
 
     options_parse(&parser, argc, argv, &options);
-    options_add_event(&session->request.events, options.event);
+    options_add_event(&session->request.events, session->stacks.event);
+    session->rank = rank_detect();
 
-    struct output folded = output_open(options.folded_path, stderr);
-    struct output table = output_open(options.path, stderr);
-    char *setting = new_text("%" PRId64 "=%s", options.every, options.event);
+    char *path = options.path ? rank_expand_output(options.path, &session->rank) : NULL;
+    struct output table = output_open(path, stderr);
 
-    session->request.profile = setting;
-    session->visitor = &(struct visitor){.stack = profile_add_stack, .user = &profile};
+    profile_output_open(&options.output, &session->rank);
     if (session_start(session)) {
-        output_begin(&folded);
-        output_begin(&table);
         session_wait(session);
         explain_absences(session, 1);
-        is_successful = print_summary(&options, &profile, table.stream);
-        if (options.folded_path)
-            profile_print_folded(&profile, folded.stream);
-        is_successful &= output_close(&folded);
+        is_written = !explain_uncountable(&session->run, session->stacks.event, "profile");
+    }
+    if (is_written) {
+        profile->event = run_find_event(&session->run, session->stacks.event);
+        profile->period = (uint64_t)session->stacks.count;
+        output_begin(&table);
+        fputs(table.stream == stderr ? "\n" : "", table.stream);
+        is_successful = profile_output_write(&options.output, profile, table.stream);
         is_successful &= output_close(&table);
     } else {
-        output_cancel(&folded);
+        profile_output_cancel(&options.output);
         output_cancel(&table);
     }
-    profile_free(&profile);
-    free(setting);
+    free(path);
     return session_close(session, is_successful);
 }

@@ -8,39 +8,50 @@
 #include "commands/target_options.h"
 #include "input/by_rank.h"
 #include "launch/binary.h"
+#include "launch/explain.h"
 #include "launch/folder.h"
 #include "protocol/clock.h"
 #include "util/fail.h"
 #include "util/list.h"
 #include "util/memory.h"
-#include "util/text.h"
 
 enum {
     OPTION_MARK = 0x100,
     OPTION_BY_RANK,
     OPTION_FORCE,
     OPTION_REGIONS,
+    OPTION_PROFILE,
+    OPTION_SEED,
 };
 
 struct options {
     struct target target;
     struct list marked; /* names */
+    char *profiled;     /* a name, or NULL */
     bool has_choice, is_forced;
 };
 
 static void
 add_mark(struct options *options, const char *argument)
 {
-    const char *name = text_bare_name(argument), *equals = strrchr(name, '=');
-
-    if (!equals || equals == name)
-        fail(EXIT_USAGE, "--mark needs EVENT=N, as in Lib::misses=1000, not '%s'", argument);
-
-    char *event = must(strndup(name, (size_t)(equals - name)));
+    const char *count;
+    char *event = options_counted_event(argument, "--mark", &count);
 
     list_add(&options->target.session.request.marks,
-             new_text("%" PRId64 "=%s", options_count(equals + 1, "--mark"), event));
+             new_text("%" PRId64 "=%s", options_count(count, "--mark"), event));
     list_add(&options->marked, event);
+}
+
+static void
+set_profile(struct options *options, const char *argument)
+{
+    struct stack_request *stacks = &options->target.session.stacks;
+    const char *period;
+
+    if (options->profiled)
+        fail(EXIT_USAGE, "--profile can be given only once");
+    stacks->event = options->profiled = options_counted_event(argument, "--profile", &period);
+    stacks->count = options_period(period, "--profile");
 }
 
 static error_t
@@ -58,6 +69,12 @@ parse_option(int key, char *argument, struct argp_state *state)
         add_mark(options, argument);
     else if (key == OPTION_FORCE)
         options->is_forced = true;
+    else if (key == OPTION_PROFILE)
+        set_profile(options, argument);
+    else if (key == OPTION_SEED)
+        session->stacks.seed = options_seed(argument);
+    else if (key == ARGP_KEY_END && options->profiled && options->target.pids.count)
+        argp_error(state, "--profile needs a command to run, not -p");
     else if (key == OPTION_REGIONS)
         session->request.has_paths = session->request.has_slices = true;
     else if (key == ARGP_KEY_END && session->request.has_slices && options->target.pids.count)
@@ -85,6 +102,10 @@ static const struct argp parser = {
             {"interval", 'I', "TIME", 0, "Sample this often (default 100ms, at least 1ms)", 0},
             {"mark", OPTION_MARK, "EVENT=N", 0,
              "Add a point event at every N events. May be repeated", 0},
+            {"profile", OPTION_PROFILE, "EVENT=N", 0,
+             "Keep the stack of one event at random in every N", 0},
+            {"seed", OPTION_SEED, "N", 0,
+             "With --profile: sample other events than the default seed does", 0},
             {"regions", OPTION_REGIONS, NULL, 0,
              "Keep each entry of a region as a slice on its thread, and the tree of regions", 0},
             {"force", OPTION_FORCE, NULL, 0,
@@ -141,6 +162,8 @@ command_record(int argc, char **argv)
     session->defines_all = !options.has_choice;
     FOR_EACH(const char, name, &options.marked)
         options_add_event(&session->request.events, name);
+    if (options.profiled)
+        options_add_event(&session->request.events, options.profiled);
     if (options.is_forced || !session->command)
         check_target(target);
 
@@ -154,9 +177,15 @@ command_record(int argc, char **argv)
             continue;
         target_explain(target, session->request.events.count);
         warn_of_unmarkable_events(&options);
+        if (options.profiled && run_find_event(&session->run, options.profiled))
+            explain_uncountable(&session->run, options.profiled, "profile");
     }
     list_clear(&options.marked, free);
     free(prefix);
     free(folder);
-    return target_close(target, true);
+
+    int status = target_close(target, true);
+
+    free(options.profiled);
+    return status;
 }

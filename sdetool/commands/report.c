@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "commands/commands.h"
+#include "commands/profile_output.h"
 #include "input/options.h"
 #include "judge/verdict.h"
 #include "launch/explain.h"
@@ -19,9 +20,16 @@ enum {
 struct options {
     const char *folder;
     struct checks checks;
+    struct profile_output profile;
     int64_t from, to; /* the second is INT64_MAX unless it is given */
     bool has_from, is_json, has_regions;
 };
+
+static bool
+has_window(const struct options *options)
+{
+    return options->has_from || options->to != INT64_MAX;
+}
 
 static error_t
 parse_option(int key, char *argument, struct argp_state *state)
@@ -29,9 +37,12 @@ parse_option(int key, char *argument, struct argp_state *state)
     struct options *options = state->input;
 
     options->has_from |= key == OPTION_FROM;
-    if (key == ARGP_KEY_INIT)
+    if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &options->checks;
-    else if (key == OPTION_JSON)
+        state->child_inputs[1] = &options->profile;
+        return 0;
+    }
+    if (key == OPTION_JSON)
         options->is_json = true;
     else if (key == OPTION_FROM)
         options->from = options_duration(argument, "--from");
@@ -39,9 +50,13 @@ parse_option(int key, char *argument, struct argp_state *state)
         options->to = options_duration(argument, "--to");
     else if (key == OPTION_BY_REGION)
         options->has_regions = true;
-    else if (key == ARGP_KEY_END && options->has_regions &&
-             (options->has_from || options->to != INT64_MAX))
-        argp_error(state, "--by-region is of the whole run, with no --from or --to");
+    else if (key == ARGP_KEY_END && has_window(options) &&
+             (options->has_regions || profile_output_is_asked_for(&options->profile)))
+        argp_error(
+            state,
+            "the tree of regions and the profile are of the whole run, with no --from or --to");
+    else if (key == ARGP_KEY_END && options->is_json && options->profile.callers)
+        argp_error(state, "--callers prints a table, and does not go with --json");
     else if (key == ARGP_KEY_END && options->to <= options->from)
         argp_error(state, "--to must be later than --from");
     else
@@ -64,7 +79,8 @@ static const struct argp parser = {
     .doc = "Summarise a recording: each event's total, its spread over ranks, and its course.\v"
            "Gates and the baseline apply to the totals.\n\n"
            "Example:\n  sdetool report --from 10s --expect 'Lib::misses <= 4000' run",
-    .children = (const struct argp_child[]){{.argp = &check_options}, {0}},
+    .children =
+        (const struct argp_child[]){{.argp = &check_options}, {.argp = &profile_options}, {0}},
 };
 
 /* Leaves the run with the totals of the window, which are measured from `start`. */
@@ -99,6 +115,12 @@ command_report(int argc, char **argv)
     if (options.from && options.from >= length)
         fail(EXIT_USAGE, "--from is past the end of the recording, which lasts %.3f s",
              (double)length / 1e9);
+    if (!run.profile.event && profile_output_is_asked_for(&options.profile))
+        fail(EXIT_USAGE, "'%s' has no profile: make it with `record --profile`", options.folder);
+
+    bool has_profile = run.profile.event && !has_window(&options);
+
+    profile_output_open(&options.profile, NULL);
     options.to = options.to < length ? options.to : length;
 
     struct sparkline *sparklines =
@@ -106,7 +128,8 @@ command_report(int argc, char **argv)
 
     narrow(&run, &options, &start);
     if (options.is_json)
-        report_print_json(&run, options.from, options.to, options.has_regions, output.stream);
+        report_print_json(&run, options.from, options.to, options.has_regions, has_profile,
+                          output.stream);
     else
         report_print_table(&run, options.from, options.to, sparklines, output.stream);
     if (options.has_regions && !options.is_json)
@@ -114,9 +137,14 @@ command_report(int argc, char **argv)
     if (options.has_regions && !run.paths.all.count)
         warning("hint: the recording has no tree of regions: make it with `record --regions`");
     explain_untraced(&run, options.has_regions, false);
+    if (has_profile && !options.is_json)
+        fputc('\n', output.stream);
 
-    bool is_successful = output_close(&output);
+    bool is_successful =
+        !has_profile || profile_output_write(&options.profile, &run.profile,
+                                             options.is_json ? NULL : output.stream);
 
+    is_successful &= output_close(&output);
     is_successful &=
         verdict_reach((struct trial){&options.checks, &run, UINT64_MAX, true,
                                      .junit = options.checks.junit_path ? &junit : NULL});

@@ -134,12 +134,10 @@ print_until_the_end(struct target *target, struct totals_printer *printer)
 static char *
 expand_path(const char *pattern, const struct target *target)
 {
-    const struct rank *rank = &target->session.rank;
     char *path = pattern ? target_expand_path(target, pattern, false) : NULL;
 
-    if (path && rank->size > 1 && rank->number == 0 && !strcmp(path, pattern) &&
-        strcmp(path, "-") != 0 && strncmp(path, "/dev/", strlen("/dev/")) != 0)
-        warning("warning: every rank writes '%s': put %%r in its name", path);
+    if (path)
+        rank_warn_of_shared_file(pattern, path, &target->session.rank);
     return path;
 }
 
@@ -188,7 +186,8 @@ command_stat(int argc, char **argv)
                           printer.last_order,
                           target->published,
                           junit_path ? &junit : NULL,
-                          .status = EXIT_CANNOT_RUN};
+                          .status = EXIT_CANNOT_RUN,
+                          .command = session->command};
     bool has_started = target_start(target);
 
     if (has_started) {

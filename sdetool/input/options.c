@@ -116,3 +116,38 @@ options_count(const char *text, const char *option)
         fail(EXIT_USAGE, "%s needs a whole number of at least 1, not '%s'", option, text);
     return count;
 }
+
+int64_t
+options_period(const char *text, const char *option)
+{
+    int64_t period = options_count(text, option);
+
+    if (period > INT64_C(1000000000000000))
+        fail(EXIT_USAGE, "%s can be at most 1000000000000000, not '%s'", option, text);
+    return period;
+}
+
+int64_t
+options_seed(const char *text)
+{
+    char *end;
+
+    errno = 0;
+
+    int64_t seed = strtoll(text, &end, 10);
+
+    if (errno || *end || end == text)
+        fail(EXIT_USAGE, "--seed needs a whole number that fits in 64 bits, not '%s'", text);
+    return seed;
+}
+
+char *
+options_counted_event(const char *text, const char *option, const char **count)
+{
+    const char *name = text_bare_name(text), *equals = strrchr(name, '=');
+
+    if (!equals || equals == name)
+        fail(EXIT_USAGE, "%s needs EVENT=N, as in Lib::misses=1000, not '%s'", option, text);
+    *count = equals + 1;
+    return must(strndup(name, (size_t)(equals - name)));
+}

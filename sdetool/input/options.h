@@ -29,3 +29,11 @@ int64_t options_duration(const char *text, const char *option);
 void options_add_pids(struct list *pids, const char *text);
 
 int64_t options_count(const char *text, const char *option);
+
+/* The same for a profile's period, which is at most 10^15. */
+int64_t options_period(const char *text, const char *option);
+
+int64_t options_seed(const char *text);
+
+/* Takes "EVENT=N" apart, and returns the name, which the caller frees. `count` is left at the N. */
+char *options_counted_event(const char *text, const char *option, const char **count);

@@ -203,3 +203,34 @@ gate_check(const struct gate *gate, const struct run *run, char **message)
     *message = explain_absence(gate, run, name, is_glob);
     return FAILED;
 }
+
+/* A region stands for its count. */
+static const struct event *
+counter_of(const struct event *event)
+{
+    if (event_kind(event)->has_entries && event->modifiers.count)
+        event = event->modifiers.items[0];
+    return event->order && event_kind(event)->sees_increments ? event : NULL;
+}
+
+const struct event *
+gate_find_breach(const struct gate *gate, const struct run *run, int64_t *at)
+{
+    const char *name =
+        gate->expression && gate->expression->name ? gate->expression->name : gate->name;
+
+    FOR_EACH(const struct event, event, &run->events) {
+        const struct event *counter = is_match(name, event) ? counter_of(event) : NULL;
+        int64_t total = counter ? total_of_event(counter).value.integer : 0;
+
+        if (total < 1 || gate_holds(gate, (long double)total))
+            continue;
+
+        long double first =
+            !strcmp(gate->relation, "<") ? ceill(gate->bound) : floorl(gate->bound) + 1;
+
+        *at = first > (long double)total ? total : first < 1 ? 1 : (int64_t)first;
+        return counter;
+    }
+    return NULL;
+}

@@ -9,6 +9,7 @@
 #include "judge/junit.h"
 #include "util/fail.h"
 #include "util/memory.h"
+#include "util/text.h"
 
 void
 verdict_add_patterns(const struct checks *checks, struct list *patterns)
@@ -60,6 +61,34 @@ announce(const struct finding *finding)
                 finding->message);
 }
 
+static void
+print_word(const char *word)
+{
+    char *quoted = text_shell_word(word);
+
+    fprintf(stderr, " %s", quoted);
+    free(quoted);
+}
+
+/* The command goes on a line of its own, to be copied. */
+static void
+suggest_break(const struct gate *gate, struct trial trial)
+{
+    int64_t at;
+    const struct event *counter = gate_find_breach(gate, trial.run, &at);
+
+    if (!counter)
+        return;
+    warning("hint: to see where the count reached %" PRId64 "%s, run:", at,
+            trial.run->processes.count > 1 ? " if one process did that" : "");
+    fputs("  sdetool break -e", stderr);
+    print_word(counter->name);
+    fprintf(stderr, " --at %" PRId64 " --", at);
+    for (char *const *word = trial.command; word && *word; word++)
+        print_word(*word);
+    fputs(trial.command ? "\n" : " COMMAND\n", stderr);
+}
+
 bool
 verdict_reach(struct trial trial)
 {
@@ -80,6 +109,9 @@ verdict_reach(struct trial trial)
     FOR_EACH(struct finding, finding, &findings) {
         overrule(finding, trial, gap);
         announce(finding);
+        if (finding->outcome == FAILED && finding_index < trial.checks->gates.count &&
+            !trial.run->incomplete && !trial.run->baseline)
+            suggest_break(trial.checks->gates.items[finding_index], trial);
         is_successful &= finding->outcome != FAILED;
     }
     if (trial.status)

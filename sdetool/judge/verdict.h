@@ -16,6 +16,7 @@ struct trial {
     struct output *junit; /* or NULL; it gets closed */
     bool has_stragglers;  /* the command has left processes that may go on counting */
     int status;           /* the command's, or 0 */
+    char *const *command; /* or NULL */
 };
 
 /* Says on stderr what fails, and returns whether nothing does. */

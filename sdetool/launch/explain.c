@@ -85,6 +85,24 @@ has_callbacks(const struct session *session)
     return false;
 }
 
+bool
+explain_uncountable(const struct run *run, const char *name, const char *verb)
+{
+    const struct event *event = run_find_event(run, name);
+    const struct event *count = event && event->modifiers.count ? event->modifiers.items[0] : NULL;
+
+    if (!event)
+        warning("nothing to %s: '%s' never appeared", verb, name);
+    else if (!event_kind(event)->sees_increments)
+        warning("'%s' is of the kind '%s', and sdetool can %s only a created counter%s%s", name,
+                event_kind_name(event), verb,
+                count && event_kind(count)->sees_increments ? ", such as "
+                : event_kind(event)->owns_members           ? ", such as one of its members"
+                                                            : "",
+                count && event_kind(count)->sees_increments ? count->name : "");
+    return !event || !event_kind(event)->sees_increments;
+}
+
 void
 explain_untraced(const struct run *run, bool wants_paths, bool wants_slices)
 {
@@ -138,7 +156,7 @@ explain_absences(const struct session *session, size_t count)
                 session->command[0],
                 session->stem ? "is added to the recording" : "is not in the totals");
     if (has_software_events &&
-        (session->request.profile || session->request.marks.count || has_callbacks(session)))
+        (session->stacks.event || session->request.marks.count || has_callbacks(session)))
         explain_static(session->command[0]);
     if (fatal_signal == SIGSEGV || fatal_signal == SIGBUS || fatal_signal == SIGABRT)
         warning("'%s' crashed (%s)%s", session->command[0], strsignal(fatal_signal),

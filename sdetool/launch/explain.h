@@ -12,3 +12,7 @@ void explain_absences(const struct session *session, size_t count);
 
 /* Warns of the region entries that are missing from the tree, or from the slices. */
 void explain_untraced(const struct run *run, bool wants_paths, bool wants_slices);
+
+/* Returns true, having said why, unless the event is a created counter. The verb is what was to be
+ * done with it. */
+bool explain_uncountable(const struct run *run, const char *name, const char *verb);

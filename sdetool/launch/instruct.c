@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "launch/parts.h"
 #include "protocol/settings.h"
@@ -57,16 +58,22 @@ join(const struct list *texts)
 }
 
 void
-instruct_agent(const struct request *request, int64_t epoch)
+instruct_agent(const struct request *request, const struct stack_request *stacks, int64_t epoch)
 {
     const char *sanitizer = getenv("ASAN_OPTIONS");
+    char *counted = stacks->event ? new_text("%" PRId64 "=%s", stacks->count, stacks->event) : NULL;
 
     set_number(AGENT_EPOCH, epoch);
     set_number(AGENT_INTERVAL, request->interval);
     set_number(AGENT_NO_CALLBACKS, request->skips_callbacks);
     set_text(AGENT_PATTERNS, join(&request->events));
     set_text(AGENT_MARKS, join(&request->marks));
-    set_or_unset(AGENT_PROFILE, request->profile);
+    set_or_unset(AGENT_PROFILE, stacks->is_break ? NULL : counted);
+    set_or_unset(AGENT_BREAK, stacks->is_break ? counted : NULL);
+    set_or_unset(AGENT_DEBUGGER, stacks->has_debugger ? "1" : NULL);
+    set_number(AGENT_SEED, stacks->seed);
+    set_number(AGENT_TOOL, getpid());
+    free(counted);
     set_or_unset(SDEI_TOOL_THREADS, request->splits_by_thread ? "1" : NULL);
     set_or_unset(SDEI_TOOL_PATHS, request->has_paths ? "1" : NULL);
     set_or_unset(SDEI_TOOL_SLICES, request->has_slices ? "1" : NULL);

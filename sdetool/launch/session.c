@@ -199,7 +199,7 @@ sample_until(struct session *session, bool (*wait)(struct session *session, int6
                                ? session->next_tick
                                : session->next_check;
 
-        if (session->request.marks.count || session->request.has_slices)
+        if (session->request.marks.count || session->request.has_slices || session->stacks.is_break)
             deadline = earlier(deadline, monotonic_now() + MARK_PERIOD);
         if (wait(session, deadline))
             return true;
@@ -255,10 +255,12 @@ take_over(void *user, pid_t command)
 
     session->child.pid = command;
     session->interruption = NULL;
+    session->stacks.on_break = NULL;
     session->observer.destination.run = NULL;
     session->observer.has_written = !command;
     if (!session->stem)
-        session->observer.choice = (struct choice){.patterns = &no_patterns};
+        session->observer.choice =
+            (struct choice){.patterns = &no_patterns, .stacks = &session->stacks};
     while (command && !sample_until(session, wait_for_orphan))
         continue;
     if (command)
@@ -288,8 +290,8 @@ session_prepare_output(struct session *session)
     session->observer = (struct observer){
         .choice = {&session->request.events, session->defines_all,
                    session->request.splits_by_thread, session->request.skips_callbacks,
-                   session->request.has_paths},
-        .destination = {&session->run, session->visitor, session->stem, session->rank}};
+                   session->request.has_paths, &session->stacks},
+        .destination = {&session->run, NULL, session->stem, session->rank}};
     session->writer = (struct writer){.to = &session->observer.destination,
                                       .rank = session->rank,
                                       .pid = (uint64_t)getpid(),
@@ -303,9 +305,10 @@ session_start(struct session *session)
     session_prepare_output(session);
     session->epoch = monotonic_now();
     session->next_check = session->epoch + CHECK_PERIOD;
-    instruct_agent(&session->request, session->epoch);
+    instruct_agent(&session->request, &session->stacks, session->epoch);
     child_hold_signals(&session->child);
     scratch_create(&session->scratch);
+    session->stacks.arena_stem = session->scratch.arenas;
     instruct_library(&session->scratch, session->fallback);
 
     int cause = relay_start(&session->child.relay, take_over, session);
@@ -355,6 +358,7 @@ session_close(struct session *session, bool is_successful)
         claim_release();
     }
     run_free(&session->run);
+    symbols_free(&session->stacks.symbols);
     list_clear(&session->request.events, free);
     list_clear(&session->request.marks, free);
     list_clear(&session->hardware, hardware_free);

@@ -14,8 +14,8 @@ struct session {
     struct request request;
     bool defines_all;
     struct rank rank;
-    const char *folder, *prefix;       /* of a recording's files; NULL if none is wanted */
-    const struct visitor *visitor;     /* or NULL */
+    const char *folder, *prefix; /* of a recording's files; NULL if none is wanted */
+    struct stack_request stacks;
     struct interruption *interruption; /* or NULL */
 
     struct run run;

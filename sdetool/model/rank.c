@@ -218,3 +218,20 @@ rank_expand_path(const char *pattern, const struct rank *rank, bool keeps_unknow
     fclose(path);
     return must(expanded);
 }
+
+void
+rank_warn_of_shared_file(const char *pattern, const char *path, const struct rank *rank)
+{
+    if (rank->size > 1 && rank->number == 0 && !strcmp(path, pattern) && strcmp(path, "-") != 0 &&
+        strncmp(path, "/dev/", strlen("/dev/")) != 0)
+        warning("warning: every rank writes '%s': put %%r in its name", path);
+}
+
+char *
+rank_expand_output(const char *pattern, const struct rank *rank)
+{
+    char *path = rank_expand_path(pattern, rank, true);
+
+    rank_warn_of_shared_file(pattern, path, rank);
+    return path;
+}

@@ -23,3 +23,9 @@ bool rank_from_variables(const char *variables, struct rank *rank);
 /* Expands %r, %p, %h, %q{VARIABLE} and %%. The caller frees the result. Fails as bad usage, but
  * with `keeps_unknown` any other % stays as it is. */
 char *rank_expand_path(const char *pattern, const struct rank *rank, bool keeps_unknown);
+
+/* Warns, in one rank, if all of them would write this file. `path` is the pattern, expanded. */
+void rank_warn_of_shared_file(const char *pattern, const char *path, const struct rank *rank);
+
+/* Both of those, keeping any other %. */
+char *rank_expand_output(const char *pattern, const struct rank *rank);

@@ -267,45 +267,62 @@ read_reset(const struct process *process, struct record *record)
         process_event_details(process_event)->resets++;
 }
 
-static void
-read_module(struct process *process, struct record *record)
-{
-    uint64_t number = record_number(record);
-    const char *path = record_text(record);
-
-    record->is_damaged |= number >= MAX_MODULES;
-    if (record->is_damaged)
-        return;
-    while (process->modules.count <= number)
-        list_add(&process->modules, NULL);
-    if (!process->modules.items[number])
-        process->modules.items[number] = must(strdup(path));
-}
-
-static void
-read_stack(const struct process *process, struct record *record, const struct visitor *visitor)
-{
-    struct frame frames[MAX_STACK_DEPTH];
-    uint64_t weight = record_number(record);
-    size_t depth = 0;
-
-    for (; depth < MAX_STACK_DEPTH && record_has_more(record); depth++) {
-        uint64_t module = record_number(record);
-
-        frames[depth].module =
-            module < process->modules.count ? process->modules.items[module] : NULL;
-        frames[depth].address = record_number(record);
-    }
-    if (visitor->stack && depth && !record->is_damaged)
-        visitor->stack(visitor->user, frames, depth, weight);
-}
-
 static struct event *
 read_event(const struct process *process, struct record *record)
 {
     const struct process_event *found = process_event_at(process, record, record_number(record));
 
     return found ? found->rank_event->event : NULL;
+}
+
+static void
+read_profile(struct profile *profile, struct process *process, struct record *record)
+{
+    const struct event *event = read_event(process, record);
+    uint64_t period = record_number(record);
+
+    if (record->is_damaged)
+        return;
+    if (!profile->event) {
+        profile->event = event;
+        profile->period = period;
+    }
+    process->is_profiled = event == profile->event;
+    profile->has_other_events |= !process->is_profiled;
+    if (process->is_profiled && period != profile->period)
+        profile->period = 0;
+}
+
+static void
+read_place(struct profile *profile, struct process *process, struct record *record)
+{
+    struct source_place *place = new_zeroed(1, sizeof *place);
+
+    place->function = profile_text(profile, record_text(record));
+    place->location = profile_text(profile, record_text(record));
+    list_add(&process->places, place);
+}
+
+static void
+read_stack(struct profile *profile, const struct process *process, struct record *record)
+{
+    const struct source_place *places[MAX_PLACES];
+    uint64_t weight = record_number(record);
+    size_t depth = 0;
+
+    while (depth < MAX_PLACES && record_has_more(record) && !record->is_damaged) {
+        uint64_t number = record_number(record);
+
+        record->is_damaged |= number >= process->places.count;
+        if (!record->is_damaged)
+            places[depth++] = process->places.items[number];
+    }
+    if (record->is_damaged || !process->is_profiled || !weight)
+        return;
+    if (depth)
+        profile_add_stack(profile, places, depth, weight);
+    else
+        profile->lost += weight;
 }
 
 static void
@@ -454,11 +471,14 @@ record_apply(struct run *run, struct process *process, struct record *record,
     case RECORD_END:
         process->has_ended = true;
         break;
-    case RECORD_MODULE:
-        read_module(process, record);
+    case RECORD_PROFILE:
+        read_profile(&run->profile, process, record);
+        break;
+    case RECORD_PLACE:
+        read_place(&run->profile, process, record);
         break;
     case RECORD_STACK:
-        read_stack(process, record, visitor);
+        read_stack(&run->profile, process, record);
         break;
     case RECORD_FAMILY:
         read_family(process, record);

@@ -3,11 +3,6 @@
 
 #include "model/run.h"
 
-struct frame {
-    const char *module; /* NULL if unknown */
-    uint64_t address;   /* a return address, as the module's file has it */
-};
-
 /* A region entry's beginning or end, as enum sdei_step describes. */
 struct step {
     const struct lane *lane;
@@ -22,7 +17,6 @@ struct visitor {
                   int64_t time);
     void (*mark)(void *user, const struct process_event *process_event, uint64_t crossings,
                  int64_t time);
-    void (*stack)(void *user, const struct frame *frames, size_t depth, uint64_t weight);
     /* Its time may be as much as the run's `lateness` before that of what came before it. */
     void (*step)(void *user, struct step step, int64_t time);
     void *user;

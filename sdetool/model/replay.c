@@ -236,6 +236,7 @@ rewind_run(struct run *run)
     FOR_EACH(struct event, event, &run->events)
         event->marks = event->errors = 0;
     paths_free(&run->paths);
+    profile_free(&run->profile);
     run->entries_without_path = run->entries_without_slice = 0;
     FOR_EACH(struct process, process, &run->processes) {
         if (process->stream.limit == UINT64_MAX)
@@ -245,6 +246,8 @@ rewind_run(struct run *run)
         process->process_events_defined = 0;
         process->time = 0;
         list_clear(&process->paths, NULL);
+        list_clear(&process->places, free);
+        process->is_profiled = false;
         FOR_EACH(struct process_event, process_event, &process->process_events) {
             process_event->value = (struct sde_value){0};
             process_event->is_stale = process_event->is_inherited = false;

@@ -382,7 +382,7 @@ process_free(void *item)
     stream_rest(&process->stream);
     free(process->stream.path);
     list_clear(&process->process_events, NULL);
-    list_clear(&process->modules, free);
+    list_clear(&process->places, free);
     list_clear(&process->paths, NULL);
     tdestroy(process->threads_by_tid, keep);
     free(process);
@@ -394,6 +394,7 @@ run_free(struct run *run)
     sdei_table_forget(&run->events_by_name);
     free(run->incomplete);
     paths_free(&run->paths);
+    profile_free(&run->profile);
     list_clear(&run->lanes, free);
     list_clear(&run->events, free_event);
     list_clear(&run->processes, process_free);

@@ -8,6 +8,7 @@
 #include "kinds/kind.h"
 #include "model/distribution.h"
 #include "model/paths.h"
+#include "model/profile.h"
 #include "model/stream.h"
 #include "protocol/format.h"
 #include "util/list.h"
@@ -101,7 +102,8 @@ struct process {
     bool is_current;   /* it was still running when its last values were read */
     bool is_gone;      /* sdetool was following it, and has seen it end or lost sight of it */
     struct list process_events;    /* by index in the file */
-    struct list modules;           /* paths by number; some are NULL */
+    struct list places;            /* of its stacks, by number in the file */
+    bool is_profiled;              /* its stacks are of the run's profiled event */
     struct list paths;             /* of regions, by number in the file */
     void *threads_by_tid;          /* those that have slices */
     size_t process_events_defined; /* in this pass */
@@ -126,6 +128,7 @@ struct run {
     int64_t start, end; /* wall-clock times */
     char *incomplete;   /* why some counts are missing from all the totals, or NULL */
     bool is_doubtful;   /* its files may not be those of one whole run, so no total is final */
+    struct profile profile;
     struct paths paths;
     struct list lanes;
     int64_t lateness; /* the most by which a step of a slice is earlier than its record */

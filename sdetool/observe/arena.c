@@ -131,3 +131,20 @@ arena_scan_since(struct sdei_scan *scan, uint64_t newest, uint64_t known)
         list_add(&addresses, (const void *)(uintptr_t)newest);
     return addresses;
 }
+
+struct list
+arena_scan_blocks(struct sdei_scan *scan, uint64_t newest, uint64_t known,
+                  enum sdei_block_type type)
+{
+    struct list all = arena_scan_since(scan, newest, known), found = {0};
+
+    for (size_t i = all.count; i-- > 0;) {
+        const struct sdei_block *block =
+            sdei_scan_read(scan, (uintptr_t)all.items[i], sizeof *block);
+
+        if (block && block->type == type)
+            list_add(&found, all.items[i]);
+    }
+    list_clear(&all, NULL);
+    return found;
+}

@@ -82,3 +82,7 @@ const char *arena_scan_text(struct sdei_scan *scan, uint64_t address, char *text
 
 /* The addresses, as pointers, of a list's blocks from the newest to just before `known`. */
 struct list arena_scan_since(struct sdei_scan *scan, uint64_t newest, uint64_t known);
+
+/* The same for the blocks of one type, but with the oldest first. */
+struct list arena_scan_blocks(struct sdei_scan *scan, uint64_t newest, uint64_t known,
+                              enum sdei_block_type type);

@@ -152,8 +152,7 @@ retire(struct observer *observer, struct sampler *sampler)
         free(observer->last_file);
         observer->last_file = must(strdup(sampler->writer.path));
     }
-    observer->merged_marks += sampler->extras.merged_marks;
-    observer->lost_events += sampler->extras.lost_events;
+    observer->merged_marks += sampler->marks.merged_marks;
     observer->refusal = refusal ? refusal : observer->refusal;
     observer->refusal_matters |= refusal && !atomic_load(&sampler->arena->header->finished_at);
     unlink(sampler->arena->name);
@@ -199,10 +198,6 @@ observer_explain(const struct observer *observer, bool has_intervals)
         warning("warning: %" PRIu64 " marks came faster than they could be kept, and were added to "
                 "later ones: raise the N of --mark",
                 observer->merged_marks);
-    if (observer->lost_events)
-        warning("warning: there were too many different stacks, and %" PRIu64
-                " events are unsampled",
-                observer->lost_events);
     if (observer->refusal && (observer->refusal_matters || has_intervals))
         variables_explain_refusal(observer->refusal);
 }

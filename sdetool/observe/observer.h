@@ -19,7 +19,7 @@ struct observer {
     uint64_t job_size;
     struct list ranks;
     uint64_t local_job_size; /* the same if they are all on this host */
-    uint64_t merged_marks, lost_events;
+    uint64_t merged_marks;
     int refusal;          /* an errno, if variables could not be read from outside */
     bool refusal_matters; /* such a process has left no copy of them either */
 };

@@ -40,24 +40,6 @@ add_ring(struct regions *regions, struct sdei_scan *scan, uint64_t address)
     list_add(&regions->rings, ring);
 }
 
-/* The addresses of the blocks of one type from `newest` back to just before `known`, the oldest
- * first. */
-static struct list
-blocks_of(struct sdei_scan *scan, uint64_t newest, uint64_t known, enum sdei_block_type type)
-{
-    struct list all = arena_scan_since(scan, newest, known), found = {0};
-
-    for (size_t i = all.count; i-- > 0;) {
-        const struct sdei_block *block =
-            sdei_scan_read(scan, (uintptr_t)all.items[i], sizeof *block);
-
-        if (block && block->type == type)
-            list_add(&found, all.items[i]);
-    }
-    list_clear(&all, NULL);
-    return found;
-}
-
 static void
 write_steps(struct writer *writer, uint32_t tid, const struct step_in_file *steps, size_t count)
 {
@@ -128,7 +110,7 @@ write_gains(struct tracks *tracks, struct sdei_scan *scan, uint64_t next)
 static void
 write_paths(struct tracks *tracks, struct sdei_scan *scan, uint64_t newest)
 {
-    struct list addresses = blocks_of(scan, newest, 0, SDEI_BLOCK_PATH);
+    struct list addresses = arena_scan_blocks(scan, newest, 0, SDEI_BLOCK_PATH);
     struct numbered *numbers = new_zeroed(addresses.count, sizeof *numbers);
     struct sdei_table by_address = {.keeps_old_buckets = false};
     uint64_t index = 0;
@@ -178,7 +160,7 @@ regions_write(struct regions *regions, struct tracks *tracks, struct sdei_scan *
               const struct sdei_header *header, bool is_last)
 {
     uint64_t newest = atomic_load(&header->extras);
-    struct list added = blocks_of(scan, newest, regions->newest, SDEI_BLOCK_SLICES);
+    struct list added = arena_scan_blocks(scan, newest, regions->newest, SDEI_BLOCK_SLICES);
 
     regions->newest = newest;
     FOR_EACH(const void, address, &added)

@@ -81,7 +81,7 @@ sampler_close(struct sampler *sampler)
 {
     if (sampler->writer.process)
         sampler->writer.process->is_gone = sampler->life == ARENA_DEAD || sampler->arena->trouble;
-    extras_free(&sampler->extras);
+    marks_free(&sampler->marks);
     regions_free(&sampler->regions);
     tracks_free(&sampler->tracks);
     writer_free(&sampler->writer);
@@ -203,9 +203,11 @@ sampler_sample(struct sampler *sampler, enum sample_depth depth)
     advance_time(sampler);
     tracks_discover(tracks, &scan, arena->header);
     if (arena->is_writable)
-        extras_write(&sampler->extras, tracks, &scan, arena->header, depth == SAMPLE_LAST);
+        marks_write(&sampler->marks, tracks, &scan, arena->header, depth == SAMPLE_LAST);
     if (arena->is_writable && tracks->choice->has_regions)
         regions_write(&sampler->regions, tracks, &scan, arena->header, depth == SAMPLE_LAST);
+    if (arena->is_writable && tracks->choice->stacks && tracks->choice->stacks->event)
+        stacks_look(tracks, &scan, depth == SAMPLE_LAST);
     if (depth >= SAMPLE_VARIABLES)
         variables_sample(&tracks->variables, &scan,
                          sampler->life != ARENA_DEAD && !arena->is_foreign);

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "observe/arena_file.h"
-#include "observe/extras.h"
+#include "observe/marks.h"
 #include "observe/regions.h"
+#include "observe/stacks.h"
 
 enum sample_depth {
     SAMPLE_MARKS,       /* only empties the rings of marks and slices */
@@ -22,7 +23,7 @@ struct sampler {
     int64_t started_at;   /* on the process's monotonic clock: the time 0 of its records */
     struct writer writer;
     struct tracks tracks;
-    struct extras extras;
+    struct marks marks;
     struct regions regions;
     char host[sizeof((struct sdei_header *)NULL)->host + 1];
 };

@@ -14,8 +14,9 @@ struct choice {
     const struct list *patterns; /* globs, in the order of the output */
     bool defines_all;            /* the others are named too, though not sampled */
     bool splits_by_thread;
-    bool skips_callbacks; /* the agent does not call them */
-    bool has_regions;     /* they are all named, for the paths and slices */
+    bool skips_callbacks;         /* the agent does not call them */
+    bool has_regions;             /* they are all named, for the paths and slices */
+    struct stack_request *stacks; /* or NULL */
 };
 
 /* Set the first three fields, and zero the rest. */

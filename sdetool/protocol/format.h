@@ -19,6 +19,7 @@ enum {
     MAX_RANK = (1 << 24) - 1,
     SET_TOP_COUNTS = 5,
     MAX_STACK_DEPTH = 128,
+    MAX_PLACES = 1024, /* in one stack, with its inlined functions */
     MAX_MODULES = 1024,
 };
 
@@ -31,9 +32,7 @@ enum record_type {
     RECORD_FINALITY,
     RECORD_MARK,
     RECORD_END,
-    RECORD_MODULE,
-    RECORD_STACK,
-    RECORD_INCOMPLETE,
+    RECORD_INCOMPLETE = 11, /* no recording has the two before it */
     RECORD_ESTIMATE,
     RECORD_STALE,
     RECORD_DISTRIBUTION,
@@ -50,6 +49,9 @@ enum record_type {
     RECORD_STEPS,
     RECORD_UNTRACED,
     RECORD_ERRORS,
+    RECORD_PROFILE,
+    RECORD_PLACE,
+    RECORD_STACK,
 };
 
 /* Kinds are those of enum sde_kind, and this one. */

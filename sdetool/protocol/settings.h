@@ -4,6 +4,7 @@
 #pragma once
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -14,6 +15,14 @@
 #define AGENT_NO_CALLBACKS AGENT_PREFIX "NO_CALLBACKS"
 #define AGENT_MARKS AGENT_PREFIX "MARKS"     /* a list of N=EVENT */
 #define AGENT_PROFILE AGENT_PREFIX "PROFILE" /* N=EVENT */
+#define AGENT_SEED AGENT_PREFIX "SEED"
+#define AGENT_BREAK AGENT_PREFIX "BREAK"       /* N=EVENT */
+#define AGENT_TOOL AGENT_PREFIX "TOOL"         /* sdetool's pid */
+#define AGENT_DEBUGGER AGENT_PREFIX "DEBUGGER" /* if it is set, sdetool's children may attach */
+
+/* The agent's copy of a module that may be unloaded and replaced. It is named by the start of the
+ * arenas' paths, and the module's identity. */
+#define MODULE_COPY_FORMAT "%smodule-%016" PRIx64
 
 /* For the lister. */
 #define AGENT_LIBRARY AGENT_PREFIX "LIBRARY"

@@ -1,21 +1,19 @@
-/* What `sdetool profile` prints: events by function, and folded stacks. */
+/* A profile as text: events by function, a function's callers, and folded stacks. */
 #pragma once
 
 #include <jansson.h>
 
-#include "show/symbols.h"
+#include "model/run.h"
 
-/* Jansson's objects serve as the hash tables. A zeroed profile is empty. */
-struct profile {
-    struct symbols symbols;
-    json_t *functions; /* by name: an object of weights by location */
-    json_t *stacks;    /* weights by folded stack */
-    uint64_t weight;
-};
+/* One line on what was counted and sampled. The caller frees it. */
+char *profile_summary(const struct profile *profile);
 
-/* A visitor's `stack`, whose user is the profile. */
-void profile_add_stack(void *profile, const struct frame *frames, size_t depth, uint64_t weight);
-
+/* The functions that counted, the busiest first. */
 void profile_print(const struct profile *profile, FILE *output);
+json_t *profile_json(const struct profile *profile);
+
+/* `wanted` is a function's name, with or without its scope and parameters, or a glob. Returns
+ * false, having said why, if no stack has it. */
+bool profile_print_callers(const struct profile *profile, const char *wanted, FILE *output);
+
 void profile_print_folded(const struct profile *profile, FILE *output);
-void profile_free(struct profile *profile);

@@ -6,6 +6,7 @@
 #include "show/json.h"
 #include "show/notes.h"
 #include "show/number.h"
+#include "show/profile.h"
 #include "show/regions.h"
 #include "show/table.h"
 #include "show/totals.h"
@@ -83,7 +84,8 @@ json_of_ranks(const struct event *event)
 
 /* One event at a time: a tree of them all would take far more memory than the run. */
 void
-report_print_json(const struct run *run, int64_t from, int64_t to, bool has_regions, FILE *output)
+report_print_json(const struct run *run, int64_t from, int64_t to, bool has_regions,
+                  bool has_profile, FILE *output)
 {
     struct list events = run_chosen_events(run);
     uint64_t missing = run_count_missing_ranks(run);
@@ -101,6 +103,10 @@ report_print_json(const struct run *run, int64_t from, int64_t to, bool has_regi
     fputc(']', output);
     if (has_regions)
         regions_print_json(run, UINT64_MAX, "\n", output);
+    if (has_profile) {
+        fputs(",\n\"profile\": ", output);
+        json_print(profile_json(&run->profile), output);
+    }
     fputs("}\n", output);
     list_clear(&events, NULL);
 }

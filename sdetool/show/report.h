@@ -7,6 +7,6 @@
 
 /* Both take the times, from the run's start, that its totals lie between. */
 void report_print_json(const struct run *run, int64_t from, int64_t to, bool has_regions,
-                       FILE *output);
+                       bool has_profile, FILE *output);
 void report_print_table(const struct run *run, int64_t from, int64_t to,
                         const struct sparkline *sparklines, FILE *output);

@@ -230,3 +230,28 @@ text_ends_with(const char *text, const char *ending)
 {
     return strlen(text) >= strlen(ending) && !strcmp(text + strlen(text) - strlen(ending), ending);
 }
+
+/* What cannot be printed needs the $'...' of bash and of POSIX 2024. */
+char *
+text_shell_word(const char *text)
+{
+    static const char harmless[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+:,./@%";
+    char *printable = text_printable(text);
+    bool is_printable = !strcmp(printable, text);
+
+    if (*text && !text[strspn(text, harmless)])
+        return printable;
+    free(printable);
+
+    char *inside =
+        is_printable ? new_zeroed(strlen(text) + 1, 4) : text_printable_without(text, "'\\");
+
+    for (char *end = inside; is_printable && *text; text++)
+        end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
+
+    char *word = new_text("%s'%s'", is_printable ? "" : "$", inside);
+
+    free(inside);
+    return word;
+}

@@ -1,18 +1,23 @@
-#include "show/symbols.h"
+#include "symbols/symbols.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "util/fail.h"
 #include "util/memory.h"
 
 char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 
 struct module {
     char *path;
+    uint64_t version;
+    bool has_changed, was_explained;
     Dwfl *session;
     Dwfl_Module *file; /* NULL if it cannot be read */
     void *resolved;    /* a tree of struct resolution */
@@ -23,21 +28,29 @@ struct resolution {
     struct list places;
 };
 
-static struct module *
-obtain_module(struct symbols *symbols, const char *path)
+struct module *
+symbols_open(struct symbols *symbols, struct module_file file)
 {
+    const char *path = file.path;
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
 
     FOR_EACH(struct module, known, &symbols->modules)
-        if (!strcmp(known->path, path))
+        if (known->version == file.version && !strcmp(known->path, path))
             return known;
 
     struct module *module = new_zeroed(1, sizeof *module);
 
     module->path = must(strdup(path));
     module->session = must(dwfl_begin(&callbacks));
-    module->file = dwfl_report_elf(module->session, path, path, -1, 0, true);
+    module->version = file.version;
+    module->has_changed = !file.contents;
+
+    int contents = file.contents ? open(file.contents, O_RDONLY | O_CLOEXEC) : -1;
+
+    if (contents >= 0 &&
+        !(module->file = dwfl_report_elf(module->session, path, path, contents, 0, true)))
+        close(contents);
     dwfl_report_end(module->session, NULL, NULL);
     list_add(&symbols->modules, module);
     return module;
@@ -61,6 +74,7 @@ add_place(struct list *places, const struct module *module, const char *name, co
     struct place *place = new_zeroed(1, sizeof *place);
 
     place->function = function;
+    place->depth = 0;
     place->location =
         file ? new_text("%s:%d", basename(file), line) : must(strdup(basename(module->path)));
     list_add(places, place);
@@ -141,20 +155,29 @@ compare_addresses(const void *left, const void *right)
 }
 
 const struct list *
-symbols_resolve(struct symbols *symbols, struct frame frame)
+module_resolve(struct module *module, uint64_t return_address)
 {
-    struct module *module = obtain_module(symbols, frame.module ? frame.module : "[unknown]");
-    struct resolution **found = tfind(&frame.address, &module->resolved, compare_addresses);
+    struct resolution **found = tfind(&return_address, &module->resolved, compare_addresses);
 
     if (found)
         return &(*found)->places;
 
     struct resolution *resolution = new_zeroed(1, sizeof *resolution);
 
-    resolution->address = frame.address;
-    find_places(&resolution->places, module, frame.address - 1); /* inside the call instruction */
+    resolution->address = return_address;
+    find_places(&resolution->places, module, return_address - 1); /* inside the call instruction */
     must(tsearch(resolution, &module->resolved, compare_addresses));
     return &resolution->places;
+}
+
+void
+module_explain(struct module *module)
+{
+    if (module->has_changed && !module->was_explained)
+        warning(
+            "warning: '%s' has changed or gone since it was loaded, so its functions have no names",
+            module->path);
+    module->was_explained = true;
 }
 
 static void

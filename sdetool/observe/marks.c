@@ -1,6 +1,5 @@
-#include "observe/extras.h"
+#include "observe/marks.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 #include "base/limits.h"
@@ -15,9 +14,9 @@ struct ring {
 };
 
 static void
-find_rings(struct extras *extras, struct sdei_scan *scan, uint64_t newest)
+find_rings(struct marks *all, struct sdei_scan *scan, uint64_t newest)
 {
-    struct list addresses = arena_scan_since(scan, newest, extras->newest);
+    struct list addresses = arena_scan_since(scan, newest, all->newest);
 
     FOR_EACH(const void, address, &addresses) {
         const struct sdei_block *block = sdei_scan_read(scan, (uintptr_t)address, sizeof *block);
@@ -30,11 +29,11 @@ find_rings(struct extras *extras, struct sdei_scan *scan, uint64_t newest)
             struct ring *ring = new_zeroed(1, sizeof *ring);
 
             ring->marks = (struct sdei_marks *)marks;
-            list_add(&extras->rings, ring);
+            list_add(&all->rings, ring);
         }
     }
     list_clear(&addresses, NULL);
-    extras->newest = newest;
+    all->newest = newest;
 }
 
 /* The ring's next mark, or NULL. A thread may have claimed a slot and not filled it yet. We wait
@@ -94,12 +93,12 @@ drain(const struct list *rings, struct writer *writer, int64_t started_at, bool 
 }
 
 static void
-write_marks(struct extras *extras, struct tracks *tracks, struct sdei_scan *scan,
-            int64_t started_at, bool is_last)
+write_marks(struct marks *all, struct tracks *tracks, struct sdei_scan *scan, int64_t started_at,
+            bool is_last)
 {
     static char name[SDEI_MAX_NAME + 1];
 
-    FOR_EACH(struct ring, ring, &extras->rings) {
+    FOR_EACH(struct ring, ring, &all->rings) {
         ring->has_index =
             ring->has_index ||
             tracks_find(tracks, scan, arena_scan_text(scan, ring->marks->name, name, sizeof name),
@@ -107,80 +106,35 @@ write_marks(struct extras *extras, struct tracks *tracks, struct sdei_scan *scan
         ring->end = atomic_load(&ring->marks->head);
         ring->taken = 0;
     }
-    drain(&extras->rings, tracks->writer, started_at, is_last);
-    FOR_EACH(struct ring, ring, &extras->rings) {
+    drain(&all->rings, tracks->writer, started_at, is_last);
+    FOR_EACH(struct ring, ring, &all->rings) {
         uint64_t rest =
             atomic_load(&ring->marks->crossings) - atomic_load(&ring->marks->drained) - ring->taken;
 
         if (is_last && ring->has_index && (int64_t)rest > 0)
             write_mark(tracks->writer, ring, rest);
         if (is_last && ring->has_index)
-            extras->merged_marks += atomic_load(&ring->marks->merged);
+            all->merged_marks += atomic_load(&ring->marks->merged);
     }
     /* If we are killed before this, whoever takes over finds these crossings among the rest. */
     writer_flush(tracks->writer);
-    FOR_EACH(const struct ring, ring, &extras->rings)
+    FOR_EACH(const struct ring, ring, &all->rings)
         atomic_fetch_add(&ring->marks->drained, ring->taken);
 }
 
-static void
-write_modules(struct writer *writer, struct sdei_scan *scan, uint64_t next)
-{
-    char path[PATH_MAX];
-
-    for (const struct sdei_text_block *module;
-         (module = sdei_scan_next(scan, &next, SDEI_BLOCK_MODULE, sizeof *module));) {
-        char *real_path = realpath(arena_scan_text(scan, module->text, path, sizeof path), NULL);
-
-        writer_begin(writer, RECORD_MODULE);
-        writer_put((uint64_t)module->number % MAX_MODULES);
-        writer_put_text(real_path ? real_path : path);
-        free(real_path);
-    }
-}
-
-static void
-write_stacks(struct extras *extras, struct writer *writer, struct sdei_scan *scan, uint64_t next)
-{
-    for (const struct sdei_block *block;
-         next && (block = sdei_scan_read(scan, next, sizeof *block)); next = block->next) {
-        const struct sdei_stack *stack =
-            block->type == SDEI_BLOCK_STACK ? sdei_scan_read(scan, next, sizeof *stack) : NULL;
-        uint64_t weight = stack ? atomic_load(&stack->weight) : 0;
-        uint64_t depth = stack ? stack->depth : 0;
-
-        depth = depth < MAX_STACK_DEPTH ? depth : MAX_STACK_DEPTH;
-        if (!depth)
-            extras->lost_events += weight;
-        if (!depth || !weight ||
-            !(stack = sdei_scan_read(scan, next, sizeof *stack + depth * sizeof *stack->frames)))
-            continue;
-        writer_begin(writer, RECORD_STACK);
-        writer_put(weight);
-        for (size_t i = 0; i < depth; i++) {
-            writer_put(stack->frames[i].module);
-            writer_put(stack->frames[i].address);
-        }
-    }
-}
-
 void
-extras_write(struct extras *extras, struct tracks *tracks, struct sdei_scan *scan,
-             const struct sdei_header *header, bool is_last)
+marks_write(struct marks *all, struct tracks *tracks, struct sdei_scan *scan,
+            const struct sdei_header *header, bool is_last)
 {
     uint64_t newest = atomic_load(&header->extras);
 
-    find_rings(extras, scan, newest);
-    if (extras->rings.count && arena_scan_is_sound(scan))
-        write_marks(extras, tracks, scan, header->started_at, is_last);
-    if (is_last) {
-        write_modules(tracks->writer, scan, newest);
-        write_stacks(extras, tracks->writer, scan, newest);
-    }
+    find_rings(all, scan, newest);
+    if (all->rings.count && arena_scan_is_sound(scan))
+        write_marks(all, tracks, scan, header->started_at, is_last);
 }
 
 void
-extras_free(struct extras *extras)
+marks_free(struct marks *all)
 {
-    list_clear(&extras->rings, free);
+    list_clear(&all->rings, free);
 }

@@ -1,0 +1,104 @@
+#include "commands/profile_output.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "show/profile.h"
+#include "util/fail.h"
+#include "util/memory.h"
+#include "util/text.h"
+
+enum {
+    OPTION_CALLERS = 0x400,
+    OPTION_FOLDED,
+};
+
+static error_t
+parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct profile_output *output = state->input;
+
+    if (key == OPTION_CALLERS)
+        output->callers = argument;
+    else if (key == OPTION_FOLDED)
+        output->folded_name = argument;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp profile_options = {
+    .options =
+        (const struct argp_option[]){
+            {"callers", OPTION_CALLERS, "FUNCTION", 0,
+             "Show who calls this function, in place of the profile's table", 0},
+            {"folded", OPTION_FOLDED, "FILE", 0,
+             "Write the profile's stacks, one a line, weighted in events", 0},
+            {0},
+        },
+    .parser = parse_option,
+};
+
+bool
+profile_output_is_asked_for(const struct profile_output *output)
+{
+    return output->callers || output->folded_name;
+}
+
+static char *
+path_of(const char *name, const struct rank *rank)
+{
+    return !name ? NULL : rank ? rank_expand_output(name, rank) : must(strdup(name));
+}
+
+void
+profile_output_open(struct profile_output *output, const struct rank *rank)
+{
+    output->folded_path = path_of(output->folded_name, rank);
+    output->folded = output_open(output->folded_path, stderr);
+}
+
+void
+profile_output_cancel(struct profile_output *output)
+{
+    output_cancel(&output->folded);
+    free(output->folded_path);
+}
+
+static bool
+print_table(const struct profile_output *output, const struct profile *profile, FILE *table)
+{
+    char *summary = profile_summary(profile), *printable = text_printable(summary);
+
+    fprintf(table, "%s\n\n", printable);
+    free(printable);
+    free(summary);
+    if (output->callers)
+        return profile_print_callers(profile, output->callers, table);
+    profile_print(profile, table);
+    return true;
+}
+
+bool
+profile_output_write(struct profile_output *output, const struct profile *profile, FILE *table)
+{
+    bool is_successful = !table || print_table(output, profile, table);
+
+    if (!profile->functions.weight && profile->period > 1)
+        warning("hint: no event was sampled: sample more often than one in %" PRIu64,
+                profile->period);
+    if (profile->lost)
+        warning("warning: there were too many different stacks, and %" PRIu64
+                " events are unsampled",
+                profile->lost);
+    if (profile->has_other_events)
+        warning("warning: some processes profiled another event than %s, and are left out",
+                profile->event->name);
+    if (output->folded_path) {
+        output_begin(&output->folded);
+        profile_print_folded(profile, output->folded.stream);
+        is_successful &= output_close(&output->folded);
+    }
+    free(output->folded_path);
+    return is_successful;
+}
