@@ -76,6 +76,7 @@ summary(
     'Hardware events in sdetool': has_sdetool and pfm.found() ? 'yes' : 'no (needs libpfm4-dev)',
     'sdetool top': has_sdetool and ncurses.found() ? 'yes' : 'no (needs libncurses-dev)',
     'sdetool serve': has_sdetool and microhttpd.found() ? 'yes' : 'no (needs libmicrohttpd-dev)',
+    'OTF2 export': has_sdetool and otf2.found() ? 'yes' : 'no (needs libopen-trace-format2-dev)',
     'Tests': check.found() ? 'yes' : 'no (needs check)',
   },
   section: 'Optional parts',

@@ -12,7 +12,7 @@ _sdetool() {
     if ((COMP_CWORD == 1)); then
         choices=$("$1" --help | awk '/^  [a-z]/ { print $1 }')
     elif [[ $previous == --format || $previous == -f ]]; then
-        choices="paje paraver perfetto csv"
+        choices="paje paraver perfetto otf2 csv"
     elif [[ $word == -* ]]; then
         choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '--[a-z-]+' | sort -u)
     fi

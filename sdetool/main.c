@@ -26,7 +26,7 @@ static const struct {
     {"record", command_record, "Sample events over time, on any number of ranks"},
     {"report", command_report, "Summarise a recording"},
     {"diff", command_diff, "Compare the totals of two runs"},
-    {"export", command_export, "Convert a recording for Paje, Paraver or Perfetto, or to CSV"},
+    {"export", command_export, "Convert a recording to Paje, Paraver, Perfetto, OTF2 or CSV"},
 };
 
 static void

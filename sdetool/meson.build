@@ -1,6 +1,7 @@
 pfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib.h', required: get_option('pfm'))
 ncurses = dependency('ncursesw', required: get_option('ncurses'), include_type: 'system')
 microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71', required: get_option('microhttpd'))
+otf2 = dependency('otf2', version: '>= 3.0', required: get_option('otf2'), include_type: 'system')
 config = configuration_data()
 config.set_quoted('VERSION', meson.project_version())
 config.set_quoted('INSTALLED_LIBRARIES', libdir_from_bindir)
@@ -9,6 +10,7 @@ config.set10('HAVE_PAPI', papi.found())
 config.set10('HAVE_PFM', pfm.found())
 config.set10('HAVE_NCURSES', ncurses.found())
 config.set10('HAVE_MICROHTTPD', microhttpd.found())
+config.set10('HAVE_OTF2', otf2.found())
 configure_file(output: 'config.h', configuration: config)
 
 sdetool_include = include_directories('.')
@@ -42,7 +44,7 @@ shared_module('sde-lister', 'agent/lister.c', kwargs: part_options)
 executable('sde-list-host', 'agent/host.c', kwargs: part_options)
 
 # Apart from main.c, so that fuzzers and benchmarks can use it too.
-sdetool_deps = [jansson, libdw, libelf, papi, pfm, math, sde_static_dep]
+sdetool_deps = [jansson, libdw, libelf, papi, pfm, otf2, math, sde_static_dep]
 sdetool_core = static_library(
   'sdetool',
   'util/fail.c',
@@ -141,6 +143,7 @@ sdetool_core = static_library(
   'export/perfetto.c',
   'export/precision.c',
   'export/timeline.c',
+  otf2.found() ? ['export/otf2.c', 'export/otf2_archive.c', 'export/spool.c'] : [],
 
   'commands/break.c',
   'commands/diff.c',

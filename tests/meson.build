@@ -126,6 +126,7 @@ names = ['drivers', 'linking', 'interface', 'examples', 'list', 'stat', 'record'
          'regressions', 'python', 'regions', 'families', 'optional']
 names += ncurses.found() ? ['top'] : []
 names += microhttpd.found() ? ['prometheus'] : []
+names += otf2.found() ? ['otf2'] : []
 foreach name : names
   test(name, find_program('python3'), args: files('programs/test_@0@.py'.format(name)),
        env: program_env, suite: 'programs', timeout: 600)

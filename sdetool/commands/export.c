@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "commands/commands.h"
+#include "config.h"
 #include "export/timeline.h"
 #include "input/options.h"
 #include "launch/explain.h"
 #include "model/replay.h"
 #include "model/total.h"
+#include "util/fail.h"
 #include "util/memory.h"
 #include "util/output.h"
 
@@ -24,20 +26,31 @@ struct job {
 static error_t
 parse_option(int key, char *argument, struct argp_state *state)
 {
-    static const struct exporter *const exporters[] = {&paje_exporter, &paraver_exporter,
-                                                       &perfetto_exporter, &csv_exporter, NULL};
+    static const struct exporter *const exporters[] = {
+        &paje_exporter,
+        &paraver_exporter,
+        &perfetto_exporter,
+        &csv_exporter,
+#if HAVE_OTF2
+        &otf2_exporter,
+#endif
+        NULL
+    };
     struct options *options = state->input;
 
     if (key == 'f') {
         size_t i = 0;
 
+        if (!HAVE_OTF2 && !strcmp(argument, "otf2"))
+            fail(EXIT_USAGE, "this sdetool was built without libotf2: install OTF2 3 (on Debian, "
+                             "libopen-trace-format2-dev), and build again with -Dotf2=enabled");
         while (exporters[i] && strcmp(exporters[i]->name, argument) != 0)
             i++;
         options->exporter = exporters[i];
     } else if (key == 'o') {
         options->path = argument;
     } else if (key == ARGP_KEY_END && !options->exporter) {
-        argp_error(state, "choose a --format: paje, paraver, perfetto or csv");
+        argp_error(state, "choose a --format: paje, paraver, perfetto, otf2 or csv");
     } else if (key == ARGP_KEY_END &&
                (!options->path || (options->exporter->extension && !strcmp(options->path, "-")))) {
         argp_error(state, "give a file to write, with -o");
@@ -50,9 +63,10 @@ parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp parser = {
     .options =
         (const struct argp_option[]){
-            {"format", 'f', "FORMAT", 0, "paje, paraver, perfetto or csv", 0},
+            {"format", 'f', "FORMAT", 0, "paje, paraver, perfetto, otf2 or csv", 0},
             {"output", 'o', "FILE", 0,
-             "The file to write, or - for stdout. Paraver writes FILE.prv, FILE.pcf and FILE.row",
+             "The file to write, or - for stdout. Paraver writes FILE.prv, FILE.pcf and FILE.row. "
+             "OTF2 writes FILE.otf2, FILE.def, the folder FILE and perhaps FILE.marker",
              0},
             {0},
         },
@@ -165,6 +179,18 @@ with_extension(const char *path, const char *extension)
                     !extension || (present && !strcmp(present, extension)) ? "" : extension);
 }
 
+static bool
+write_file(const struct exporter *exporter, struct run *run, const char *path)
+{
+    struct output output = output_open(path, NULL);
+
+    output_begin(&output);
+
+    bool is_successful = write_trace(exporter, run, &output);
+
+    return output_close(&output) && is_successful;
+}
+
 int
 command_export(int argc, char **argv)
 {
@@ -177,13 +203,12 @@ command_export(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN); /* a failed write is then an error to report */
 
     char *path = with_extension(options.path, options.exporter->extension);
-    struct output output = output_open(path, NULL);
+    bool is_successful = options.exporter->is_archive
+                             ? write_trace(options.exporter, &run, &(struct output){.path = path})
+                             : write_file(options.exporter, &run, path);
 
-    output_begin(&output);
-
-    bool is_successful = write_trace(options.exporter, &run, &output);
-
-    is_successful &= output_close(&output);
+    if (is_successful && options.exporter->is_archive && strcmp(path, options.path) != 0)
+        warning("the file to open is '%s'", path);
     free(path);
     run_free(&run);
     return is_successful ? EXIT_SUCCESS : EXIT_FAILURE;

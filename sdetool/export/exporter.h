@@ -7,7 +7,7 @@
 
 struct trace {
     struct run *run;
-    FILE *output;
+    FILE *output;        /* NULL for an archive */
     const char *path;    /* of the output; NULL for stdout */
     struct list events;  /* those that are exported */
     struct list ranks;   /* a process of each rank that has any, in order of rank */
@@ -24,6 +24,7 @@ struct exporter {
     const char *name;
     const char *extension; /* that the output must have, or NULL */
     bool marks_doubts;     /* itself; otherwise a doubt is added to the event's name */
+    bool is_archive;       /* it makes its files itself, and the path is the one to open */
     /* An event's name as the format needs it, which the caller frees. */
     char *(*name_of)(const char *name, FILE *output);
     void (*begin)(struct trace *trace);
@@ -41,6 +42,7 @@ struct exporter {
 };
 
 extern const struct exporter paje_exporter, paraver_exporter, perfetto_exporter, csv_exporter;
+extern const struct exporter otf2_exporter; /* only in a build with libotf2 */
 
 /* A time in seconds, to the nanosecond, for printf. */
 #define SECONDS_FORMAT "%" PRId64 ".%09" PRId64
