@@ -54,6 +54,7 @@ sdetool_core = static_library(
   'util/process.c',
   'util/progress.c',
   'util/text.c',
+  'util/tree.c',
 
   'symbols/symbols.c',
 

@@ -286,26 +286,6 @@ define_node(struct state *state, const char *name, const char *class_name,
     return node;
 }
 
-/* The run does not keep hosts, so this looks at the file's first record. The caller frees it. */
-static char *
-read_host(const struct process *process)
-{
-    struct stream stream = {.path = process->stream.path, .limit = UINT64_MAX};
-    struct record record = {0};
-    const char *host = "";
-
-    if (stream_next(&stream, &record) == STREAM_RECORD && record.type == RECORD_PROCESS) {
-        for (int field = 0; field < 4; field++) /* rank, size, start and pid */
-            record_number(&record);
-        host = record_text(&record);
-    }
-
-    char *copy = must(strdup(*host ? host : "unknown"));
-
-    stream_rest(&stream);
-    return copy;
-}
-
 static int
 compare_hosts(const void *left, const void *right)
 {
@@ -325,7 +305,7 @@ obtain_host(struct state *state, const struct process *process)
 {
     struct host *wanted = new_zeroed(1, sizeof *wanted);
 
-    wanted->name = process ? read_host(process) : must(strdup("unknown"));
+    wanted->name = must(strdup(process && *process->host ? process->host : "unknown"));
 
     struct host *host = *(void **)must(tsearch(wanted, &state->hosts_by_name, compare_hosts));
 

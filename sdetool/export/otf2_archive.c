@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +11,7 @@
 #include "config.h"
 #include "util/fail.h"
 #include "util/memory.h"
+#include "util/tree.h"
 
 #define CREATOR "sdetool "
 
@@ -28,19 +28,11 @@ static char *stem;  /* that path without its extension */
 static char *draft; /* holds the archive "new", and in the end the "old" one that it replaces */
 static volatile sig_atomic_t interruption;
 
-static int
-remove_entry(const char *path, const struct stat *file, int type, struct FTW *position)
-{
-    (void)file, (void)type, (void)position;
-    remove(path);
-    return 0;
-}
-
 static void
 remove_draft(void)
 {
     if (draft)
-        nftw(draft, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+        remove_tree(draft);
     free(draft);
     draft = NULL;
 }

@@ -6,7 +6,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <stdio.h>
@@ -15,29 +14,17 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "util/fail.h"
 #include "util/memory.h"
 #include "util/process.h"
+#include "util/tree.h"
 
 #define PREFIX "sdetool-arenas-"
 #define AMPLE_ROOM (UINT64_C(256) << 20) /* a container's /dev/shm often has only 64 MiB */
-
-static int
-remove_entry(const char *path, const struct stat *file, int type, struct FTW *position)
-{
-    (void)file, (void)type, (void)position;
-    remove(path);
-    return 0;
-}
-
-static void
-remove_tree(const char *folder)
-{
-    nftw(folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
 
 static int
 lock_folder(const char *folder)

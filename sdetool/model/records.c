@@ -18,6 +18,7 @@ identify(struct run *run, struct process *process, struct record *record)
         return;
     process->rank = (uint32_t)rank;
     process->pid = pid;
+    process->host = must(strndup((const char *)record->next, (size_t)(record->end - record->next)));
     process->start = (int64_t)start;
     process->is_identified = true;
     if (!run->size || process->start < run->start)

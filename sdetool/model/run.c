@@ -381,6 +381,7 @@ process_free(void *item)
 
     stream_rest(&process->stream);
     free(process->stream.path);
+    free(process->host);
     list_clear(&process->process_events, NULL);
     list_clear(&process->places, free);
     list_clear(&process->paths, NULL);

@@ -96,6 +96,7 @@ struct process {
     const struct run *run;
     uint32_t rank;
     uint64_t pid;
+    char *host;    /* NULL unless its first record has been read */
     int64_t start; /* wall-clock time, in nanoseconds */
     bool is_identified, has_ended, is_broken;
     bool was_attached; /* its first sample has all that it counted before `start` */
