@@ -133,6 +133,19 @@ class Suite:
                  "Processor time beyond the loop's": f"{statistics.median(shares[name]):.2%}"}
                 for name, figure in figures.items()]
 
+    def profile(self) -> list[Row]:
+        """The times are whole, with sdetool's start and its naming of the stacks."""
+        command = [self.build / "drivers" / "sde-wordfreq", "/usr/share/common-licenses/GPL-3", 1, 5000]
+        tools: dict[str, list[object]] = {
+            "No libsde": [],
+            "Counting": ["env", f"LD_PRELOAD={self.build / 'libsde' / 'libsde.so.1'}"],
+            **{f"`profile -e WordFreq::{name}`": [self.sdetool, "profile", "-e", f"WordFreq::{name}", "-o", os.devnull]
+               for name in ("words", "collisions")}}
+        figures = interleave(tools, lambda name: 1000 * self.run_timed(*tools[name], *command).seconds, self.rounds)
+        return [{"The example library": name, "Wall-clock ms": figure,
+                 "Against counting": f"{figure.median / figures['Counting'].median - 1:+.1%}"}
+                for name, figure in figures.items()]
+
     def peak_megabytes(self, *command: object) -> float:
         """The highest sum of the proportional set sizes of a process and its descendants."""
         peak = 0
@@ -264,7 +277,7 @@ def print_table(rows: list[Row]) -> None:
 
 
 def main() -> None:
-    parts = ("speed", "growth", "overhead", "scale", "attach", "traces")
+    parts = ("speed", "growth", "overhead", "profile", "scale", "attach", "traces")
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--build", type=pathlib.Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--part", action="append", choices=parts, help="run only this; may be repeated")
