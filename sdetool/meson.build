@@ -56,7 +56,13 @@ sdetool_core = static_library(
   'util/text.c',
   'util/tree.c',
 
+  'symbols/image.c',
+  'symbols/naming.c',
+  'symbols/spans.c',
+  'symbols/spelling.c',
   'symbols/symbols.c',
+  'symbols/units.c',
+  'symbols/wrappers.c',
 
   'model/distribution.c',
   'model/fold.c',

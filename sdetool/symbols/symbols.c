@@ -1,149 +1,164 @@
 #include "symbols/symbols.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "symbols/image.h"
+#include "symbols/naming.h"
+#include "symbols/wrappers.h"
 #include "util/fail.h"
 #include "util/memory.h"
 
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+/* Why an address has no better name. */
+enum lack {
+    LACKS_NOTHING,
+    LACKS_FILE,
+    LACKS_SYMBOL,
+    LACKS_DEBUG_INFORMATION,
+    LACKS_DWO,
+};
 
 struct module {
     char *path;
     uint64_t version;
-    bool has_changed, was_explained;
-    Dwfl *session;
-    Dwfl_Module *file; /* NULL if it cannot be read */
-    void *resolved;    /* a tree of struct resolution */
+    bool is_ours, was_explained;
+    struct image image;
+    void *resolved; /* a tree of struct resolution */
+    enum lack
+        last_lack; /* most modules have some code without lines, which matters only if it counts */
 };
 
 struct resolution {
     uint64_t address; /* first, as a search key */
     struct list places;
+    enum lack lack;
 };
 
 struct module *
 symbols_open(struct symbols *symbols, struct module_file file)
 {
-    const char *path = file.path;
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
-                                             .section_address = dwfl_offline_section_address};
-
     FOR_EACH(struct module, known, &symbols->modules)
-        if (known->version == file.version && !strcmp(known->path, path))
+        if (known->version == file.version && !strcmp(known->path, file.path))
             return known;
 
     struct module *module = new_zeroed(1, sizeof *module);
 
-    module->path = must(strdup(path));
-    module->session = must(dwfl_begin(&callbacks));
+    module->path = must(strdup(file.path));
     module->version = file.version;
-    module->has_changed = !file.contents;
-
-    int contents = file.contents ? open(file.contents, O_RDONLY | O_CLOEXEC) : -1;
-
-    if (contents >= 0 &&
-        !(module->file = dwfl_report_elf(module->session, path, path, contents, 0, true)))
-        close(contents);
-    dwfl_report_end(module->session, NULL, NULL);
+    module->is_ours = wrappers_has_module(file.path);
+    if (file.contents && !module->is_ours)
+        image_open(&module->image, file.path, file.contents);
     list_add(&symbols->modules, module);
     return module;
 }
 
-/* The inline increment, and the C++ classes round the call, are not where an event comes from. */
 static void
-add_place(struct list *places, const struct module *module, const char *name, const char *file,
-          int line)
+add_place(struct list *places, const struct module *module, const char *function,
+          struct source_line line, size_t depth)
 {
-    char *function = strncmp(name, "_Z", 2) ? NULL : __cxa_demangle(name, NULL, NULL, NULL);
-
-    if (!function)
-        function = must(strdup(name));
-    if (file && (!strcmp(basename(file), "sde.h") || !strcmp(basename(file), "sde_lib.hpp") ||
-                 !strcmp(basename(file), "sde_optional.h") || !strcmp(basename(file), "sde.hpp"))) {
-        free(function);
+    if (wrappers_has_function(function))
         return;
-    }
 
     struct place *place = new_zeroed(1, sizeof *place);
 
-    place->function = function;
-    place->depth = 0;
-    place->location =
-        file ? new_text("%s:%d", basename(file), line) : must(strdup(basename(module->path)));
+    place->function = must(strdup(function));
+    place->depth = (unsigned)depth;
+    /* Line 0 marks code that the compiler merged from several lines. */
+    place->location = !line.file    ? must(strdup(basename(module->path)))
+                      : line.number ? new_text("%s:%d", basename(line.file), line.number)
+                                    : new_text("%s:?", basename(line.file));
     list_add(places, place);
 }
 
-static const char *
-name_of(Dwarf_Die *function)
+/* Whether an inlined function is only a piece of the one round it: a region, or a part that GCC
+ * split off and then put back, which it says is called from the function's own heading. */
+static bool
+is_piece(struct units *units, Dwarf_Die *inlined, Dwarf_Die *outer, struct source_line call)
 {
-    Dwarf_Attribute attribute;
-    const char *name =
-        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    int heading;
 
-    return name ? name : dwarf_diename(function);
+    return naming_is_region(inlined) ||
+           (units_declaration(units, *inlined) == units_declaration(units, *outer) &&
+            dwarf_decl_line(inlined, &heading) == 0 && heading == call.number);
 }
 
-static Dwarf_Word
-number_of(Dwarf_Die *scope, unsigned name)
+static bool
+is_bare_wrapper(struct units *units, Dwarf_Die *function, const char *name, const char *file)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Word number = 0;
+    const struct scope *scope = units_declaration(units, *function);
 
-    dwarf_formudata(dwarf_attr(scope, name, &attribute), &number);
-    return number;
-}
-
-/* The scopes that hold an address, innermost first, which the caller frees. */
-static int
-find_scopes(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die **scopes)
-{
-    Dwarf_Die *lexical = NULL;
-    int count = unit && dwarf_getscopes(unit, address, &lexical) > 0
-                    ? dwarf_getscopes_die(lexical, scopes)
-                    : 0;
-
-    free(lexical);
-    return count;
+    return file && scope && scope->unit->is_terse && wrappers_has_method(name, file);
 }
 
 static void
-find_places(struct list *places, const struct module *module, uint64_t address)
+add_nest(struct list *places, struct module *module, struct unit *unit, struct nest *nest,
+         struct source_line line)
 {
-    Dwarf_Addr bias = 0;
-    Dwarf_Die *unit = module->file ? dwfl_module_addrdie(module->file, address, &bias) : NULL;
-    Dwfl_Line *source = module->file ? dwfl_module_getsrc(module->file, address) : NULL;
-    const char *name = module->file ? dwfl_module_addrname(module->file, address) : NULL;
-    int line = 0;
-    const char *file = dwfl_lineinfo(source, NULL, &line, NULL, NULL, NULL);
-    Dwarf_Die *scopes = NULL;
-    Dwarf_Files *files;
-    int count = find_scopes(unit, address - bias, &scopes);
+    struct units *units = &module->image.units;
+    bool is_shown = false;
 
-    for (int i = 0; i < count; i++) {
-        Dwarf_Die *scope = &scopes[i];
+    for (size_t level = nest->count; level--;) {
+        Dwarf_Die *function = &nest->functions[level];
+        const char *name = naming_function(&module->image, unit, nest, level, line);
 
-        if (dwarf_tag(scope) != DW_TAG_inlined_subroutine || !name_of(scope) ||
-            dwarf_getsrcfiles(unit, &files, NULL) != 0)
-            continue;
-        add_place(places, module, name_of(scope), file, line);
-        file = dwarf_filesrc(files, number_of(scope, DW_AT_call_file), NULL, NULL);
-        line = (int)number_of(scope, DW_AT_call_line);
+        if (name && !is_shown && !is_bare_wrapper(units, function, name, line.file))
+            add_place(places, module, name, line, nest->count - 1 - level);
+        line = unit_line_in(unit, function, DW_AT_call_file, DW_AT_call_line);
+        is_shown = level && is_piece(units, function, function - 1, line);
     }
-    free(scopes);
+}
 
-    /* What follows a dot or an @ is the compiler's or the linker's: "work.constprop.0". */
-    char *plain = name ? must(strndup(name, strcspn(name, ".@")))
-                       : new_text("%s+0x%" PRIx64, basename(module->path), address);
+/* Without its .dwo file, nothing says what was inlined. A line of another file is then likely to be
+ * a wrapper's, and not the function's. */
+static struct source_line
+own_line(const struct image *image, struct unit *unit, const struct span *symbol,
+         struct source_line line)
+{
+    if (!line.file || !unit->lacks_dwo)
+        return line;
 
-    add_place(places, module, plain, file, line);
-    free(plain);
+    const char *file = symbol ? unit_opening_line(unit, symbol->start - image->bias).file : NULL;
+
+    return file && !strcmp(file, line.file) && !wrappers_may_have_file(file)
+               ? line
+               : (struct source_line){0};
+}
+
+static enum lack
+find_places(struct list *places, struct module *module, uint64_t address)
+{
+    struct image *image = &module->image;
+    struct source_line line = {0};
+    struct nest nest;
+
+    image_load(image);
+
+    struct unit *unit = units_find(&image->units, address - image->bias);
+    const struct span *symbol = spans_find(&image->symbols, address);
+
+    if (unit) {
+        line = unit_line_at(unit, address - image->bias);
+        unit_find_nest(unit, address - image->bias, &nest);
+        if (nest.count && naming_function(image, unit, &nest, 0, line)) {
+            add_nest(places, module, unit, &nest, line);
+            return LACKS_NOTHING;
+        }
+        line = own_line(image, unit, symbol, line);
+    }
+
+    char *name = symbol ? naming_symbol(image, unit, symbol)
+                        : new_text("%s+0x%" PRIx64, basename(module->path), address);
+
+    add_place(places, module, name, line, 0);
+    free(name);
+    if (!image->file)
+        return LACKS_FILE;
+    if (unit && unit->lacks_dwo)
+        return LACKS_DWO;
+    return !symbol ? LACKS_SYMBOL : !line.file ? LACKS_DEBUG_INFORMATION : LACKS_NOTHING;
 }
 
 static int
@@ -158,25 +173,36 @@ const struct list *
 module_resolve(struct module *module, uint64_t return_address)
 {
     struct resolution **found = tfind(&return_address, &module->resolved, compare_addresses);
+    struct resolution *resolution = found ? *found : new_zeroed(1, sizeof *resolution);
 
-    if (found)
-        return &(*found)->places;
-
-    struct resolution *resolution = new_zeroed(1, sizeof *resolution);
-
-    resolution->address = return_address;
-    find_places(&resolution->places, module, return_address - 1); /* inside the call instruction */
-    must(tsearch(resolution, &module->resolved, compare_addresses));
+    if (!found) {
+        resolution->address = return_address;
+        /* One byte back is inside the call instruction. */
+        if (!module->is_ours)
+            resolution->lack = find_places(&resolution->places, module, return_address - 1);
+        must(tsearch(resolution, &module->resolved, compare_addresses));
+    }
+    module->last_lack = resolution->lack;
     return &resolution->places;
 }
 
 void
 module_explain(struct module *module)
 {
-    if (module->has_changed && !module->was_explained)
-        warning(
-            "warning: '%s' has changed or gone since it was loaded, so its functions have no names",
-            module->path);
+    static const char *const hints[] = {
+        [LACKS_FILE] = "has changed or gone since it was loaded, so its functions have no names",
+        [LACKS_SYMBOL] = "has no symbols or debug information for code that counted; for names and "
+                         "lines, build it with -g and do not strip it, or install its debug file",
+        [LACKS_DEBUG_INFORMATION] =
+            "has no debug information for code that counted; for lines and "
+            "inlined functions, build it with -g, or install its debug file",
+        [LACKS_DWO] = "has debug information in a .dwo file that is missing or out of date; for "
+                      "lines and inlined functions, put it back, or build without -gsplit-dwarf",
+    };
+
+    if (module->last_lack == LACKS_NOTHING || module->was_explained)
+        return;
+    warning("warning: '%s' %s", module->path, hints[module->last_lack]);
     module->was_explained = true;
 }
 
@@ -203,7 +229,7 @@ free_module(void *item)
     struct module *module = item;
 
     tdestroy(module->resolved, free_resolution);
-    dwfl_end(module->session);
+    image_close(&module->image);
     free(module->path);
     free(module);
 }

@@ -30,8 +30,8 @@ struct module *symbols_open(struct symbols *symbols, struct module_file file);
  * inlined, and none if it is in one of libsde's own wrappers. The address is as the file has it. */
 const struct list *module_resolve(struct module *module, uint64_t return_address);
 
-/* Says how to get better names for a module in which events were counted, if it lacks them. It says
- * so once. */
+/* Says how to get a better name for the address that was last resolved in the module, if it lacks
+ * one. Call it for addresses that counted. It speaks once for each module. */
 void module_explain(struct module *module);
 
 void symbols_free(struct symbols *symbols);
