@@ -103,10 +103,22 @@ is_loose_lambda(struct image *image, struct scope *scope)
            dwarf_hasattr(&scope->die, DW_AT_artificial) && !mangled_name(image, scope);
 }
 
+/* Clang puts a lambda's linkage name on its definition alone, so take that while we have it. */
+static struct scope *
+declaration_of(struct image *image, Dwarf_Die function)
+{
+    struct scope *scope = units_declaration(&image->units, function);
+    const char *name = linkage_name(&function);
+
+    if (scope && !scope->name && name && spelling_is_mangled(name) && !naming_is_region(&function))
+        scope->name = spelling_of_symbol(name, false);
+    return scope;
+}
+
 static char *
 qualify(struct image *image, struct scope *holder, const char *name, unsigned depth)
 {
-    struct scope *declared = holder ? units_declaration(&image->units, holder->die) : NULL;
+    struct scope *declared = holder ? declaration_of(image, holder->die) : NULL;
     const char *outer = declared ? name_scope(image, declared, depth + 1) : NULL;
 
     return outer ? new_text("%s::%s", outer, name) : must(strdup(name));
@@ -123,7 +135,7 @@ spell_region(struct image *image, struct scope *region, unsigned depth)
             if (dwarf_hasattr(&scope->die, DW_AT_main_subprogram))
                 holder = scope;
     if (holder && dwarf_tag(&holder->die) == DW_TAG_subprogram &&
-        (holder = units_declaration(&image->units, holder->die)))
+        (holder = declaration_of(image, holder->die)))
         name = name_scope(image, holder, depth + 1);
     return name ? must(strdup(name)) : spelling_of_symbol(symbol, is_fortran(region->unit));
 }
@@ -214,7 +226,7 @@ offer_name(struct search *search, const char *name, int line)
 static void
 offer_function(struct search *search, Dwarf_Die function, int line)
 {
-    struct scope *scope = units_declaration(&search->image->units, function);
+    struct scope *scope = declaration_of(search->image, function);
 
     if (scope && !is_loose_lambda(search->image, scope))
         offer_name(search, name_scope(search->image, scope, 0), line);
@@ -278,8 +290,8 @@ offer_row(struct search *search, struct unit *unit, Dwarf_Line *row)
     Dwarf_Die *function =
         nest.count ? &nest.functions[skip_loose_regions(&nest, nest.count - 1)] : NULL;
 
-    if (!function) {
-        /* -gline-tables-only leaves out a function that has nothing inlined in it. */
+    if (!function || !short_name(function)) {
+        /* -gline-tables-only leaves out some functions, and the names of others. */
         const struct span *symbol =
             spans_find(&search->image->symbols, address + search->image->bias);
 
@@ -327,7 +339,7 @@ naming_function(struct image *image, struct unit *unit, struct nest *nest, size_
                 struct source_line line)
 {
     Dwarf_Die *function = &nest->functions[skip_loose_regions(nest, level)];
-    struct scope *scope = units_declaration(&image->units, *function);
+    struct scope *scope = declaration_of(image, *function);
 
     if (!scope)
         return short_name(function);
@@ -338,6 +350,10 @@ naming_function(struct image *image, struct unit *unit, struct nest *nest, size_
 
         scope->name = holder ? new_text("%s::" LAMBDA, holder) : must(strdup(LAMBDA));
         free(holder);
+    } else if (!scope->name && !short_name(function) && scope->code) {
+        const struct span *symbol = spans_find(&image->symbols, scope->code + image->bias);
+
+        scope->name = symbol ? naming_symbol(image, unit, symbol) : NULL;
     }
     return name_scope(image, scope, 0);
 }
