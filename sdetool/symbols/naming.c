@@ -227,7 +227,12 @@ static void
 offer_function(struct search *search, Dwarf_Die function, int line)
 {
     struct scope *scope = declaration_of(search->image, function);
+    int heading;
 
+    /* A lambda that opens on a region's first line is inside the region. */
+    if (is_call_operator(&function) && dwarf_decl_line(&function, &heading) == 0 &&
+        heading >= search->target.number)
+        return;
     if (scope && !is_loose_lambda(search->image, scope))
         offer_name(search, name_scope(search->image, scope, 0), line);
 }
