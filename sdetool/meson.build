@@ -30,9 +30,11 @@ agent = shared_module(
   'agent/marks.c',
   'agent/modules.c',
   'agent/privileges.c',
+  'agent/sampling.c',
   'agent/setup.c',
   'agent/signals.c',
   'agent/stacks.c',
+  'agent/unwind.c',
   'agent/worker.c',
   include_directories: sde_internal_include,
   # now: lazy binding would run the loader in signal handlers.

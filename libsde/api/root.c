@@ -32,6 +32,7 @@ static const struct sdei_services services = {
     .version = SDEI_SERVICES_VERSION,
     .select = sdei_selection_begin,
     .sample = sdei_sampling_begin,
+    .vary_samples = sdei_sampling_vary,
     .break_at = sdei_breakpoint_set,
     .call_callbacks = sdei_selection_call_callbacks,
     .summarise = sdei_selection_summarise,

@@ -39,7 +39,6 @@ struct sdei_cell {
     _Atomic(struct sdei_deadline_heap *) deadlines;
     /* The holder alone uses these: see threshold/sampling.c. */
     uint64_t sampling_seed, next_run;
-    _Atomic bool is_sampling;
 };
 
 /* Relaxed loads are enough. A count publishes no other data, and a reader that needs an exact count

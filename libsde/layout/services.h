@@ -56,7 +56,7 @@ enum {
 typedef void sdei_sampler(void *address, uint64_t weight);
 
 /* The agent defines this. Other libraries' constructors may run before its own, so papi_sde_init()
- * calls it first, and no increment is missed. */
+ * calls it first, and no increment is missed. So it also learns which processes have events. */
 __attribute__((visibility("default"))) void sdei_agent_prepare(void);
 
 /* What libsde does for sdetool's agent. All but the first three are signal-safe, if the host's
@@ -71,6 +71,7 @@ struct sdei_services {
      * inside the increment that first takes the counter to `total`. */
     bool (*sample)(const char *name, uint64_t period, uint64_t seed, sdei_sampler *take);
     bool (*break_at)(const char *name, int64_t total, void (*hit)(void *address));
+    void (*vary_samples)(uint64_t salt);
     /* These leave the values of selected events in the arena: those of callbacks, and the rest. */
     void (*call_callbacks)(bool is_final);
     void (*summarise)(bool is_final);

@@ -5,9 +5,11 @@
 #include "registry/lock.h"
 #include "registry/request.h"
 
-/* Returns false if memory is out. A name that no counter can have is never heard of again. */
+/* Returns false if memory is out. A name that no counter can have is never heard of again, and
+ * leaves `counter` as it was. */
 static inline bool
-sdei_observe_named(const char *name, const struct sdei_observer_ops *ops)
+sdei_observe_named(const char *name, const struct sdei_observer_ops *ops,
+                   struct sdei_counter **counter)
 {
     struct sdei_event *event;
     struct sdei_status status = sdei_request(name, true, &event);
@@ -20,8 +22,10 @@ sdei_observe_named(const char *name, const struct sdei_observer_ops *ops)
         sdei_counter_obtain_observer(event, ops, sizeof *observer);
 
     sdei_registry_unlock();
-    if (observer)
-        SDEI_FOR_EACH_CELL(cell, observer->counter)
-            sdei_cell_clear_limit(cell);
-    return observer;
+    if (!observer)
+        return false;
+    *counter = observer->counter;
+    SDEI_FOR_EACH_CELL(cell, *counter)
+        sdei_cell_clear_limit(cell);
+    return true;
 }

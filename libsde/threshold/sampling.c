@@ -9,9 +9,10 @@
 
 #include "base/hash.h"
 #include "base/hooks.h"
+#include "base/signals.h"
 #include "threshold/named.h"
 
-/* Set before the observer is added. A fork's child changes the seed, which is never 0. */
+/* Set before the observer is added. sdei_sampling_vary() changes the seed, which is never 0. */
 static struct {
     uint64_t period;
     _Atomic uint64_t seed;
@@ -19,6 +20,8 @@ static struct {
 } sampling;
 
 static _Atomic uint64_t forks; /* the threads that fork add to it */
+static SDEI_TLS bool
+    is_sampling; /* the host may wrap a call that a sample makes, and count in it */
 
 static uint64_t
 mix(uint64_t seed, uint64_t first, uint64_t second)
@@ -48,37 +51,51 @@ static uint64_t
 limit_for_samples(struct sdei_observer *observer, struct sdei_cell *cell)
 {
     (void)observer;
-    return SDEI_LOAD(&cell->is_sampling) || cell->sampling_seed != atomic_load(&sampling.seed)
+    return is_sampling || cell->sampling_seed != atomic_load(&sampling.seed)
                ? 0
                : deadline_of(cell, cell->next_run);
 }
 
-/* What is counted during a sample, as by a signal handler, waits for the next increment. */
+/* An increment takes no more runs than it can have crossed. The others belong to the increment that
+ * a signal interrupted to make this one. */
+static void
+sample_due_runs(const struct sdei_increment *increment)
+{
+    struct sdei_cell *cell = increment->cell;
+    uint64_t value = sdei_cell_value(cell), seed = atomic_load(&sampling.seed);
+    uint64_t amount = (uint64_t)increment->amount;
+
+    if (cell->sampling_seed != seed) {
+        cell->sampling_seed = seed;
+        cell->next_run = run_after(cell, value - amount);
+    }
+    if (increment->amount <= 0 || value < deadline_of(cell, cell->next_run))
+        return;
+
+    uint64_t due = run_after(cell, value) - cell->next_run;
+    uint64_t most = 1 + (amount + sampling.period - 2) / sampling.period;
+    uint64_t runs = due < most ? due : most;
+
+    cell->next_run += runs;
+    sampling.take(increment->address, runs * sampling.period);
+}
+
+/* Signals wait, since a handler might count, fork, or jump out in the middle of a sample. */
 static uint64_t
 sample_increment(struct sdei_observer *observer, const struct sdei_increment *increment)
 {
     struct sdei_cell *cell = increment->cell;
 
-    if (!cell || SDEI_LOAD(&cell->is_sampling))
+    if (!cell || is_sampling)
         return 0;
-    SDEI_STORE(&cell->is_sampling, true);
-    SDEI_IN_ORDER();
+    if (sdei_cell_value(cell) >= limit_for_samples(observer, cell)) {
+        sigset_t mask = sdei_block_signals();
 
-    uint64_t value = sdei_cell_value(cell), seed = atomic_load(&sampling.seed);
-
-    if (cell->sampling_seed != seed) {
-        cell->sampling_seed = seed;
-        cell->next_run = run_after(cell, value - (uint64_t)increment->amount);
+        is_sampling = true;
+        sample_due_runs(increment);
+        is_sampling = false;
+        pthread_sigmask(SIG_SETMASK, &mask, NULL);
     }
-
-    uint64_t first = cell->next_run;
-
-    if (value >= deadline_of(cell, first)) {
-        cell->next_run = run_after(cell, value);
-        sampling.take(increment->address, (cell->next_run - first) * sampling.period);
-    }
-    SDEI_IN_ORDER();
-    SDEI_STORE(&cell->is_sampling, false);
     return limit_for_samples(observer, cell);
 }
 
@@ -90,7 +107,13 @@ sdei_sampling_begin(const char *name, uint64_t period, uint64_t seed, sdei_sampl
     sampling.period = period;
     sampling.take = take;
     atomic_store(&sampling.seed, mix(seed, 0, 0) | 1);
-    return sdei_observe_named(name, &ops);
+    return sdei_observe_named(name, &ops, &(struct sdei_counter *){NULL});
+}
+
+void
+sdei_sampling_vary(uint64_t salt)
+{
+    atomic_store(&sampling.seed, mix(atomic_load(&sampling.seed), salt, 1) | 1);
 }
 
 static void
@@ -103,7 +126,7 @@ count_fork(void)
 static void
 change_seed(void)
 {
-    atomic_store(&sampling.seed, mix(atomic_load(&sampling.seed), atomic_load(&forks), 1) | 1);
+    sdei_sampling_vary(atomic_load(&forks));
 }
 
 SDEI_HOOK(SDEI_START_THRESHOLDS, SDEI_SAVING_FOR_CHILD, count_fork)

@@ -10,11 +10,11 @@
 #include "agent/breakpoint.h"
 #include "agent/exits.h"
 #include "agent/marks.h"
+#include "agent/sampling.h"
 #include "agent/setup.h"
 #include "agent/signals.h"
 #include "agent/stacks.h"
 #include "agent/worker.h"
-#include "layout/launch.h"
 #include "protocol/settings.h"
 
 static pid_t (*next_fork)(void); /* set at load, since dlsym is not for a signal handler */
@@ -113,22 +113,9 @@ open_watches(void)
     return true;
 }
 
-/* Ranks that do the same work must not all sample the same events. */
-static uint64_t
-own_seed(void)
-{
-    static const char *const variables[] = {SDEI_LAUNCH_VARIABLES};
-    uint64_t seed = (uint64_t)number_setting(AGENT_SEED);
-
-    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++)
-        if (strstr(variables[i], "_RANK") || strstr(variables[i], "PROCID"))
-            seed = seed * 1000003 + (uint64_t)number_setting(variables[i]);
-    return seed;
-}
-
 /* It may run inside the host's malloc, or before libc has set `environ`. */
-void
-sdei_agent_prepare(void)
+static void
+prepare(void)
 {
     static _Atomic bool has_run;
 
@@ -140,11 +127,17 @@ sdei_agent_prepare(void)
     const struct sdei_services *found = profile || breakpoint ? find_services() : NULL;
     struct sde_threshold at = threshold_of(breakpoint ? breakpoint : profile ? profile : "");
 
-    if (found && !(stacks_start(found) && (breakpoint ? breakpoint_set(found, at)
-                                                      : found->sample(at.name, (uint64_t)at.every,
-                                                                      own_seed(), stacks_sample))))
+    if (found && !(stacks_start(found) &&
+                   (breakpoint ? breakpoint_set(found, at) : sampling_start(found, at))))
         found->fail(ENOMEM);
     errno = saved_errno;
+}
+
+void
+sdei_agent_prepare(void)
+{
+    prepare();
+    sampling_take_turn();
 }
 
 __attribute__((constructor)) static void
@@ -155,7 +148,7 @@ start_agent(void)
     next_fork = dlsym(RTLD_NEXT, "_Fork");
     if (!next_fork)
         dlerror(); /* glibc is older than 2.34; clear the error, or the program would find it */
-    sdei_agent_prepare();
+    prepare();
     if (!setup_agent())
         return;
     selection.calls_callbacks = settings.calls_callbacks;

@@ -1,7 +1,7 @@
 #include "agent/breakpoint.h"
 
 #include <errno.h>
-#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -19,6 +19,7 @@ enum {
 /* breakpoint_set() sets these. */
 static const struct sdei_services *library;
 static pid_t tool;
+static char tool_link[32]; /* it can be read while sdetool lives, and not once it is a zombie */
 static bool has_debugger;
 
 /* A debugger stops here, and so finds the right thread. A raw call is no cancellation point. */
@@ -39,24 +40,23 @@ must_wait(struct sdei_break *stop, unsigned naps)
         return stop->block.size &&
                (naps < MOST_NAPS_UNSEEN ||
                 !atomic_compare_exchange_strong(&stop->state, &state, SDEI_BREAK_ABANDONED));
-    return state == SDEI_BREAK_SEEN && (kill(tool, 0) == 0 || errno == EPERM);
+    return state == SDEI_BREAK_SEEN && (readlink(tool_link, &(char){0}, 1) >= 0 || errno != ENOENT);
 }
 
 static void
-hit(void *address)
+wait_for_tool(struct sdei_stack *stack, const uintptr_t *addresses, void *unused)
 {
-    struct backtrace backtrace;
-    const struct sdei_stack *stack = stacks_take(address, &backtrace);
-    struct sdei_break *stop = library->allocate(
-        SDEI_BLOCK_BREAK, sizeof *stop + backtrace.depth * sizeof *stop->addresses);
+    struct sdei_break *stop =
+        library->allocate(SDEI_BLOCK_BREAK, sizeof *stop + stack->depth * sizeof *stop->addresses);
 
-    if (!stack || !stop)
+    (void)unused;
+    if (!stop)
         return;
     stop->tid = (uint32_t)gettid();
     stop->stack = (uintptr_t)stack;
     stop->beacon = (uintptr_t)beacon;
-    for (size_t i = 0; i < backtrace.depth; i++)
-        stop->addresses[i] = backtrace.addresses[i];
+    for (size_t i = 0; i < stack->depth; i++)
+        stop->addresses[i] = addresses[i];
     if (has_debugger) /* Yama lets only ancestors attach, and gdb is a sibling */
         prctl(PR_SET_PTRACER, (unsigned long)tool, 0L, 0L, 0L);
     library->add_extra(&stop->block);
@@ -64,11 +64,18 @@ hit(void *address)
         beacon();
 }
 
+static void
+hit(void *address)
+{
+    stacks_take(address, wait_for_tool, NULL);
+}
+
 bool
 breakpoint_set(const struct sdei_services *found, struct sde_threshold at)
 {
     library = found;
     tool = (pid_t)number_setting(AGENT_TOOL);
+    snprintf(tool_link, sizeof tool_link, "/proc/%d/exe", tool);
     has_debugger = secure_getenv(AGENT_DEBUGGER);
     return found->break_at(at.name, at.every, hit);
 }

@@ -18,7 +18,7 @@
 
 enum {
     LARGEST_COPY = 16 << 20,
-    SMALLEST_PAGE = 4096,
+    HEADER_BYTES = 1024,
 };
 
 /* modules_start() sets these. */
@@ -81,35 +81,36 @@ is_lasting(struct object object)
     return false;
 }
 
-/* A plugin may be replaced by another of the same name, at the same address. The first page tells
- * them apart: it has the headers, the build id and usually the symbols. */
+/* A plugin may be replaced by another of the same name, at the same address. The first bytes tell
+ * them apart: they have the headers and the build id. Only the program has no name, and it stays.
+ */
 static uint64_t
 identity_of(struct object object)
 {
     uint64_t name = XXH3_64bits(object.map->l_name, strlen(object.map->l_name));
 
-    return (is_lasting(object) ? name : XXH3_64bits_withSeed(object.header, SMALLEST_PAGE, name)) |
+    return (*object.map->l_name ? XXH3_64bits_withSeed(object.header, HEADER_BYTES, name) : name) |
            1;
 }
 
 /* The loader's name for a module may be empty, or relative to a folder that the program has left.
  * The kernel's is whole. Raw calls keep this from being a cancellation point. */
 static bool
-find_path(uintptr_t address, char *line, size_t size, const char **path)
+find_path(uintptr_t address, struct module_search *search, const char **path)
 {
     int maps = (int)syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-    char chunk[512];
+    char *chunk = search->chunk, *line = search->line;
     size_t length = 0;
 
     *path = NULL;
-    for (long count;
-         maps >= 0 && !*path && (count = syscall(SYS_read, maps, chunk, sizeof chunk)) > 0;) {
+    for (long count; maps >= 0 && !*path &&
+                     (count = syscall(SYS_read, maps, chunk, sizeof search->chunk)) > 0;) {
         for (long i = 0; i < count && !*path; i++) {
             char *end;
 
             line[length] = (char)(chunk[i] == '\n' ? '\0' : chunk[i]);
             if (chunk[i] != '\n') {
-                length += length + 1 < size;
+                length += length + 1 < sizeof search->line;
                 continue;
             }
             length = 0;
@@ -125,15 +126,15 @@ find_path(uintptr_t address, char *line, size_t size, const char **path)
 /* The file may be gone, or another, by the time that sdetool reads it. A copy gets its name only
  * when it is whole, and the processes of one command share it. */
 static void
-keep_copy(int file, const struct sdei_module *module, char *name, size_t size)
+keep_copy(int file, const struct sdei_module *module, struct module_search *search)
 {
     struct rlimit limit;
-    char draft[512];
+    char *name = search->line, *draft = search->draft;
 
-    snprintf(name, size, MODULE_COPY_FORMAT, arena_stem, module->identity);
+    snprintf(name, PATH_MAX, MODULE_COPY_FORMAT, arena_stem, module->identity);
     if (module->size > LARGEST_COPY || getrlimit(RLIMIT_FSIZE, &limit) != 0 ||
         limit.rlim_cur < module->size || syscall(SYS_faccessat, AT_FDCWD, name, F_OK) == 0 ||
-        (size_t)snprintf(draft, sizeof draft, "%s.%d", name, gettid()) >= sizeof draft)
+        (size_t)snprintf(draft, PATH_MAX, "%s.%d", name, gettid()) >= PATH_MAX)
         return;
 
     int copy =
@@ -147,12 +148,11 @@ keep_copy(int file, const struct sdei_module *module, char *name, size_t size)
     syscall(SYS_close, copy);
 }
 
-static __attribute__((noinline)) struct sdei_module *
-describe(struct object object, uintptr_t address, size_t number)
+static struct sdei_module *
+describe(struct object object, uintptr_t address, size_t number, struct module_search *search)
 {
-    char line[PATH_MAX];
     const char *path;
-    bool is_found = find_path(address, line, sizeof line, &path);
+    bool is_found = find_path(address, search, &path);
     const char *copy = library->copy_text(is_found ? path : object.map->l_name);
     struct sdei_module *module = copy ? library->allocate(SDEI_BLOCK_MODULE, sizeof *module) : NULL;
     int file = module ? (int)syscall(SYS_openat, AT_FDCWD, copy, O_RDONLY | O_CLOEXEC) : -1;
@@ -169,7 +169,7 @@ describe(struct object object, uintptr_t address, size_t number)
         module->modified_at =
             (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
         if (!is_lasting(object))
-            keep_copy(file, module, line, sizeof line);
+            keep_copy(file, module, search);
     }
     if (file >= 0)
         syscall(SYS_close, file);
@@ -179,7 +179,7 @@ describe(struct object object, uintptr_t address, size_t number)
 
 /* Threads that race may each describe the module, which does no harm. */
 static uint64_t
-number_of(struct object object, uintptr_t address)
+number_of(struct object object, uintptr_t address, struct module_search *search)
 {
     uint64_t identity = identity_of(object);
 
@@ -195,20 +195,28 @@ number_of(struct object object, uintptr_t address)
         const struct sdei_module *block = atomic_load(&blocks[number]);
 
         if (!block || !block->block.size)
-            atomic_store(&blocks[number], describe(object, address, number));
+            atomic_store(&blocks[number], describe(object, address, number, search));
         return number;
     }
     return 0;
 }
 
+bool
+modules_have(uintptr_t address)
+{
+    return object_at(address).map;
+}
+
 struct sdei_frame
-modules_locate(uintptr_t return_address, struct module_cache *cache)
+modules_locate(uintptr_t return_address, struct module_search *search)
 {
     struct object object = object_at(return_address - 1);
 
     if (!object.map)
         return (struct sdei_frame){0, return_address};
-    if (object.map != cache->object)
-        *cache = (struct module_cache){object.map, number_of(object, return_address - 1)};
-    return (struct sdei_frame){cache->number, return_address - object.map->l_addr};
+    if (object.map != search->last_object) {
+        search->last_object = object.map;
+        search->last_number = number_of(object, return_address - 1, search);
+    }
+    return (struct sdei_frame){search->last_number, return_address - object.map->l_addr};
 }

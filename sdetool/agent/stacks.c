@@ -1,15 +1,23 @@
 #include "agent/stacks.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
-#include <unwind.h>
 
 #include "agent/modules.h"
+#include "agent/unwind.h"
 #include "base/hash.h"
 
 enum {
     MAX_STACKS = 1 << 17,
     MAX_PROBES = 64,
-    MOST_OWN_FRAMES = 32,
+    SPARE_WORKSPACES = 256,
+};
+
+/* What is too large for the stack of a signal handler or a coroutine. */
+struct workspace {
+    struct backtrace backtrace;
+    struct sdei_frame frames[MAX_STACK_DEPTH];
+    struct module_search search;
 };
 
 /* stacks_start() sets these two. The table is mapped, so that only the pages in use cost memory.
@@ -18,43 +26,26 @@ enum {
 static const struct sdei_services *library;
 static struct {
     _Atomic(struct sdei_stack *) places[MAX_STACKS];
-    _Atomic(struct sdei_stack *) lost; /* it stands for those that found no place */
+    _Atomic(struct sdei_stack *) lost; /* it stands for those that could not be kept */
+    _Atomic(struct workspace *) spares[SPARE_WORKSPACES]; /* taken and put back by exchange */
 } * table;
 
-struct walk {
-    uintptr_t first; /* the frames inside this one are ours and libsde's */
-    size_t skipped;
-    struct backtrace *backtrace;
-};
+static void *
+map_zeroes(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    return memory == MAP_FAILED ? NULL : memory;
+}
 
 bool
 stacks_start(const struct sdei_services *services)
 {
-    void *memory = mmap(NULL, sizeof *table, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-    if (memory == MAP_FAILED)
-        return false;
     library = services;
-    table = memory;
+    table = map_zeroes(sizeof *table);
     modules_start(services);
-    return true;
-}
-
-/* A frame that a signal interrupted has no return address, so it gets one just past its place. */
-static _Unwind_Reason_Code
-add_frame(struct _Unwind_Context *context, void *user)
-{
-    struct walk *walk = user;
-    struct backtrace *backtrace = walk->backtrace;
-    int was_interrupted = 0;
-    uintptr_t address = _Unwind_GetIPInfo(context, &was_interrupted);
-
-    if (!backtrace->depth && address != walk->first)
-        return ++walk->skipped < MOST_OWN_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
-    if (address)
-        backtrace->addresses[backtrace->depth++] = address + (was_interrupted != 0);
-    return address && backtrace->depth < MAX_STACK_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
+    return table;
 }
 
 /* Returns the stack that is in the place afterwards. If another thread fills the place first, ours
@@ -80,38 +71,64 @@ obtain_at(_Atomic(struct sdei_stack *) *place, const struct sdei_frame *frames, 
     return atomic_compare_exchange_strong(place, &before, stack) ? stack : before;
 }
 
-/* Stacks are told apart by modules and offsets, since two plugins may have the same address. */
-struct sdei_stack *
-stacks_take(const void *address, struct backtrace *backtrace)
+static struct sdei_stack *
+obtain_lost(void)
 {
-    struct sdei_frame frames[MAX_STACK_DEPTH];
-    struct module_cache cache = {0};
+    return obtain_at(&table->lost, &(struct sdei_frame){0}, 0, 0);
+}
 
-    backtrace->depth = 0;
-    _Unwind_Backtrace(add_frame, &(struct walk){(uintptr_t)address, 0, backtrace});
-    if (!backtrace->depth) /* unwinding failed */
-        backtrace->addresses[backtrace->depth++] = (uintptr_t)address;
-    for (size_t i = 0; i < backtrace->depth; i++)
-        frames[i] = modules_locate(backtrace->addresses[i], &cache);
+/* Stacks are told apart by modules and offsets, since two plugins may have the same address. */
+static struct sdei_stack *
+obtain_stack(struct workspace *work)
+{
+    size_t depth = work->backtrace.depth;
 
-    uint64_t hash = XXH3_64bits(frames, backtrace->depth * sizeof *frames);
+    work->search.last_object = NULL;
+    for (size_t i = 0; i < depth; i++)
+        work->frames[i] = modules_locate(work->backtrace.addresses[i], &work->search);
+
+    uint64_t hash = XXH3_64bits(work->frames, depth * sizeof *work->frames);
 
     for (size_t probe = 0; probe < MAX_PROBES; probe++) {
         struct sdei_stack *stack =
-            obtain_at(&table->places[(hash + probe) % MAX_STACKS], frames, backtrace->depth, hash);
+            obtain_at(&table->places[(hash + probe) % MAX_STACKS], work->frames, depth, hash);
 
         if (!stack || stack->hash == hash)
             return stack;
     }
-    return obtain_at(&table->lost, frames, 0, 0);
+    return obtain_lost();
+}
+
+void
+stacks_take(const void *address, stack_user *use, void *argument)
+{
+    pthread_t self = pthread_self();
+    _Atomic(struct workspace *) *spare =
+        &table->spares[XXH3_64bits(&self, sizeof self) % SPARE_WORKSPACES];
+    struct workspace *work = NULL;
+
+    if (unwind_has_room() && !(work = atomic_exchange(spare, NULL)))
+        work = map_zeroes(sizeof *work);
+    if (work)
+        unwind_from(address, &work->backtrace);
+
+    struct sdei_stack *stack = work ? obtain_stack(work) : obtain_lost();
+
+    if (stack)
+        use(stack, work ? work->backtrace.addresses : NULL, argument);
+    if (work && (work = atomic_exchange(spare, work)))
+        munmap(work, sizeof *work);
+}
+
+static void
+add_weight(struct sdei_stack *stack, const uintptr_t *addresses, void *weight)
+{
+    (void)addresses;
+    atomic_fetch_add(&stack->weight, *(const uint64_t *)weight);
 }
 
 void
 stacks_sample(void *address, uint64_t weight)
 {
-    struct backtrace backtrace;
-    struct sdei_stack *stack = stacks_take(address, &backtrace);
-
-    if (stack)
-        atomic_fetch_add(&stack->weight, weight);
+    stacks_take(address, add_weight, &weight);
 }

@@ -8,14 +8,12 @@
 /* Returns false if memory is out. */
 bool stacks_start(const struct sdei_services *services);
 
-/* Return addresses, the innermost first. */
-struct backtrace {
-    size_t depth;
-    uintptr_t addresses[MAX_STACK_DEPTH];
-};
+/* Gets a stack's block, and the return address of each of its frames. */
+typedef void stack_user(struct sdei_stack *stack, const uintptr_t *addresses, void *argument);
 
-/* Returns the block for this thread's stack from `address` upward, or NULL if memory is out. */
-struct sdei_stack *stacks_take(const void *address, struct backtrace *backtrace);
+/* Calls `use` with this thread's stack from `address` upward, unless memory is out. A stack that
+ * could not be kept has no frames. */
+void stacks_take(const void *address, stack_user *use, void *argument);
 
 /* An sdei_sampler. */
 void stacks_sample(void *address, uint64_t weight);

@@ -88,8 +88,8 @@ profile_output_write(struct profile_output *output, const struct profile *profil
         warning("hint: no event was sampled: sample more often than one in %" PRIu64,
                 profile->period);
     if (profile->lost)
-        warning("warning: there were too many different stacks, and %" PRIu64
-                " events are unsampled",
+        warning("warning: %" PRIu64 " events are unsampled: there were too many different stacks, "
+                "or a signal stack was too small",
                 profile->lost);
     if (profile->has_other_events)
         warning("warning: some processes profiled another event than %s, and are left out",

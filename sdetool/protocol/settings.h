@@ -24,6 +24,10 @@
  * arenas' paths, and the module's identity. */
 #define MODULE_COPY_FORMAT "%smodule-%016" PRIx64
 
+/* A file that grows by a byte for each program that is profiled. It is named by the start of the
+ * arenas' paths, and the seed that those programs would otherwise share. */
+#define TURNS_FORMAT "%sturns-%016" PRIx64
+
 /* For the lister. */
 #define AGENT_LIBRARY AGENT_PREFIX "LIBRARY"
 #define AGENT_HOOK_ADDRESS AGENT_PREFIX "HOOK_ADDRESS" /* in the executable's own addresses */

@@ -32,6 +32,16 @@ class Break(ScriptTest):
     def test_the_total_starts_again_at_a_reset_and_may_be_jumped_over(self):
         self.assertRegex(self.stop_at(70, "reset_and_die", status=137).stderr, "#0 +second")
 
+    def test_a_revived_level_starts_again_too(self):
+        self.assertRegex(self.stop_at(10, "revived").stderr, "#0 +second")
+
+    def test_a_child_stops_although_its_parent_has(self):
+        self.assertEqual(re.findall(r"#0 +(\w+)", self.stop_at(10, "again_in_child").stderr), ["first", "second"])
+
+    @unittest.skipIf(CFLAGS, "the sanitizers allow no thread after such a fork")
+    def test_a_child_that_was_forked_in_the_middle_of_an_increment(self):
+        self.assertEqual(re.findall(r"#0 +(\w+)", self.stop_at(10**9, "fork_while_counting").stderr), ["first"] * 10)
+
     @unittest.skipIf(CFLAGS, "the leak checker does not work under a debugger")
     def test_gdb_opens_on_that_thread_in_that_frame(self):
         orders = 'echo ==\nframe\nprint amount\nthread\nup\nprint (long)number\ncontinue\n'

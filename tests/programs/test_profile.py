@@ -4,7 +4,7 @@ import re
 import shutil
 import unittest
 
-from common import built
+from common import CFLAGS, built
 from script_case import ScriptTest, as_rank, fixture
 from sdetool_case import MPIRUN
 
@@ -65,6 +65,31 @@ class Sampling(ProfileTest):
                          {"descend": 3000, "callers": 1000})
         self.assertEqual(weights(self.profile("--callers", "desc*", scenario="callers")), {"callers": 3000})
         self.assertIn("did you mean first?", self.profile("--callers", "frist", scenario="callers", status=1))
+
+
+class Hosts(ProfileTest):
+    def test_a_script_of_short_programs_is_sampled_fairly_and_the_same_each_time(self):
+        tables = [self.sdetool("profile", "-e", "L::n", "--every", 20, "sh", "-c",
+                               'for i in $(seq 60); do "$0" a_few; done', fixture("sites")).stderr for _ in range(2)]
+        self.assertAlmostEqual(weights(tables[0])["first"], 600, delta=250)
+        self.assertEqual(*tables)
+
+    def test_a_signal_handler_is_charged_with_its_own_events(self):
+        result = self.sdetool("profile", "-e", "L::n", "--every", 1, fixture("sites"), "interrupted")
+        self.assertEqual(weights(result.stderr), dict(zip(("first", "second"), map(int, result.stdout.split()))))
+
+    def test_sampling_goes_on_after_a_jump_out_of_a_handler(self):
+        self.assertEqual(weights(self.profile("--every", 1, scenario="timed_out"))["second"], 1000)
+
+    @unittest.skipIf(CFLAGS, "the sanitizers have their own handlers, frames and rules for forks")
+    def test_hosts_that_a_sample_could_harm(self):
+        self.assertEqual(weights(self.profile("--every", 1, scenario="wild_call")), {"second": 1})
+        self.assertEqual(weights(self.profile("--every", 1, scenario="fork_while_counting"))["second"], 10**10)
+        tables = [self.profile("--every", 1, scenario=f"small_stack {room}")
+                  for room in range(2048, 8192, 512)]
+        for table in tables:
+            self.assertRegex(table, "second|1 events are unsampled")
+        self.assertEqual(weights(tables[-1]), {"second": 1})
 
 
 class Plugins(ProfileTest):
