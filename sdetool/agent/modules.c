@@ -151,9 +151,9 @@ keep_copy(int file, const struct sdei_module *module, struct module_search *sear
 static struct sdei_module *
 describe(struct object object, uintptr_t address, size_t number, struct module_search *search)
 {
-    const char *path;
+    const char *path, *name = *object.map->l_name ? object.map->l_name : "[program]";
     bool is_found = find_path(address, search, &path);
-    const char *copy = library->copy_text(is_found ? path : object.map->l_name);
+    const char *copy = library->copy_text(is_found ? path : name);
     struct sdei_module *module = copy ? library->allocate(SDEI_BLOCK_MODULE, sizeof *module) : NULL;
     int file = module ? (int)syscall(SYS_openat, AT_FDCWD, copy, O_RDONLY | O_CLOEXEC) : -1;
     struct stat status;

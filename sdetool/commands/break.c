@@ -110,10 +110,11 @@ say_how_far(const struct session *session)
             : new_text(" in any one process, and %" PRId64 " in all of them", total.value.integer);
 
     if (highest >= session->stacks.count)
-        warning("%s got to %" PRId64 ", but its increments could not be followed", event->name,
-                highest);
+        warning("%s got to %" PRId64
+                ", but its increments could not be followed, as when a program links libsde.a",
+                event->name, highest);
     else
-        warning("%s never reached %" PRId64 ": it got to %" PRId64 "%s%s", event->name,
+        warning("%s never reached %" PRId64 ": in the end it got to %" PRId64 "%s%s", event->name,
                 session->stacks.count, highest, others ? others : "",
                 total.is_final ? "" : " (not final)");
     free(others);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "model/total.h"
 #include "show/profile.h"
 #include "util/fail.h"
 #include "util/memory.h"
@@ -84,9 +85,12 @@ profile_output_write(struct profile_output *output, const struct profile *profil
 {
     bool is_successful = !table || print_table(output, profile, table);
 
-    if (!profile->functions.weight && profile->period > 1)
+    if (!profile->functions.weight && !profile->lost && profile->period > 1)
         warning("hint: no event was sampled: sample more often than one in %" PRIu64,
                 profile->period);
+    if (!profile->functions.weight && !profile->lost &&
+        total_of_event(profile->event).value.integer >= (int64_t)profile->period)
+        warning("hint: a program that links libsde.a cannot be sampled");
     if (profile->lost)
         warning("warning: %" PRIu64 " events are unsampled: there were too many different stacks, "
                 "or a signal stack was too small",

@@ -177,7 +177,7 @@ command_record(int argc, char **argv)
             continue;
         target_explain(target, session->request.events.count);
         warn_of_unmarkable_events(&options);
-        if (options.profiled && run_find_event(&session->run, options.profiled))
+        if (options.profiled)
             explain_uncountable(&session->run, options.profiled, "profile");
     }
     list_clear(&options.marked, free);

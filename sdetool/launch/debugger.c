@@ -1,6 +1,7 @@
 #include "launch/debugger.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -38,27 +39,76 @@ write_script(int script, const struct stop *stop)
             ((const struct place *)stop->places.items[0])->depth);
 }
 
+/* The standard input is the program's, so gdb gets the terminal if we are in its foreground. */
+static int
+open_terminal(void)
+{
+    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+
+    if (terminal >= 0 && tcgetpgrp(terminal) == getpgrp())
+        return terminal;
+    if (terminal >= 0)
+        close(terminal);
+    warning("warning: there is no terminal, so gdb shares the standard input with the program");
+    return -1;
+}
+
+/* gdb has the terminal as a job of its own, so that Ctrl-C at its prompt spares the program. No
+ * shell knows of that job, and so it must not stay stopped. */
+static void
+wait_for_gdb(pid_t gdb, int terminal)
+{
+    sigset_t background, before;
+    int status = 0;
+
+    sigemptyset(&background);
+    sigaddset(&background, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &background, &before);
+    do {
+        if (terminal >= 0 && tcsetpgrp(terminal, gdb) == 0)
+            kill(gdb, SIGCONT);
+    } while (TEMP_FAILURE_RETRY(waitpid(gdb, &status, WUNTRACED)) > 0 && WIFSTOPPED(status));
+    if (terminal >= 0)
+        tcsetpgrp(terminal, getpgrp());
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 bool
 debugger_run(const struct debugger *debugger, const struct stop *stop, const sigset_t *mask)
 {
-    int script = memfd_create("gdb script", 0), status = 0;
+    int script = memfd_create("gdb script", 0), terminal = open_terminal();
     char *pid = new_text("%" PRIu64, stop->pid), *path = new_text("/proc/self/fd/%d", script);
-    char *const arguments[] = {"gdb", "-q", "-p", pid, "-x", path, NULL};
+    char *const arguments[] = {"gdb",  "-q",
+                               "-iex", "set print symbol-loading off",
+                               "-iex", "set print thread-events off",
+                               "-p",   pid,
+                               "-x",   path,
+                               NULL};
     posix_spawnattr_t attributes;
+    posix_spawn_file_actions_t actions;
     pid_t child;
 
     write_script(script, stop);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, mask);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGMASK | (terminal >= 0 ? POSIX_SPAWN_SETPGROUP : 0));
+    posix_spawn_file_actions_init(&actions);
+    if (terminal >= 0)
+        posix_spawn_file_actions_adddup2(&actions, terminal, STDIN_FILENO);
+    if (terminal >= 0 && !isatty(STDOUT_FILENO))
+        posix_spawn_file_actions_adddup2(&actions, terminal, STDOUT_FILENO);
 
-    int error = posix_spawn(&child, debugger->path, NULL, &attributes, arguments,
+    int error = posix_spawn(&child, debugger->path, &actions, &attributes, arguments,
                             (char *const *)debugger->environment.items);
 
-    while (!error && waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
     if (error)
         warning("cannot run '%s': %s", debugger->path, strerror(error));
+    else
+        wait_for_gdb(child, terminal);
+    if (terminal >= 0)
+        close(terminal);
+    posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     close(script);
     free(path);

@@ -92,7 +92,8 @@ explain_uncountable(const struct run *run, const char *name, const char *verb)
     const struct event *count = event && event->modifiers.count ? event->modifiers.items[0] : NULL;
 
     if (!event)
-        warning("nothing to %s: '%s' never appeared", verb, name);
+        warning("nothing to %s: '%s' never appeared%s", verb, name,
+                strpbrk(name, "*?[") ? "; give one event's name, not a glob" : "");
     else if (!event_kind(event)->sees_increments)
         warning("'%s' is of the kind '%s', and sdetool can %s only a created counter%s%s", name,
                 event_kind_name(event), verb,

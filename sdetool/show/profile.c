@@ -170,21 +170,51 @@ profile_json(const struct profile *profile)
                           "sampled", (json_int_t)profile->functions.weight, "places", places));
 }
 
+typedef bool name_test(const char *function, const char *wanted);
+
 static bool
-is_named(const char *function, const char *wanted)
+is_whole_name(const char *function, const char *wanted)
+{
+    return !strcmp(function, wanted);
+}
+
+/* The name may lack its outer scopes, and its template arguments. */
+static bool
+is_short_name(const char *function, const char *wanted)
 {
     size_t length = strlen(wanted);
 
     for (const char *found = function; length && (found = strstr(found, wanted)); found++)
-        if ((found == function || strchr(": ", found[-1])) && strchr("(<", found[length]) &&
-            !memchr(function, '(', (size_t)(found - function)))
+        if ((found == function || found[-1] == ':') &&
+            (!found[length] || (found[length] == '<' && text_ends_with(found, ">"))))
             return true;
+    return false;
+}
+
+/* Functions are shown without parameters, so those that the user gives are ignored. */
+static bool
+is_call(const char *function, const char *wanted)
+{
+    for (const char *open = wanted; (open = strchr(open, '(')); open++) {
+        char *name = must(strndup(wanted, (size_t)(open - wanted)));
+        bool is_named = is_short_name(function, name);
+
+        free(name);
+        if (is_named)
+            return true;
+    }
+    return false;
+}
+
+static bool
+is_match(const char *function, const char *wanted)
+{
     return fnmatch(wanted, function, 0) == 0;
 }
 
 /* Only the outermost call on a stack counts, so that recursion counts nothing twice. */
 static uint64_t
-find_callers(const struct call *call, const char *wanted, struct list *rows)
+find_callers(const struct call *call, name_test *is_named, const char *wanted, struct list *rows)
 {
     uint64_t weight = 0;
 
@@ -194,7 +224,7 @@ find_callers(const struct call *call, const char *wanted, struct list *rows)
         if (is_wanted)
             add_row(rows, call->function ? call->function : "[nobody]",
                     call->function ? call->location : "", callee->weight);
-        weight += is_wanted ? callee->weight : find_callers(callee, wanted, rows);
+        weight += is_wanted ? callee->weight : find_callers(callee, is_named, wanted, rows);
     }
     return weight;
 }
@@ -203,9 +233,14 @@ bool
 profile_print_callers(const struct profile *profile, const char *wanted, FILE *output)
 {
     struct list rows = {0};
-    uint64_t weight = find_callers(&profile->places, wanted, &rows);
+    uint64_t weight = 0;
     struct sdei_nearest nearest = {.wanted = wanted};
 
+    /* The strictest reading wins, since "operator*" is a name as well as a glob. */
+    for (name_test *const *test =
+             (name_test *const[]){is_whole_name, is_short_name, is_call, is_match, NULL};
+         *test && !rows.count; test++)
+        weight = find_callers(&profile->places, *test, wanted, &rows);
     if (!rows.count) {
         FOR_EACH(const struct call, call, &profile->calls)
             sdei_nearest_offer(&nearest, call->function);

@@ -190,7 +190,8 @@ void
 module_explain(struct module *module)
 {
     static const char *const hints[] = {
-        [LACKS_FILE] = "has changed or gone since it was loaded, so its functions have no names",
+        [LACKS_FILE] = "has changed or gone since it was loaded, or could not be opened, so its "
+                       "functions have no names",
         [LACKS_SYMBOL] = "has no symbols or debug information for code that counted; for names and "
                          "lines, build it with -g and do not strip it, or install its debug file",
         [LACKS_DEBUG_INFORMATION] =

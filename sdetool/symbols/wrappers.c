@@ -17,6 +17,8 @@ static const char *const functions[] = {
     "sde_optional_counter_add",
     "sde_optional_inc_counter",
     "sde_optional_record",
+    "sde_optional_region_begin",
+    "sde_optional_region_end",
 
     "sde::Counter::add",
     "sde::Reader::Reader",
@@ -25,6 +27,7 @@ static const char *const functions[] = {
     "sde::Reader::read",
     "sde::Reader::reset",
     "sde::Reader::take",
+    "sde::ScopedRegion::*",
 
     "papi_sde::PapiSde::*",
     "papi_sde::detail::Thunk::*",
@@ -38,6 +41,8 @@ static const char *const functions[] = {
     "papif_sde_reader_read",
     "papif_sde_reader_reset",
     "papif_sde_reader_take",
+    "papif_sde_region_begin",
+    "papif_sde_region_end",
 
     /* These are in the program itself if it links libsde.a. */
     "papi_sde_inc_counter",
@@ -73,8 +78,8 @@ bool
 wrappers_has_method(const char *name, const char *file)
 {
     if (!strcmp(basename(file), "sde.hpp"))
-        return is_among(
-            name, (const char *[]){"add", "Reader", "fill", "open", "read", "reset", "take", NULL});
+        return is_among(name, (const char *[]){"add", "Reader", "fill", "open", "read", "reset",
+                                               "take", "*ScopedRegion", NULL});
     return !strcmp(basename(file), "sde_lib.hpp") &&
            is_among(name, (const char *[]){"increment", "record", "operator++",
                                            "operator+=", "operator--", NULL});

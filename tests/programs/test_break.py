@@ -1,6 +1,9 @@
 """sdetool break, and the command that a failed gate suggests."""
 import os
+import pty
 import re
+import select
+import shlex
 import signal
 import unittest
 
@@ -12,7 +15,7 @@ from sdetool_case import AWKWARD
 class Break(ScriptTest):
     def stop_at(self, total, scenario, *options, **settings):
         return self.sdetool("break", "-e", "L::n", "--at", total, *options, "--", fixture("sites"), scenario,
-                            **settings)
+                            start_new_session=True, **settings)  # away from any terminal, which gdb would read
 
     def test_it_finds_the_one_increment_among_several_threads(self):
         result = self.stop_at(40001, "together")
@@ -23,7 +26,7 @@ class Break(ScriptTest):
             self.assertEqual(re.findall(r"#0 +(\w+)", self.stop_at(total, "together").stderr), ["first"])
 
     def test_it_says_how_far_the_count_got(self):
-        self.assertIn("never reached 80002: it got to 80001\n", self.stop_at(80002, "together", status=1).stderr)
+        self.assertIn("never reached 80002: in the end it got to 80001\n", self.stop_at(80002, "together", status=1).stderr)
         self.assertIn("it got to 5 in any one process, and 1000 in all of them",
                       self.stop_at(6, "short_children", status=1).stderr)
         self.sdetool("break", "-e", "L::m", "--at", 1, fixture("sites"), "callers", status=1)
@@ -52,6 +55,23 @@ class Break(ScriptTest):
         self.assertRegex(session, r"(?s)\$1 = 1\n.*\$2 = 2\n.*done\n.*exited normally")
         self.assertIn("done\n", self.stop_at(40001, "together", "--gdb", input="").stdout)
         self.assertIn("needs gdb", self.stop_at(1, "together", "--gdb", env={"PATH": "/nowhere"}, status=2).stderr)
+
+    @unittest.skipIf(CFLAGS, "the leak checker does not work under a debugger")
+    def test_on_a_terminal_gdb_leaves_the_input_alone_and_takes_ctrl_c(self):
+        command = shlex.join(map(str, [built("sdetool"), "break", "-e", "L::n", "--at", 1, "--gdb", "sh", "-c",
+                                       '"$0" together; wc -l', fixture("sites")]))
+        shell, terminal = pty.fork()
+        if not shell:
+            os.execvpe("sh", ["sh", "-c", f"seq 5000 | {command}; echo status $?"], {**os.environ, "TERM": "dumb"})
+        self.addCleanup(os.waitpid, shell, 0)
+        self.addCleanup(os.close, terminal)
+        for awaited, keys in ((rb"first \(.*\(gdb\) ", b"\3"), (rb"Quit.*\(gdb\) ", b"quit\n"), (rb"y or n", b"y\n"),
+                              (rb"done\s+5000\s+status 0", b"")):
+            shown = b""
+            while not re.search(awaited, shown, re.S):
+                self.assertTrue(select.select([terminal], [], [], 60)[0], shown)
+                shown += os.read(terminal, 4096)
+            os.write(terminal, keys)
 
     def test_the_program_goes_on_if_sdetool_is_killed_at_the_stop(self):
         gdb = self.write("gdb", "#!/bin/sh\nkill -KILL $PPID\n")

@@ -64,6 +64,7 @@ class Sampling(ProfileTest):
         self.assertEqual(weights(self.profile("--callers", "first", scenario="callers")),
                          {"descend": 3000, "callers": 1000})
         self.assertEqual(weights(self.profile("--callers", "desc*", scenario="callers")), {"callers": 3000})
+        self.assertIn("callers", weights(self.profile("--callers", "descend(int, long)", scenario="callers")))
         self.assertIn("did you mean first?", self.profile("--callers", "frist", scenario="callers", status=1))
 
 

@@ -113,6 +113,17 @@ class Symbols(ProgramTest):
         self.build("gcc -g", '-DCOPIED_HEADER="events.h"', "-xc", source, "-xnone")
         self.check(source)
 
+    @unless_sanitized
+    def test_a_scoped_region_and_an_operator_that_looks_like_a_glob(self):
+        self.build("g++ -g", self.write("region.cpp", """#include <sde.hpp>
+            namespace { struct S { sde::Region r;
+                void operator*() { sde::ScopedRegion in(r); }
+                void operator++() { sde::ScopedRegion in(r); } }; }
+            int main() { S s{sde::Library("L").region("r")}; *s; ++s; ++s; }"""))
+        profile = built("sdetool"), "profile", "-e", "L::r:CNT", "--every", 1
+        self.assertRegex(self.run_program(*profile, "./a").stderr, r" 2 +#+ +.*S::operator\+\+ +region.cpp:4\n")
+        self.assertIn("calls: 1 events", self.run_program(*profile, "--callers", "S::operator*", "./a").stderr)
+
     def test_a_separate_debug_file_and_none(self):
         self.build("gcc -g -O2 -Wl,--build-id=0x5de05de0", C)
         self.run_program("objcopy", "--only-keep-debug", "a", "a.debug")
