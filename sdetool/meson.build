@@ -45,6 +45,17 @@ agent = shared_module(
 shared_module('sde-lister', 'agent/lister.c', kwargs: part_options)
 executable('sde-list-host', 'agent/host.c', kwargs: part_options)
 
+# Each becomes a list of its bytes, for picture/assets.c to include.
+assets = []
+foreach name : ['flame.css', 'flame.js', 'page.css', 'page.js']
+  assets += custom_target(
+    input: 'picture' / name,
+    output: name + '.inc',
+    command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
+    capture: true,
+  )
+endforeach
+
 # Apart from main.c, so that fuzzers and benchmarks can use it too.
 sdetool_deps = [jansson, libdw, libelf, papi, pfm, otf2, math, sde_static_dep]
 sdetool_core = static_library(
@@ -145,6 +156,21 @@ sdetool_core = static_library(
   'judge/gates.c',
   'judge/junit.c',
   'judge/verdict.c',
+
+  'picture/assets.c',
+  'picture/axis.c',
+  'picture/caption.c',
+  'picture/course.c',
+  'picture/findings.c',
+  'picture/flame.c',
+  'picture/heat.c',
+  'picture/histograms.c',
+  'picture/markup.c',
+  'picture/page.c',
+  'picture/timelines.c',
+  'picture/totals.c',
+  'picture/tree.c',
+  assets,
 
   'export/csv.c',
   'export/paje.c',

@@ -6,7 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 build_packages=(gcc libc6-dev meson ninja-build pkg-config libxxhash-dev libpapi-dev libpfm4-dev
     libjansson-dev libdw-dev libncurses-dev libmicrohttpd-dev libopen-trace-format2-dev)
 test_packages=(check python3 g++ gfortran binutils libsde1 papi-tools openmpi-bin pajeng cmake make
-    git golang-go valgrind gdb tmux mpich libgtest-dev python3-pytest otf2-tools clang libomp-dev)
+    git golang-go valgrind gdb tmux mpich libgtest-dev python3-pytest otf2-tools clang libomp-dev
+    chromium fonts-dejavu-core)
 peer_packages=(libsde1 libpcp-mmv1-dev libpcp3-dev prometheus-cpp-dev libabsl-dev)
 clang_packages=(clang libclang-rt-dev)
 

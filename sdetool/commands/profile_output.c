@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "model/total.h"
+#include "picture/flame.h"
 #include "show/profile.h"
 #include "util/fail.h"
 #include "util/memory.h"
@@ -12,6 +13,7 @@
 enum {
     OPTION_CALLERS = 0x400,
     OPTION_FOLDED,
+    OPTION_SVG,
 };
 
 static error_t
@@ -22,7 +24,9 @@ parse_option(int key, char *argument, struct argp_state *state)
     if (key == OPTION_CALLERS)
         output->callers = argument;
     else if (key == OPTION_FOLDED)
-        output->folded_name = argument;
+        output->folded.name = argument;
+    else if (key == OPTION_SVG)
+        output->svg.name = argument;
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -35,6 +39,7 @@ const struct argp profile_options = {
              "Show who calls this function, in place of the profile's table", 0},
             {"folded", OPTION_FOLDED, "FILE", 0,
              "Write the profile's stacks, one a line, weighted in events", 0},
+            {"svg", OPTION_SVG, "FILE", 0, "Draw the profile as a flame graph", 0},
             {0},
         },
     .parser = parse_option,
@@ -43,27 +48,31 @@ const struct argp profile_options = {
 bool
 profile_output_is_asked_for(const struct profile_output *output)
 {
-    return output->callers || output->folded_name;
+    return output->callers || output->folded.name || output->svg.name;
 }
 
-static char *
-path_of(const char *name, const struct rank *rank)
+static void
+open_file(struct profile_file *file, const struct rank *rank)
 {
-    return !name ? NULL : rank ? rank_expand_output(name, rank) : must(strdup(name));
+    if (file->name)
+        file->path = rank ? rank_expand_output(file->name, rank) : must(strdup(file->name));
+    file->output = output_open(file->path, stderr);
 }
 
 void
 profile_output_open(struct profile_output *output, const struct rank *rank)
 {
-    output->folded_path = path_of(output->folded_name, rank);
-    output->folded = output_open(output->folded_path, stderr);
+    open_file(&output->folded, rank);
+    open_file(&output->svg, rank);
 }
 
 void
 profile_output_cancel(struct profile_output *output)
 {
-    output_cancel(&output->folded);
-    free(output->folded_path);
+    output_cancel(&output->folded.output);
+    output_cancel(&output->svg.output);
+    free(output->folded.path);
+    free(output->svg.path);
 }
 
 static bool
@@ -98,11 +107,17 @@ profile_output_write(struct profile_output *output, const struct profile *profil
     if (profile->has_other_events)
         warning("warning: some processes profiled another event than %s, and are left out",
                 profile->event->name);
-    if (output->folded_path) {
-        output_begin(&output->folded);
-        profile_print_folded(profile, output->folded.stream);
-        is_successful &= output_close(&output->folded);
+    if (output->folded.path) {
+        output_begin(&output->folded.output);
+        profile_print_folded(profile, output->folded.output.stream);
+        is_successful &= output_close(&output->folded.output);
     }
-    free(output->folded_path);
+    if (output->svg.path) {
+        output_begin(&output->svg.output);
+        flame_print_file(profile, output->missing_ranks, output->svg.output.stream);
+        is_successful &= output_close(&output->svg.output);
+    }
+    free(output->folded.path);
+    free(output->svg.path);
     return is_successful;
 }

@@ -7,12 +7,17 @@
 #include "model/run.h"
 #include "util/output.h"
 
+struct profile_file {
+    const char *name; /* as it was given, or NULL */
+    char *path;
+    struct output output;
+};
+
 /* The input of `profile_options`. A zeroed one asks for the table alone. */
 struct profile_output {
     const char *callers; /* a function, or NULL */
-    const char *folded_name;
-    char *folded_path;
-    struct output folded;
+    struct profile_file folded, svg;
+    uint64_t missing_ranks; /* for the flame graph to say */
 };
 
 extern const struct argp profile_options;

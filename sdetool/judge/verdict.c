@@ -122,6 +122,9 @@ verdict_reach(struct trial trial)
         junit_print(&findings, trial.junit->stream);
         is_successful &= output_close(trial.junit);
     }
-    list_clear(&findings, finding_free);
+    if (trial.findings)
+        *trial.findings = findings;
+    else
+        list_clear(&findings, finding_free);
     return is_successful;
 }

@@ -27,9 +27,9 @@ struct page {
 };
 
 static bool
-is_shown(const struct page *page, const struct event *event)
+is_shown(uint64_t patterns, const struct event *event)
 {
-    return event->order && event->order <= page->patterns && !event->parent &&
+    return event->order && event->order <= patterns && !event->parent &&
            event_kind(event)->sees_increments;
 }
 
@@ -45,7 +45,7 @@ open_page(const struct run *run, uint64_t patterns, bool only_gainers, FILE *out
     FOR_EACH(const struct path, path, &run->paths.all)
         has_gained[path->event->id] |= path->count != 0;
     FOR_EACH(const struct event, event, &chosen)
-        if (is_shown(&page, event) && (has_gained[event->id] || !only_gainers))
+        if (is_shown(patterns, event) && (has_gained[event->id] || !only_gainers))
             list_add(&page.counters, event);
     FOR_EACH(const struct event, event, &run->events)
         page.is_final[event->id] = event_kind(event)->has_entries && total_of_event(event).is_final;
@@ -68,14 +68,13 @@ compare_gains(const void *left, const void *right)
                                    ((const struct path *)right)->event);
 }
 
-/* The path's gains that are shown, in order. */
-static struct list
-gains_of(const struct page *page, const struct path *path)
+struct list
+regions_gains(const struct path *path, uint64_t patterns)
 {
     struct list gains = {0};
 
     FOR_EACH(const struct path, gain, &path->gains)
-        if (gain->count && is_shown(page, gain->event))
+        if (gain->count && is_shown(patterns, gain->event))
             list_add(&gains, gain);
     list_sort(&gains, compare_gains);
     return gains;
@@ -96,7 +95,7 @@ indent_of(size_t depth)
 static void
 add_gain_rows(struct page *page, const struct path *path)
 {
-    struct list gains = gains_of(page, path);
+    struct list gains = regions_gains(path, page->patterns);
 
     FOR_EACH(const struct path, gain, &gains) {
         table_add(&page->table, "%*s+ %s", indent_of(path->depth), "", gain->event->name);
@@ -179,7 +178,7 @@ set_gain(json_t *events, const struct event *counter, uint64_t gain)
 static json_t *
 json_of_gains(const struct page *page, const struct path *path)
 {
-    struct list gains = gains_of(page, path);
+    struct list gains = regions_gains(path, page->patterns);
     json_t *events = json_object();
 
     if (page->counters.count <= MOST_WITH_ZEROS)

@@ -1,10 +1,13 @@
-/* The tree of regions, as `--by-region` prints it. Both take the number of the user's own patterns,
+/* The tree of regions, as `--by-region` prints it. All take the number of the user's own patterns,
  * and show the gains of the counters that those chose. */
 #pragma once
 
 #include <stdio.h>
 
 #include "model/run.h"
+
+/* Those of a path's gains that are shown, in order. The caller clears the list. */
+struct list regions_gains(const struct path *path, uint64_t patterns);
 
 void regions_print_table(const struct run *run, uint64_t patterns, FILE *output);
 

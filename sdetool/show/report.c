@@ -11,14 +11,8 @@
 #include "show/table.h"
 #include "show/totals.h"
 
-/* Over the ranks that have a value. */
-struct spread {
-    struct sde_value minimum, mean, maximum;
-    uint32_t rank_of_maximum;
-};
-
-static struct spread
-spread_of(const struct event *event)
+struct spread
+report_spread(const struct event *event)
 {
     struct spread spread = {0};
     long double sum = 0;
@@ -62,7 +56,7 @@ static json_t *
 json_of_ranks(const struct event *event)
 {
     json_t *object = json_of_event(event), *ranks = json_array();
-    struct spread spread = spread_of(event);
+    struct spread spread = report_spread(event);
 
     json_add_total(object, event, total_of_event(event));
     json_object_set_new(object, "min", value_json(spread.minimum));
@@ -115,7 +109,7 @@ static void
 add_row(struct table *table, const struct event *event, const struct sparkline *sparkline)
 {
     struct total total = total_of_event(event);
-    struct spread spread = spread_of(event);
+    struct spread spread = report_spread(event);
     char *course = sparkline_text(sparkline, event),
          *notes = notes_of(extent_of_event(event), total);
 

@@ -5,6 +5,14 @@
 
 #include "show/sparkline.h"
 
+/* Over the ranks that have a value. */
+struct spread {
+    struct sde_value minimum, mean, maximum;
+    uint32_t rank_of_maximum;
+};
+
+struct spread report_spread(const struct event *event);
+
 /* Both take the times, from the run's start, that its totals lie between. */
 void report_print_json(const struct run *run, int64_t from, int64_t to, bool has_regions,
                        bool has_profile, FILE *output);

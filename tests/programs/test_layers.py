@@ -6,8 +6,8 @@ import unittest
 from common import SOURCE
 
 LIBRARY = ["base", "layout", "arena", "thread", "kinds", "registry", "trace", "read", "threshold", "papi", "api"]
-TOOL = ["protocol", "util", "symbols", "model", "observe", "input", "launch", "show", "judge", "export", "commands",
-        "plugins"]
+TOOL = ["protocol", "util", "symbols", "model", "observe", "input", "launch", "show", "judge", "picture", "export",
+        "commands", "plugins"]
 # sdetool has the library built in, and may use its lower layers.
 SHARED = ["base", "layout", "kinds", "registry"]
 
