@@ -4,6 +4,7 @@ import json
 import os
 import pathlib
 import re
+import shutil
 import signal
 import statistics
 import subprocess
@@ -215,11 +216,14 @@ class Suite:
             with tempfile.TemporaryDirectory() as folder:
                 self.run_timed(self.program("generate"), folder, 2000, steps)
                 commands = {"report": ["report", f"--expect=G::e1 == {steps * 2000 * 2001 // 2}"]}
-                for name in ("paje", "paraver", "perfetto", "csv"):
-                    commands[f"export {name}"] = ["export", "-f", name, "-o", f"{folder}/trace.prv"]
+                output = pathlib.Path(folder, "output")  # some exports are several files
+                commands["report --html"] = [*commands["report"], "--html", f"{output}/page.html"]
+                for name in ("paje", "paraver", "perfetto", "otf2", "csv"):
+                    commands[f"export {name}"] = ["export", "-f", name, "-o", f"{output}/trace"]
                 for name, command in commands.items():
+                    output.mkdir()
                     usage = self.run_timed(self.sdetool, *command, folder)
-                    pathlib.Path(folder, "trace.prv").unlink(missing_ok=True)
+                    shutil.rmtree(output)
                     rows.append({"2,000 ranks": name, "Samples": steps * 20000,
                                  "Seconds": round(usage.seconds, 2), "Peak MB": round(usage.megabytes)})
         return rows
