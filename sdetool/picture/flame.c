@@ -118,8 +118,8 @@ lay_out(const struct profile *profile)
         list_add(&flame.notes,
                  new_text("Some processes profiled another event, and are left out."));
     if (flame.left_out)
-        list_add(&flame.notes, new_text("Left out: the narrowest %zu of %zu frames. Their callers "
-                                        "include them, and --folded has them all.",
+        list_add(&flame.notes, new_text("Left out: the narrowest %zu of %zu frames, which "
+                                        "--folded has.",
                                         flame.left_out, flame.frames.count));
     return flame;
 }

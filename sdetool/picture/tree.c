@@ -13,6 +13,7 @@
 enum {
     MOST_ROWS = 1000,
     MOST_GAINS = 12, /* of one path */
+    MOST_GAINS_IN_VIEW = 2,
     DEEPEST_INDENT = 16,
 };
 
@@ -52,9 +53,8 @@ print_gains(const struct tree *tree, const struct path *path)
 {
     struct list gains = regions_gains(path, UINT64_MAX);
 
-    if (gains.count)
-        fprintf(tree->output, "<details><summary>%zu counter%s</summary>", gains.count,
-                plural(gains.count));
+    if (gains.count > MOST_GAINS_IN_VIEW)
+        fprintf(tree->output, "<details><summary>%zu counters</summary>", gains.count);
     for (size_t i = 0; i < gains.count && i < MOST_GAINS; i++) {
         const struct path *gain = gains.items[i];
 
@@ -63,7 +63,7 @@ print_gains(const struct tree *tree, const struct path *path)
     }
     if (gains.count > MOST_GAINS)
         fprintf(tree->output, "<p class=limit>Left out: %zu more.", gains.count - MOST_GAINS);
-    fputs(gains.count ? "</details>\n" : "\n", tree->output);
+    fputs(gains.count > MOST_GAINS_IN_VIEW ? "</details>\n" : "\n", tree->output);
     list_clear(&gains, NULL);
 }
 

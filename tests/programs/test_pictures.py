@@ -176,7 +176,7 @@ class Contents(PicturesTest):
                         record(PATH, 1, 1, 0, 1, 0), record(UNTRACED, 4, 0))
         page = self.page()
         self.assertEqual(re.findall("<title>([^<]*)</title></rect>", page.source), ["0: 2", "3: 4"])
-        self.assertEqual(page.rows["regions"][1:], [["r", "3", "5.000 us", "5.000 us", "", "1 countern 9"],
+        self.assertEqual(page.rows["regions"][1:], [["r", "3", "5.000 us", "5.000 us", "", "n 9"],
                                                     ["r (1 unfinished)", "0", "-", "-", "", ""]])
         self.assertIn("4 region entries are not in the tree", page.text)
 
@@ -193,7 +193,7 @@ class Contents(PicturesTest):
         self.write_rank(*(event(i, name, name, name, INSTANT, HISTOGRAM) + sample(1, i, 1)
                           + record(DISTRIBUTION, 1, i, 0, 0, 0, 0, 0, 0, 1) + record(PATH, 0, i, 1, 0, 1)
                           for i, name in enumerate(names)), profile({(name,): 1 for name in names}))
-        page = self.page(*(f"--expect=absent{'&' * 200}{i} > 0" for i in range(120)), status=1)
+        page = self.page(*(f'--expect="{name}" > 1' for name in names[1:300:2]), status=1)
         self.assertLess(len(page.source.encode()), 5_000_000)
         self.assertEqual(re.findall(r"Left out: [a-z ]*\d+ of \d+ (\w+)", page.text),
                          ["checks", "totals", "timelines", "histograms", "paths", "frames"])
