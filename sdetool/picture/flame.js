@@ -32,7 +32,7 @@
   }
 
   function draw() {
-    const pixels = graph.getBoundingClientRect().width / 100;
+    const pixels = graph.width.baseVal.value / 100;
     for (const frame of frames) {
       const isCaller = frame.y > focus.y;
       const width = isCaller ? 100 : 100 * frame.width / focus.width;
