@@ -122,6 +122,8 @@ read_values(struct run *run, struct process *process, struct record *record,
             const struct visitor *visitor)
 {
     process->has_ended = process->is_current = false;
+    if (visitor->sample)
+        visitor->sample(visitor->user, process, process->time - run->start);
     while (record_has_more(record)) {
         uint64_t key = record_number(record), bits = record_number(record);
         struct process_event *process_event = process_event_at(process, record, key / 2);

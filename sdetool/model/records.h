@@ -13,6 +13,7 @@ struct step {
 
 /* Each is optional. Times are nanoseconds from the run's start. */
 struct visitor {
+    void (*sample)(void *user, const struct process *process, int64_t time); /* before its values */
     void (*value)(void *user, const struct process_event *process_event, struct sde_value before,
                   int64_t time);
     void (*mark)(void *user, const struct process_event *process_event, uint64_t crossings,

@@ -167,12 +167,11 @@ gain_of(struct track *track, const struct process_event *each, struct sde_value 
     return each->value.real - before.real;
 }
 
+/* An empty sample counts too: it shows that the next gain came after it. */
 static void
-add_value(void *user, const struct process_event *each, struct sde_value before, int64_t time)
+begin_sample(void *user, const struct process *process, int64_t time)
 {
     struct reader *reader = user;
-    const struct process *process = each->process;
-    struct track *track = reader->by_event[each->rank_event->event->id];
     double now = in_steps(reader, time);
 
     if (process != reader->process)
@@ -181,6 +180,16 @@ add_value(void *user, const struct process_event *each, struct sde_value before,
         reader->before = reader->now;
         reader->now = now;
     }
+}
+
+static void
+add_value(void *user, const struct process_event *each, struct sde_value before, int64_t time)
+{
+    struct reader *reader = user;
+    const struct process *process = each->process;
+    struct track *track = reader->by_event[each->rank_event->event->id];
+    double now = in_steps(reader, time);
+
     if (!track || each->is_inherited)
         return;
     track->is_touched = true;
@@ -244,7 +253,8 @@ courses_gather(struct run *run, int64_t from, int64_t to)
     /* Only one rank is held at a time. Files are in this order already, unless they were renamed.
      */
     list_sort(&run->processes, compare_ranks);
-    replay_again(run, &(struct visitor){.value = add_value, .user = &reader});
+    replay_again(run,
+                 &(struct visitor){.sample = begin_sample, .value = add_value, .user = &reader});
     turn_to(&reader, NULL);
     list_clear(&reader.tracks, free);
     list_clear(&events, NULL);

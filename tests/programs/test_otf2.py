@@ -4,40 +4,12 @@ import resource
 import struct
 import unittest
 
+from records import INSTANT, START, event, record, sample
 from script_case import ScriptTest
 from sdetool_case import AWKWARD
 
-INSTANT, HARDWARE = 0x10, 64
+HARDWARE = 64
 BEGIN, END = 0, 1
-START = 10**18
-
-
-def encode(*fields):
-    data = b""
-    for field in fields:
-        if isinstance(field, str):
-            data += field.encode(errors="surrogateescape") + b"\0"
-            continue
-        while field > 127:
-            data += bytes([field & 127 | 128])
-            field >>= 7
-        data += bytes([field])
-    return data
-
-
-def record(kind, *fields):
-    data = encode(*fields)
-    return struct.pack("<I", len(data) << 8 | kind) + data
-
-
-def event(index, name, unit="", description="", mode=0, kind=0):
-    return record(2, index, 0, 1, kind, 1, mode, name, unit, description)
-
-
-def sample(time, index, value):
-    if isinstance(value, float):
-        return record(4, time, 2 * index + 1, *struct.unpack("<Q", struct.pack("<d", value)))
-    return record(4, time, 2 * index, value << 1 ^ value >> 63)
 
 
 def limit(which, amount):

@@ -9,14 +9,14 @@ import unittest
 from xml.etree import ElementTree
 
 from common import CFLAGS, ProgramTest, built
-from test_otf2 import INSTANT, START, event, record, sample
+from records import INSTANT, START, event, record, sample
 
 SVG = "{http://www.w3.org/2000/svg}"
 SCRIPT = "</script><script>throw 1</script><img src=x>\"'&amp;"
 SECOND = 10**9
 LARGE = 2**62 + 1  # no double holds it
 HISTOGRAM, REGION = 6, 8
-LABEL, FINALITY, END, INCOMPLETE, ESTIMATE, STALE, DISTRIBUTION, RESET = 3, 6, 8, 11, 12, 13, 14, 17
+LABEL, SAMPLE, FINALITY, END, INCOMPLETE, ESTIMATE, STALE, DISTRIBUTION, RESET = 3, 4, 6, 8, 11, 12, 13, 14, 17
 PATH, GAIN, UNTRACED, ERRORS, PROFILE, PLACE, STACK = 23, 24, 26, 27, 28, 29, 30
 
 
@@ -158,6 +158,10 @@ class Contents(PicturesTest):
         self.assertEqual(page.steps(), [["10 10 10"] * 100, ["7.5 7 8"] * 100])
         self.assertEqual(list(page.rows), ["totals", "timelines"])
         self.assertIn("Left out: the tree of regions and the profile", page.text)
+
+    def test_a_burst_is_not_spread_over_the_idle_time_before_it(self):
+        self.write_rank(event(0, "count"), sample(0, 0, 0), record(SAMPLE, 9 * SECOND), sample(10 * SECOND, 0, 50))
+        self.assertEqual([step.split()[0] for step in self.page().steps()[0]], ["0"] * 90 + ["50"] * 10)
 
     def test_heat_maps_bin_ranks_and_keep_states_apart(self):
         for rank in range(64):
