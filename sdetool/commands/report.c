@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdlib.h>
 
 #include "commands/commands.h"
@@ -126,6 +127,8 @@ command_report(int argc, char **argv)
     struct output junit = output_open(options.checks.junit_path, stdout);
     struct output html = output_open(options.html_path, stdout);
 
+    if (options.html_path || profile_output_is_asked_for(&options.profile))
+        signal(SIGPIPE, SIG_IGN); /* `| head` must not cost the files, which are written last */
     replay_open_recording(&run, options.folder);
 
     int64_t length = run.end - run.start;

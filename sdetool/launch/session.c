@@ -62,7 +62,8 @@ look(struct session *session, bool is_tick)
         session->next_search = now + SEARCH_PERIOD;
         find_arenas(session, false);
     }
-    if (is_check)
+    /* The level of a process that has died must not be added to those of the ones after it. */
+    if (is_check || (is_tick && observer->samplers.count > 1))
         observer_check_lives(observer);
     observer_sample(observer, is_tick ? SAMPLE_VALUES : is_check ? SAMPLE_VARIABLES : SAMPLE_MARKS);
     if (is_tick)

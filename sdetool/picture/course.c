@@ -13,7 +13,8 @@ struct track {
     struct cell steps[COURSE_STEPS]; /* over the rank's processes; a rate has only a sum */
 
     /* Of the process that is being read. */
-    double level;
+    double level;     /* its last value */
+    double changed;   /* when it took that value, in steps; NAN if it has had none */
     size_t next_step; /* the first that has no level yet */
     uint64_t resets;
 };
@@ -74,7 +75,8 @@ share_gain(struct track *track, double gain, double start, double end)
     }
 }
 
-/* A level is not drawn past the end of its process. */
+/* A level is not drawn past the end of its process. A rate is not known while the count is not a
+ * number, nor after the last sample of a file that was cut short. */
 static void
 end_process(struct reader *reader)
 {
@@ -83,7 +85,12 @@ end_process(struct reader *reader)
     FOR_EACH(struct track, track, &reader->tracks) {
         if (track->is_touched && !track->is_flow && end >= 0)
             hold_level(track, step_at(end) + 1);
-        track->level = NAN;
+        if (track->is_flow && !isnan(track->changed) && !isfinite(track->level))
+            share_gain(track, NAN, track->changed, end);
+        if (track->is_flow && !isnan(track->changed) && !reader->process->has_ended &&
+            end < COURSE_STEPS - 1)
+            share_gain(track, NAN, (double)step_at(end), COURSE_STEPS);
+        track->level = track->changed = NAN;
         track->next_step = track->resets = 0;
     }
 }
@@ -152,15 +159,13 @@ turn_to(struct reader *reader, const struct process *process)
         reader->before = reader->now = in_steps(reader, process->start - process->run->start);
 }
 
-/* After a reset, a count's gain is its new value, and a group's is not known. */
+/* What was counted between the last sample and a reset is not known. */
 static double
 gain_of(struct track *track, const struct process_event *each, struct sde_value before)
 {
     if (each->details && each->details->resets != track->resets) {
         track->resets = each->details->resets;
-        return event_kind(track->event)->sees_increments || event_is_instant(track->event)
-                   ? each->value.real
-                   : NAN;
+        return NAN;
     }
     if (each->value.type == SDE_TYPE_INTEGER && before.type == SDE_TYPE_INTEGER)
         return (double)(int64_t)((uint64_t)each->value.integer - (uint64_t)before.integer);
@@ -195,10 +200,13 @@ add_value(void *user, const struct process_event *each, struct sde_value before,
     track->is_touched = true;
     if (!track->is_flow) {
         hold_level(track, step_at(time == reader->courses->to ? COURSE_STEPS - 1 : now));
-        track->level = each->value.real;
     } else if (!process->was_attached || process->time != process->start) {
-        share_gain(track, gain_of(track, each, before), reader->before, now);
+        share_gain(track, gain_of(track, each, before),
+                   isfinite(before.real) || isnan(track->changed) ? reader->before : track->changed,
+                   now);
     }
+    track->level = each->value.real;
+    track->changed = now;
 }
 
 bool
@@ -214,7 +222,7 @@ add_track(struct reader *reader, const struct event *event)
 
     track->event = event;
     track->is_flow = event_is_flow(event);
-    track->level = NAN;
+    track->level = track->changed = NAN;
     list_add(&reader->tracks, track);
     reader->by_event[event->id] = track;
     reader->courses->by_event[event->id] = new_zeroed(

@@ -125,7 +125,8 @@ page_print(const struct report_page *page, FILE *output)
     print_doubts(page->run, draft);
     print_sections(page, draft);
     fprintf(draft,
-            "<footer>Made by <code>sdetool report</code>. Totals that are whole numbers are exact, "
+            "<footer>Made by <code>sdetool report</code>. Totals that are whole numbers are exact "
+            "within 64 bits, "
             "and charts are rounded. In a name of over %d characters, … stands for the middle."
             "</footer>\n<script>\n%s%s</script>\n</html>\n",
             NAME_WIDTH, page_js, flame_js);

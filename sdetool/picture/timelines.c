@@ -84,7 +84,8 @@ print_measure(const struct event *event, FILE *output)
 
     markup_text(output, "<p class=measure>", *unit || !items ? unit : items, NAME_WIDTH, "");
     if (event_is_flow(event))
-        fputs(" per second", output);
+        fputs(event->merge == SDEI_MERGE_SUM ? " per second" : " per second, summed over processes",
+              output);
     else if (!*unit && !items)
         fputs(event_is_state(event) ? "state" : "level", output);
     fputs("</p>", output);
@@ -132,7 +133,8 @@ print_introduction(const struct courses *courses, FILE *output)
     fprintf(output,
             "<section id=timelines data-from=%.9f data-to=%.9f><h2>Over time</h2>\n"
             "<p class=about>%sTime is in %d steps. A count is drawn as its mean rate between "
-            "samples, and a level as it is at the end of a step.",
+            "samples, and a level as it is at the end of a step. A region's time counts when an "
+            "entry ends. What is not known, as around a reset, is blank.",
             (double)courses->from / 1e9, (double)courses->to / 1e9,
             courses->ranks > 1 ? "Values are per rank. " : "", COURSE_STEPS);
     if (courses->ranks_per_band > 1)

@@ -15,12 +15,33 @@
 static struct list unused_files;
 static pid_t owner;
 
+static struct list open_files; /* the streams of the outputs that have a path */
+
 static void
 remove_unused_files(void)
 {
     FOR_EACH(const char, path, &unused_files)
         if (getpid() == owner)
             unlink(path);
+}
+
+static bool
+is_standard_stream(const char *path)
+{
+    return !strncmp(path, "/dev/std", strlen("/dev/std"));
+}
+
+/* The second output would empty the first. */
+static void
+refuse_if_open(int descriptor, const char *path)
+{
+    struct stat file, other;
+
+    FOR_EACH(FILE, stream, &open_files)
+        if (fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode) && !is_standard_stream(path) &&
+            fstat(fileno(stream), &other) == 0 && file.st_dev == other.st_dev &&
+            file.st_ino == other.st_ino)
+            fail(EXIT_USAGE, "'%s' is named for two outputs", path);
 }
 
 static struct output
@@ -38,7 +59,12 @@ open_file(const char *path, char *draft)
     owner = getpid();
     if (is_new)
         list_add(&unused_files, opened);
-    return (struct output){must(fdopen(descriptor, "a")), path, is_new, draft};
+    refuse_if_open(descriptor, path);
+
+    FILE *stream = must(fdopen(descriptor, "a"));
+
+    list_add(&open_files, stream);
+    return (struct output){stream, path, is_new, draft};
 }
 
 struct output
@@ -75,8 +101,7 @@ output_begin(struct output *output)
     if (!output->draft)
         keep_file(output);
     if (output->path && fstat(fileno(output->stream), &file) == 0 && S_ISREG(file.st_mode) &&
-        strncmp(output->path, "/dev/std", strlen("/dev/std")) != 0 &&
-        ftruncate(fileno(output->stream), 0) != 0)
+        !is_standard_stream(output->path) && ftruncate(fileno(output->stream), 0) != 0)
         warning("cannot empty '%s': %s", output->path, strerror(errno));
 }
 
@@ -98,6 +123,8 @@ output_close(struct output *output)
     int cause = errno;
 
     keep_file(output);
+    if (output->path)
+        list_remove(&open_files, output->stream);
     if ((output->path && fclose(output->stream) != 0) ||
         (output->draft && !has_failed && rename(output->draft, output->path) != 0)) {
         has_failed = true;

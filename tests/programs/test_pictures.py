@@ -111,7 +111,7 @@ class FlameGraph(PicturesTest):
 
     def test_a_real_program(self):
         self.run_program(built("sdetool"), "profile", "-e", "WordFreq::words", "--every", 1, "--svg", "f%r.svg", "--",
-                         built("wordfreq"), self.write("words", "one two three"), env={"SDETOOL_RANK": "2"})
+                         f"{built('build')}/drivers/sde-wordfreq", self.write("words", "one two three"), env={"SDETOOL_RANK": "2"})
         self.assertIn("3 events (100.00%)", self.frames((self.dir / "f2.svg").read_bytes())["all"][0].text)
 
 
@@ -151,7 +151,7 @@ class Contents(PicturesTest):
                             sample(2 * SECOND, 0, 20 + 40 * rank), sample(2 * SECOND, 1, 7 + rank),
                             sample(5 * SECOND, 0, 50 + 40 * rank), record(RESET, 10 * SECOND, 0),
                             sample(10 * SECOND, 0, 5), profile({("f",): 1}), rank=rank, size=2)
-        self.assertEqual(self.page().steps(), [["20 10 30"] * 20 + ["10 10 10"] * 30 + ["1 1 1"] * 50,
+        self.assertEqual(self.page().steps(), [["20 10 30"] * 20 + ["10 10 10"] * 30 + [""] * 50,
                                                [""] * 20 + ["7.5 7 8"] * 80])
         page = self.page("--from", "2s", "--to", "5s")
         self.assertEqual(page.totals(), {"count": "60", "level": "15"})
@@ -162,6 +162,24 @@ class Contents(PicturesTest):
     def test_a_burst_is_not_spread_over_the_idle_time_before_it(self):
         self.write_rank(event(0, "count"), sample(0, 0, 0), record(SAMPLE, 9 * SECOND), sample(10 * SECOND, 0, 50))
         self.assertEqual([step.split()[0] for step in self.page().steps()[0]], ["0"] * 90 + ["50"] * 10)
+
+    def test_an_unknown_rate_is_blank(self):
+        self.write_rank(event(0, "count"), sample(SECOND, 0, 1.0), sample(2 * SECOND, 0, float("nan")),
+                        record(SAMPLE, 4 * SECOND), sample(5 * SECOND, 0, 9.0))
+        self.assertEqual([step[:1] for step in self.page().steps()[0]], ["1"] * 10 + [""] * 40 + ["0"] * 50)
+
+    def test_a_file_that_was_cut_short_does_not_lower_the_mean(self):
+        for rank, seconds in enumerate((10, 5)):
+            self.write_rank(event(0, "count"), sample(seconds * SECOND, 0, seconds), rank=rank, size=2)
+        torn = self.dir / "run/rank1-00000000-1.sde"
+        torn.write_bytes(torn.read_bytes()[:-2])
+        self.assertEqual(self.page().steps(), [["1 1 1"] * 100])
+
+    def test_two_outputs_cannot_share_a_file(self):
+        self.svg({("f",): 1})
+        self.assertIn("named for two outputs", self.run_program(built("sdetool"), "report", "--html", "same", "--svg",
+                                                                "./same", "run", status=2).stderr)
+        self.assertFalse((self.dir / "same").exists())
 
     def test_heat_maps_bin_ranks_and_keep_states_apart(self):
         for rank in range(64):
