@@ -73,8 +73,6 @@ visit_frame(struct _Unwind_Context *context, void *argument)
 
     if (path->depth == 0 && address != path->addresses[0])
         return _URC_NO_REASON; /* still in our own frames */
-    if (call == SDEI_PAPI_UNKNOWN)
-        return _URC_END_OF_STACK;
     if (path->depth > 0) {
         const uintptr_t *word = find_return_address(walk->callee_top, top, address);
 
@@ -144,5 +142,5 @@ sdei_papi_caller(const void *frame, const void *return_address)
         if (atomic_load(&known_paths[i].key) == (uintptr_t)return_address &&
             is_on_path(&known_paths[i].path, frame))
             return known_paths[i].path.call;
-    return unwind(frame, (uintptr_t)return_address);
+    return sdei_libpapi_is_bound() ? unwind(frame, (uintptr_t)return_address) : SDEI_PAPI_UNKNOWN;
 }

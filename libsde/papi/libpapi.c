@@ -73,11 +73,15 @@ sdei_libpapi_holds(uintptr_t address)
     return address >= atomic_load(&extent_start) && address < atomic_load(&extent_end);
 }
 
+bool
+sdei_libpapi_is_bound(void)
+{
+    return atomic_load(&is_bound);
+}
+
 enum sdei_papi_call
 sdei_libpapi_call_at(uintptr_t function)
 {
-    if (!atomic_load(&is_bound))
-        return SDEI_PAPI_UNKNOWN;
     for (size_t i = 0; function && i < SDEI_PAPI_FUNCTION_COUNT; i++)
         if (function == (uintptr_t)atomic_load(&addresses[i]))
             return functions[i].call;

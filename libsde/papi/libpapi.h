@@ -64,6 +64,9 @@ void (*sdei_libpapi_address(enum sdei_papi_function function))(void);
 bool sdei_libpapi_is_static(void);
 bool sdei_libpapi_holds(uintptr_t address);
 
+/* False for good if a program hides its libpapi.a, as one that was linked for stock libsde does. */
+bool sdei_libpapi_is_bound(void);
+
 /* The call that the function starting at this address stands for. */
 enum sdei_papi_call sdei_libpapi_call_at(uintptr_t function);
 

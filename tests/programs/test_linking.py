@@ -30,6 +30,11 @@ class Linking(ProgramTest):
         self.check_linked(*papi, built("libsde-static"))
         self.check_linked(built("libsde"), *papi)
 
+    def test_reads_do_not_unwind_whichever_libpapi_is_linked(self):
+        for papi in (["-lpapi"], ["-l:libpapi.a", "-lpfm"]):
+            program = self.compile("reads", "-D_GNU_SOURCE", HERE / "counted_reads.c", *papi, STOCK_LIBSDE)
+            self.assertEqual(self.run_program(program, env=OURS).stdout, "100 0\n")
+
     @unittest.skipIf(CFLAGS, "a sanitizer's library cannot be loaded twice")
     def test_a_plugin_in_a_namespace_of_its_own(self):
         plugin = self.compile("plugin.so", "-shared", "-fPIC", HERE / "plugin.c", built("libsde"))
