@@ -67,7 +67,7 @@ run_begin(const struct configuration *chosen, int number)
 {
     configuration = *chosen;
     seed = number_from_environment("MODEL_SEED", 1);
-    steps = number_from_environment("MODEL_STEPS", FEWER_IF_EMULATED(FULL_STEPS));
+    steps = number_from_environment("MODEL_STEPS", FEWER_IF_SLOW(FULL_STEPS));
     is_verbose = number_from_environment("MODEL_VERBOSE", 0);
     left_out = getenv("MODEL_WITHOUT");
     random_state = seed << 8 | (unsigned)number;

@@ -14,8 +14,8 @@ enum {
     VALUES = 13,  /* likewise for a family's table */
 };
 
-/* QEMU translates the whole scenario afresh in each child. */
-#ifdef IS_EMULATED
+/* QEMU translates the whole scenario afresh in each child, and ThreadSanitizer forks slowly. */
+#if defined(IS_EMULATED) || defined(__SANITIZE_THREAD__)
 #define FAULT_STRIDE 7
 #else
 #define FAULT_STRIDE 1

@@ -2,7 +2,7 @@
 #include "papi_sets.h"
 
 enum {
-    SEEDS = FEWER_IF_EMULATED(40),
+    SEEDS = FEWER_IF_SLOW(40),
     STEPS = 4000,
     READERS = 4, /* the first is always open, and the last is PAPI's set */
     WATCHES = 3, /* likewise the last is PAPI's threshold */

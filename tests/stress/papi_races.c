@@ -5,7 +5,7 @@
 #include "stepper.h"
 
 enum {
-    STOPS = FEWER_IF_EMULATED(20000),
+    STOPS = FEWER_IF_SLOW(20000),
 };
 
 static void *counter;

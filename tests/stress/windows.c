@@ -26,7 +26,7 @@ watch_c(int64_t every, unsigned flags, sde_watch_handler *handler)
 }
 
 enum {
-    SIGNALLED_BUMPS = FEWER_IF_EMULATED(3000),
+    SIGNALLED_BUMPS = FEWER_IF_SLOW(3000),
     OVERTAKEN_READS = 20, /* few, since on one core each takes a time slice */
 };
 
@@ -293,7 +293,7 @@ TEST(a_handler_that_reads_inside_a_stop_spoils_no_value)
 
     pthread_t worker = spawn(count_until_done, NULL);
 
-    while (calls_in_stops < FEWER_IF_EMULATED(30000)) {
+    while (calls_in_stops < FEWER_IF_SLOW(30000)) {
         REQUIRE(PAPI_start(set) == PAPI_OK);
         bump(first, 5);
         REQUIRE(stop_and_count_calls(set) == 5);
@@ -319,7 +319,7 @@ TEST(a_handler_that_accumulates_inside_a_stop_leaves_nothing_negative)
     long long negatives = 0;
 
     arm(set, "c", 2000, accumulate_in_handler);
-    while (calls_in_stops < FEWER_IF_EMULATED(5000)) {
+    while (calls_in_stops < FEWER_IF_SLOW(5000)) {
         REQUIRE(PAPI_start(set) == PAPI_OK);
         negatives += stop_and_count_calls(set) < 0;
     }
@@ -414,7 +414,7 @@ TEST(a_flood_of_signalled_calls_lets_the_owner_work)
 
     pthread_t worker = spawn(count_until_done, NULL);
 
-    await(&calls, FEWER_IF_EMULATED(20000));
+    await(&calls, FEWER_IF_SLOW(20000));
     done = 1;
     join(worker);
     sde_overflow_drain();
@@ -525,7 +525,7 @@ TEST_EACH(a_read_beside_a_take_is_never_negative, 2)
     long long lowest = 0;
 
     await(&laps, 1);
-    for (long i = 0; i < FEWER_IF_EMULATED(500000) || overtaken_reads < OVERTAKEN_READS; i++) {
+    for (long i = 0; i < FEWER_IF_SLOW(500000) || overtaken_reads < OVERTAKEN_READS; i++) {
         long long value = read_beside_laps(reader);
 
         lowest = value < lowest ? value : lowest;
@@ -556,7 +556,7 @@ TEST(a_read_beside_revivals_sees_no_jump)
     long long wrong = 0;
 
     await(&laps, 1);
-    while (laps < FEWER_IF_EMULATED(50000) || overtaken_reads < OVERTAKEN_READS)
+    while (laps < FEWER_IF_SLOW(50000) || overtaken_reads < OVERTAKEN_READS)
         wrong += read_beside_laps(reader) != 0;
     done = 1;
     join(reviver);

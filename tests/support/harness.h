@@ -81,11 +81,14 @@ int in_child(void (*body)(void));
 #define CHILD_MAY_START_THREADS 1
 #endif
 
-/* For the length of a long run. QEMU is slow, and shows no ordering that the host does not have. */
+/* For the length of a long run. QEMU is slow, and shows no ordering that the host does not have.
+ * ThreadSanitizer is as slow, and finds a race without waiting for it to go wrong. */
 #ifdef IS_EMULATED
-#define FEWER_IF_EMULATED(rounds) ((rounds) / 8)
+#define FEWER_IF_SLOW(rounds) ((rounds) / 8)
+#elif defined(__SANITIZE_THREAD__)
+#define FEWER_IF_SLOW(rounds) ((rounds) / 4)
 #else
-#define FEWER_IF_EMULATED(rounds) (rounds)
+#define FEWER_IF_SLOW(rounds) (rounds)
 #endif
 
 int count_threads(void);
