@@ -20,8 +20,9 @@ static struct {
 } sampling;
 
 static _Atomic uint64_t forks; /* the threads that fork add to it */
-static SDEI_TLS bool
-    is_sampling; /* the host may wrap a call that a sample makes, and count in it */
+
+/* The host may wrap a call that a sample makes, and count in it. */
+static SDEI_TLS bool is_sampling;
 
 static uint64_t
 mix(uint64_t seed, uint64_t first, uint64_t second)

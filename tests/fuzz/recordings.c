@@ -12,7 +12,8 @@ static char folder[] = "/tmp/sde-fuzz-XXXXXX";
 static void
 remove_folder(void)
 {
-    static const char *const files[] = {"a.sde", "b.sde", "out.prv", "out.pcf", "out.row"};
+    static const char *const files[] = {"a.sde",   "b.sde",   "out.prv",
+                                        "out.pcf", "out.row", "out.html"};
 
     INVARIANT(chdir(folder) == 0);
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)
@@ -47,8 +48,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     INVARIANT(chdir(folder) == 0);
     write_file("a.sde", data, size);
     write_file("b.sde", data, size - size / 4);
-    INVARIANT(command_report(2 + size % 2,
-                             (char *[]){"report", ".", size % 2 ? "--json" : NULL, NULL}) == 0);
+    INVARIANT(command_report(3 + size % 2, (char *[]){"report", "--html=out.html", ".",
+                                                      size % 2 ? "--json" : NULL, NULL}) == 0);
     INVARIANT(command_export(5, (char *[]){"export", "-oout.prv", "-f", formats[size / 2 % 4], ".",
                                            NULL}) == 0);
     INVARIANT(chdir(start) == 0);
