@@ -124,7 +124,7 @@ program_env = {
 names = ['drivers', 'linking', 'interface', 'examples', 'list', 'stat', 'record', 'install', 'layers',
          'hosts', 'publish', 'guest', 'signals', 'endings', 'fork_races', 'attach', 'numbers', 'ranks',
          'regressions', 'python', 'regions', 'families', 'optional',
-         'profile', 'break', 'symbols', 'pictures']
+         'profile', 'break', 'symbols', 'pictures', 'tutorial']
 names += ncurses.found() ? ['top'] : []
 names += microhttpd.found() ? ['prometheus'] : []
 names += otf2.found() ? ['otf2'] : []

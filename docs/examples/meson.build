@@ -5,3 +5,7 @@ foreach name, needed : papi.found() ? examples : {}
   executable('example_' + name, name + '.c', c_args: '-Wno-unused-parameter',
              dependencies: [sde_dep, needed])
 endforeach
+foreach name, needed : papi.found() ? {'count': [], 'measure': papi} : {}
+  executable('tutorial_' + name, 'tutorial' / name + '.c', 'tutorial/wordfreq.c',
+             c_args: '-Wno-unused-parameter', dependencies: [sde_dep, needed])
+endforeach

@@ -6,7 +6,8 @@ import unittest
 from common import LIBDIR, SOURCE, ProgramTest, built
 
 EXAMPLES = {path.read_text(): path for path in (SOURCE / "docs" / "examples").glob("*.c")}
-PAGES = [SOURCE / "README.md", *(SOURCE / "docs").glob("*.md")]
+# The tutorial's listings are not whole programs. test_tutorial.py runs them.
+PAGES = [SOURCE / "README.md", *(page for page in (SOURCE / "docs").glob("*.md") if page.stem != "tutorial")]
 BLOCK = re.compile(r"^```c\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.S | re.M)
 
 
