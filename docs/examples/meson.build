@@ -1,6 +1,7 @@
 # Built here so that the compiler and clang-tidy see them. The tests check them against the manual.
 examples = {'first': [], 'reader': [], 'region': [], 'watch': [], 'histogram': [], 'check_test': check,
-            'papi_overflow': papi}
+            'modes': [], 'overlap': [], 'disabled': [], 'papi_overflow': papi, 'misspelt': papi,
+            'owed': [papi, threads]}
 foreach name, needed : papi.found() ? examples : {}
   executable('example_' + name, name + '.c', c_args: '-Wno-unused-parameter',
              dependencies: [sde_dep, needed])
