@@ -38,7 +38,7 @@ print_usage(FILE *output)
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         fprintf(output, "  %-9s %s\n", commands[i].name, commands[i].summary);
     fputs("\nExample: sdetool stat -- ./app\n"
-          "Each subcommand has --help. See also sdetool(1).\n",
+          "Each subcommand has --help, and --version gives the release. See also sdetool(1).\n",
           output);
 }
 
@@ -56,6 +56,12 @@ int
 main(int argc, char **argv)
 {
     static char name[32];
+
+    if (argc == 3 && !strcmp(argv[1], "help")) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
+
     const char *first = argc > 1 ? argv[1] : "";
 
     occupy_closed_streams();

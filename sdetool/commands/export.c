@@ -65,7 +65,8 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {"format", 'f', "FORMAT", 0, "paje, paraver, perfetto, otf2 or csv", 0},
             {"output", 'o', "FILE", 0,
-             "The file to write, or - for stdout. Paraver writes FILE.prv, FILE.pcf and FILE.row. "
+             "The file to write, or - for stdout if the format has one file. Paraver writes "
+             "FILE.prv, FILE.pcf and FILE.row. "
              "OTF2 writes FILE.otf2, FILE.def, the folder FILE and perhaps FILE.marker",
              0},
             {0},

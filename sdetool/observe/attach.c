@@ -18,7 +18,9 @@
 #define OLD_LIBSDE                                                                                 \
     "a libsde that cannot be read from outside: PAPI's own, or our first release. Start it under " \
     "sdetool, or with LD_LIBRARY_PATH leading to this release's"
-#define NO_LIBSDE "It may not be instrumented, or may link an older libsde.a"
+#define NO_LIBSDE                                                                                  \
+    "It may not be instrumented, or may link an older libsde.a, or may use sde_optional.h with "   \
+    "no libsde preloaded"
 
 enum {
     MOST_ATTEMPTS = 1000,

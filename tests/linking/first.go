@@ -1,4 +1,4 @@
-// The README's first program, through cgo.
+// One counter, through cgo.
 package main
 
 // #cgo pkg-config: sde

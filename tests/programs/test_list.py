@@ -98,6 +98,7 @@ class Manuals(ProgramTest):
         self.assertGreaterEqual(len(subcommands()), 3)
         for command in subcommands():
             text = printed(command, "--help")
+            self.assertEqual(printed("help", command), text)
             self.assertRegex(text, f"Example:\n  .*sdetool {command} ")
             described = re.findall(r"^  (?:(-.), |    )(--[\w-]+)", text, re.M)
             self.assertEqual({name for names in described for name in names if name},
