@@ -88,7 +88,7 @@ sdei_dispatcher_run(const struct sdei_dispatch *dispatch)
         return run_at(dispatch, dispatch->context);
     getcontext(&here);
     if (dispatch->address)
-        memcpy(&SDEI_REGISTER(&here, REG_RIP, pc), &dispatch->address, sizeof(void *));
+        memcpy(&SDEI_CONTEXT_PC(&here), &dispatch->address, sizeof(void *));
     return run_at(dispatch, &here);
 }
 

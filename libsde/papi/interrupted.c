@@ -84,7 +84,7 @@ may_run_under_libpapi(uintptr_t address)
 __attribute__((no_sanitize("address", "thread"))) static bool
 is_in_handler_over_libpapi(const ucontext_t *own)
 {
-    uintptr_t start = (uintptr_t)SDEI_REGISTER(own, REG_RSP, sp) & ~(uintptr_t)15;
+    uintptr_t start = (uintptr_t)SDEI_CONTEXT_SP(own) & ~(uintptr_t)15;
     unsigned long blocked = own->uc_sigmask.__val[0];
 
     for (uintptr_t at = start; blocked && start && at < start + SEARCHED_BYTES; at += 16) {
@@ -98,10 +98,9 @@ is_in_handler_over_libpapi(const ucontext_t *own)
             break;
         if (saved->uc_flags == own->uc_flags && !saved->uc_link &&
             saved->uc_stack.ss_sp == own->uc_stack.ss_sp &&
-            (own->uc_stack.ss_sp ||
-             (uintptr_t)SDEI_REGISTER(saved, REG_RSP, sp) - at < SEARCHED_BYTES) &&
+            (own->uc_stack.ss_sp || (uintptr_t)SDEI_CONTEXT_SP(saved) - at < SEARCHED_BYTES) &&
             (blocked & ~saved->uc_sigmask.__val[0]) &&
-            may_run_under_libpapi((uintptr_t)SDEI_REGISTER(saved, REG_RIP, pc)))
+            may_run_under_libpapi((uintptr_t)SDEI_CONTEXT_PC(saved)))
             return true;
     }
     return false;

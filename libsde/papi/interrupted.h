@@ -4,13 +4,22 @@
 #include <stdint.h>
 #include <ucontext.h>
 
-/* A register in a context. On other CPUs it reads as 0, and setting it does nothing. */
+/* The program counter and stack pointer in a context. On other CPUs they read as 0, and setting
+ * them does nothing. */
 #if defined(__x86_64__)
-#define SDEI_REGISTER(context, x86, arm) (context)->uc_mcontext.gregs[x86]
+#define SDEI_CONTEXT_PC(context) (context)->uc_mcontext.gregs[REG_RIP]
+#define SDEI_CONTEXT_SP(context) (context)->uc_mcontext.gregs[REG_RSP]
 #elif defined(__aarch64__)
-#define SDEI_REGISTER(context, x86, arm) (context)->uc_mcontext.arm
+#define SDEI_CONTEXT_PC(context) (context)->uc_mcontext.pc
+#define SDEI_CONTEXT_SP(context) (context)->uc_mcontext.sp
+#elif defined(__powerpc64__)
+/* libpapi reads `regs->nip`, and both the kernel and getcontext() point `regs` at this array. We do
+ * not follow the pointer, because the search of the stack tries bytes that are not a context. */
+#define SDEI_CONTEXT_PC(context) (context)->uc_mcontext.gp_regs[32]
+#define SDEI_CONTEXT_SP(context) (context)->uc_mcontext.gp_regs[1]
 #else
-#define SDEI_REGISTER(context, x86, arm) *((void)(context), &(uintptr_t){0})
+#define SDEI_CONTEXT_PC(context) *((void)(context), &(uintptr_t){0})
+#define SDEI_CONTEXT_SP(context) SDEI_CONTEXT_PC(context)
 #endif
 
 enum sdei_interrupted {

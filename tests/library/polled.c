@@ -213,6 +213,8 @@ void spin_with_wrong_table(const char *volatile *until_set);
 __asm__(".text\n.type spin_with_wrong_table, %function\nspin_with_wrong_table:\n.cfi_startproc\n"
 #ifdef __x86_64__
         "push $1\n1: cmpq $0, (%rdi)\nje 1b\npop %rax\nret\n"
+#elif defined(__powerpc64__)
+        "mflr 4\nli 5, 1\nmtlr 5\n1: ld 5, 0(3)\ncmpdi 5, 0\nbeq 1b\nmtlr 4\nblr\n"
 #else
         "mov x2, x30\nmov x30, 1\n1: ldr x1, [x0]\ncbz x1, 1b\nret x2\n"
 #endif
@@ -319,6 +321,37 @@ TEST_EACH(a_handler_gets_the_interrupted_address_and_reads_true_values, 6)
 }
 
 #endif
+
+extern char count_start[] __asm__("__start_count"), count_end[] __asm__("__stop_count");
+
+/* It has a section to itself. The check keeps the increment from being a tail call. */
+__attribute__((noinline, section("count"))) static void
+count_in_section(void *counter)
+{
+    REQUIRE(papi_sde_inc_counter(counter, 1) == SDE_OK);
+}
+
+TEST(a_profile_puts_a_sample_at_the_increment_that_crossed)
+{
+    enum {
+        BUCKET_PER_TWO_BYTES = 65536,
+    };
+    static unsigned short buckets[2048];
+    void *counter = new_counter("c");
+    int set = set_of("c"), samples = 0;
+    unsigned size = (unsigned)(count_end - count_start);
+
+    ck_assert_uint_le(size, sizeof buckets);
+    OK(PAPI_profil(buckets, size, count_start, BUCKET_PER_TWO_BYTES, set, code_of("c"), 10,
+                   PAPI_PROFIL_POSIX));
+    OK(PAPI_start(set));
+    for (int i = 0; i < 50; i++)
+        count_in_section(counter);
+    EQ(stop(set), 50);
+    for (int i = 0; i < COUNT_OF(buckets); i++)
+        samples += buckets[i];
+    EQ(samples, 5);
+}
 
 TEST(a_fast_variable_loses_no_call)
 {
