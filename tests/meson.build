@@ -84,6 +84,12 @@ test('faults', executable('faults', 'stress/faults.c', export_dynamic: true,
                           dependencies: [sde_static_dep, papi_sets_dep]),
      suite: 'library', timeout: 600)
 
+# The shared library has its own copy of the unwinder, so only the archive's calls can be counted.
+test('unwinds', executable('unwinds', 'library/unwinds.c', export_dynamic: true,
+                           link_args: '-Wl,--wrap=_Unwind_Backtrace',
+                           dependencies: [sde_static_dep, papi_sets_dep]),
+     suite: 'library', timeout: 600)
+
 if can_step
   test('deliveries', executable('deliveries', 'protocols/deliveries.c', export_dynamic: true,
                                 dependencies: [sde_static_dep, papi_sets_dep]),

@@ -38,6 +38,16 @@ struct walk {
     bool has_all_offsets;
 };
 
+#ifdef __powerpc64__
+/* On POWER a function saves its return address outside its own frame, in the third word of its
+ * caller's. Returns that word, or NULL if it holds something else. */
+__attribute__((no_sanitize("address", "thread"))) static const uintptr_t *
+find_return_address(const uintptr_t *bottom, const uintptr_t *top, uintptr_t address)
+{
+    (void)bottom;
+    return top[2] == address ? top + 2 : NULL;
+}
+#else
 /* Finds the word of a frame that holds the return address. x86 keeps it at the top, and other CPUs
  * somewhere within. Returns NULL if the search finds no such word, or several. */
 __attribute__((no_sanitize("address", "thread"))) static const uintptr_t *
@@ -55,6 +65,7 @@ find_return_address(const uintptr_t *bottom, const uintptr_t *top, uintptr_t add
     }
     return found;
 }
+#endif
 
 static bool
 may_be_inner(enum sdei_papi_call call)
