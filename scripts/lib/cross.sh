@@ -32,7 +32,7 @@ unpack_newer_qemu() {
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
     mkdir -p "$root"
     echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-        "${mirror:-http://deb.debian.org/debian} trixie main" >"$root/sources.list"
+        "${mirror:?apt knows no Debian mirror: run apt-get update} trixie main" >"$root/sources.list"
     echo "Downloading Debian 13's QEMU into ${root#"$PWD"/}" >&2
     unpack_packages "$root" -o "Dir::Etc::SourceList=$root/sources.list" -o Dir::Etc::SourceParts=- \
         -- qemu-user
