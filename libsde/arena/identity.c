@@ -10,6 +10,7 @@
 
 #include "base/compiler.h"
 #include "base/hash.h"
+#include "base/thread_id.h"
 #include "layout/launch.h"
 
 /* A raw system call, because tools wrap libc's to count its calls, or to fake the time. */
@@ -32,7 +33,7 @@ sdei_monotonic_now(void)
 uint64_t
 sdei_new_nonce(void)
 {
-    const int64_t parts[] = {sdei_monotonic_now(), nanoseconds_on(CLOCK_REALTIME), gettid(),
+    const int64_t parts[] = {sdei_monotonic_now(), nanoseconds_on(CLOCK_REALTIME), sdei_thread_id(),
                              (intptr_t)&parts};
 
     return XXH3_64bits(parts, sizeof parts);

@@ -9,6 +9,7 @@
 #include "base/hooks.h"
 #include "base/memory.h"
 #include "base/signals.h"
+#include "base/thread_id.h"
 
 #define LEAVING (UINT32_C(1) << 31) /* a phase, together with the id of the thread that leaves */
 
@@ -74,11 +75,7 @@ sdei_sharing_disown_later(void)
 static bool
 is_lost(uint32_t leaver)
 {
-    int saved_errno = errno;
-    bool is_gone = tgkill(getpid(), (pid_t)(leaver & ~LEAVING), 0) != 0 && errno == ESRCH;
-
-    errno = saved_errno;
-    return is_gone;
+    return sdei_thread_id_is_gone(getpid(), (pid_t)(leaver & ~LEAVING));
 }
 
 static void
@@ -101,7 +98,7 @@ sdei_sharing_settle(void)
 
     for (uint32_t attempt = 0, seen;
          (seen = atomic_load(phase)) == SDEI_INHERITED || (seen & LEAVING);) {
-        uint32_t ours = LEAVING | (uint32_t)gettid();
+        uint32_t ours = LEAVING | (uint32_t)sdei_thread_id();
 
         if (seen == ours)
             return;

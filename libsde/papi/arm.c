@@ -1,9 +1,8 @@
 #include "papi/arm.h"
 
-#include <unistd.h>
-
 #include "base/hooks.h"
 #include "base/memory.h"
+#include "base/thread_id.h"
 #include "papi/scope.h"
 
 _Atomic(struct sdei_arm *) sdei_arms;
@@ -47,7 +46,7 @@ sdei_arm_open(struct sdei_event *event, const struct sdei_handler_ops *ops,
     atomic_store(&arm->visits, 0);
     atomic_store(&arm->signal_state, SDEI_MAY_SIGNAL);
     atomic_store(&arm->event, event);
-    atomic_store(&arm->owner_id, gettid());
+    atomic_store(&arm->owner_id, sdei_thread_id());
     atomic_store(&arm->owner, sdei_thread_serial());
     return arm;
 }
@@ -84,7 +83,7 @@ disarm_lost_threads(void)
     SDEI_FOR_EACH(struct sdei_arm, arm, &sdei_arms) {
         if (atomic_load(&arm->owner) != sdei_thread_serial())
             sdei_arm_close(arm);
-        atomic_store(&arm->owner_id, gettid());
+        atomic_store(&arm->owner_id, sdei_thread_id());
         atomic_store(&arm->signal_state, SDEI_MAY_SIGNAL);
     }
 }

@@ -8,6 +8,7 @@
 #include "base/fork.h"
 #include "base/hooks.h"
 #include "base/memory.h"
+#include "base/thread_id.h"
 #include "thread/thread_block.h"
 
 static struct sdei_directory empty_directory;
@@ -112,8 +113,8 @@ end_unseen_exits(void)
     for (struct sdei_thread *thread = atomic_load(&records); thread; thread = thread->next) {
         uint64_t ids = atomic_load(&thread->kernel_ids);
 
-        if ((pid_t)(ids >> 32) == process && tgkill(process, (pid_t)ids, 0) != 0 &&
-            errno == ESRCH && atomic_compare_exchange_strong(&thread->kernel_ids, &ids, 0))
+        if ((pid_t)(ids >> 32) == process && sdei_thread_id_is_gone(process, (pid_t)ids) &&
+            atomic_compare_exchange_strong(&thread->kernel_ids, &ids, 0))
             end_run(thread);
     }
 }
@@ -162,7 +163,8 @@ sdei_thread_self(void)
 
     if (is_new && (own_record = take_record())) {
         atomic_store(&own_record->running_in, sdei_fork_epoch());
-        atomic_store(&own_record->kernel_ids, (uint64_t)getpid() << 32 | (uint32_t)gettid());
+        atomic_store(&own_record->kernel_ids,
+                     (uint64_t)getpid() << 32 | (uint32_t)sdei_thread_id());
         sdei_directory = atomic_load(&own_record->directory);
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);

@@ -8,6 +8,7 @@
 #include "arena/arena.h"
 #include "arena/places.h"
 #include "base/hooks.h"
+#include "base/thread_id.h"
 #include "layout/services.h"
 
 static _Atomic uint64_t blocks_made; /* in this arena; any thread adds, and a child clears it */
@@ -19,7 +20,7 @@ describe(struct sdei_thread_block *block)
     int saved_errno = errno;
 
     syscall(SYS_prctl, PR_GET_NAME, name, 0L, 0L, 0L);
-    atomic_store(&block->tid, (uint32_t)gettid());
+    atomic_store(&block->tid, (uint32_t)sdei_thread_id());
     atomic_store(&block->name[0], name[0]);
     atomic_store(&block->name[1], name[1]);
     errno = saved_errno;

@@ -1,11 +1,11 @@
 #include "trace/tracer.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "arena/identity.h"
 #include "arena/places.h"
 #include "base/memory.h"
+#include "base/thread_id.h"
 #include "kinds/metric.h"
 #include "kinds/region.h"
 #include "trace/ring.h"
@@ -158,7 +158,7 @@ take_over(struct sdei_region_stack *stack)
 
     stack->is_fresh = false;
     trace->clock_offset = clock_offset();
-    trace->tid = (uint32_t)gettid();
+    trace->tid = (uint32_t)sdei_thread_id();
     trace->has_slices = sdei_places_wishes().slices;
     sdei_columns_forget_cells(&trace->columns);
     for (size_t place = 0; place < stack->depth; place++) {

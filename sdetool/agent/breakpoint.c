@@ -9,6 +9,7 @@
 
 #include "agent/setup.h"
 #include "agent/stacks.h"
+#include "base/thread_id.h"
 #include "protocol/clock.h"
 #include "protocol/settings.h"
 
@@ -52,7 +53,7 @@ wait_for_tool(struct sdei_stack *stack, const uintptr_t *addresses, void *unused
     (void)unused;
     if (!stop)
         return;
-    stop->tid = (uint32_t)gettid();
+    stop->tid = (uint32_t)sdei_thread_id();
     stop->stack = (uintptr_t)stack;
     stop->beacon = (uintptr_t)beacon;
     for (size_t i = 0; i < stack->depth; i++)

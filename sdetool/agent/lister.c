@@ -20,25 +20,34 @@ __attribute__((visibility("default"))) start_function __libc_start_main;
 /* What is running, for the message of a signal handler. */
 static const char *volatile activity = "a constructor", *volatile culprit = "";
 
+/* The signals that end a listing, and what to say of each. A handler cannot call strsignal(), which
+ * may allocate and lock. */
+static const char *const reasons[NSIG] = {
+    [SIGALRM] = "hangs: stopped after 5 seconds",
+    [SIGSEGV] = "crashed: Segmentation fault",
+    [SIGBUS] = "crashed: Bus error",
+    [SIGILL] = "crashed: Illegal instruction",
+    [SIGFPE] = "crashed: Floating point exception",
+    [SIGABRT] = "crashed: Aborted",
+};
+
 /* Going by _exit lets the agent save what was registered so far. */
 static void
 give_up(int number)
 {
-    dprintf(STDERR_FILENO, "sdetool: %s of %s %s: %s\n", activity, culprit,
-            number == SIGALRM ? "hangs" : "crashed",
-            number == SIGALRM ? "stopped after 5 seconds" : sigdescr_np(number));
+    dprintf(STDERR_FILENO, "sdetool: %s of %s %s\n", activity, culprit, reasons[number]);
     _exit(LISTER_INCOMPLETE);
 }
 
 static void
 guard(const char *what, const char *file)
 {
-    static const int signals[] = {SIGALRM, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-
     activity = what;
     culprit = file;
-    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
-        sigaction(signals[i], &(struct sigaction){.sa_handler = give_up}, NULL);
+    for (int number = 1; number < NSIG; number++) {
+        if (reasons[number])
+            sigaction(number, &(struct sigaction){.sa_handler = give_up}, NULL);
+    }
     alarm(LISTER_SECONDS);
 }
 

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/thread_id.h"
 #include "protocol/format.h"
 #include "protocol/settings.h"
 
@@ -134,7 +135,7 @@ keep_copy(int file, const struct sdei_module *module, struct module_search *sear
     snprintf(name, PATH_MAX, MODULE_COPY_FORMAT, arena_stem, module->identity);
     if (module->size > LARGEST_COPY || getrlimit(RLIMIT_FSIZE, &limit) != 0 ||
         limit.rlim_cur < module->size || syscall(SYS_faccessat, AT_FDCWD, name, F_OK) == 0 ||
-        (size_t)snprintf(draft, PATH_MAX, "%s.%d", name, gettid()) >= PATH_MAX)
+        (size_t)snprintf(draft, PATH_MAX, "%s.%d", name, sdei_thread_id()) >= PATH_MAX)
         return;
 
     int copy =

@@ -13,6 +13,11 @@
 #include "util/fail.h"
 #include "util/process.h"
 
+/* The headers of Linux before 5.3 lack this number, which x86, Arm and POWER share. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
 void
 child_hold_signals(struct child *child)
 {

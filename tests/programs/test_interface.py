@@ -11,7 +11,7 @@ FIXTURES = SOURCE / "tests" / "fixtures"
 # Our own symbols, pure functions, bare system calls, and what only the lock checks themselves use.
 HARMLESS = re.compile(r"""sdei?_\w+ | papi_sde_\w+ | _sde_\w+ | _GLOBAL_OFFSET_TABLE_ | _Unwind_\w+
     | mem\w+ | str\w+ | __ctype_\w+ | __errno_location | __stack_chk_fail | __\w+_chk | getauxval
-    | syscall | getpid | gettid | tgkill | nanosleep | clock_gettime | stpcpy | getcontext | sig\w+ | __libc_current_sigrt\w+
+    | syscall | getpid | nanosleep | clock_gettime | stpcpy | getcontext | sig\w+ | __libc_current_sigrt\w+
     | pthread_self | pthread_sigmask | environ | dprintf | abort""", re.VERBOSE)
 
 
