@@ -4,7 +4,7 @@ harness_dep = declare_dependency(
                             include_directories: public_include, dependencies: check),
   include_directories: 'support',
   compile_args: meson.is_cross_build() ? '-DIS_EMULATED' : [],
-  dependencies: [check, threads, dl],
+  dependencies: [check, threads, dl, cc.find_library('rt', required: false)],
 )
 
 # A sanitizer has its own malloc, pthread_create, thread keys and fork handlers, so the tests that
