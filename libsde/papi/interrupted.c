@@ -26,7 +26,7 @@ enum {
 /* libpapi calls into whichever objects define these: libc, an allocator or a sanitizer. */
 static const char *const callee_names[] = {"gnu_get_libc_version", "malloc", "pthread_mutex_lock"};
 
-/* The address ranges of loaded objects. Threads that race to prepare store the same values, and
+/* Where loaded objects have their code. Threads that race to prepare store the same values, and
  * signal handlers read them. */
 static struct extent {
     _Atomic uintptr_t start, end;
@@ -41,9 +41,9 @@ note_object(struct extent *extent, uintptr_t address)
     if (!address)
         return;
     if (!sdei_loader_find(address, &object) && !object.segment_count)
-        object.extent = (struct sdei_range){0, UINTPTR_MAX}; /* a static program */
-    atomic_store(&extent->start, object.extent.start);
-    atomic_store(&extent->end, object.extent.end);
+        object.code = (struct sdei_range){0, UINTPTR_MAX}; /* a static program */
+    atomic_store(&extent->start, object.code.start);
+    atomic_store(&extent->end, object.code.end);
 }
 
 void

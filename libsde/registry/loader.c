@@ -4,20 +4,29 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-/* Sets the object's extent to the range that its loaded segments span. */
-static void
-measure(struct sdei_object *object)
+/* The range that the loaded segments with these flags span. */
+static struct sdei_range
+span_of(const struct sdei_object *object, ElfW(Word) flags)
 {
-    object->extent = (struct sdei_range){UINTPTR_MAX, 0};
+    struct sdei_range span = {UINTPTR_MAX, 0};
+
     for (size_t i = 0; i < object->segment_count; i++) {
         const ElfW(Phdr) *segment = &object->segments[i];
         uintptr_t start = object->bias + segment->p_vaddr, end = start + segment->p_memsz;
 
-        if (segment->p_type == PT_LOAD && start < object->extent.start)
-            object->extent.start = start;
-        if (segment->p_type == PT_LOAD && end > object->extent.end)
-            object->extent.end = end;
+        if (segment->p_type != PT_LOAD || (segment->p_flags & flags) != flags)
+            continue;
+        span.start = start < span.start ? start : span.start;
+        span.end = end > span.end ? end : span.end;
     }
+    return span;
+}
+
+static void
+measure(struct sdei_object *object)
+{
+    object->extent = span_of(object, 0);
+    object->code = span_of(object, PF_X);
 }
 
 struct sdei_object
@@ -54,13 +63,17 @@ start_of_object(uintptr_t address)
 static int
 visit_object(struct dl_phdr_info *each, size_t size, void *address)
 {
-    struct sdei_object object = {each->dlpi_addr, each->dlpi_phdr, each->dlpi_phnum, {0}};
+    struct sdei_object object = {each->dlpi_addr, each->dlpi_phdr, each->dlpi_phnum, {0}, {0}};
+    bool holds = false;
 
     (void)size;
-    measure(&object);
-    if (!each->dlpi_name[0] || !sdei_range_holds(object.extent, *(uintptr_t *)address))
+    for (size_t i = 0; i < object.segment_count; i++)
+        holds |= object.segments[i].p_type == PT_LOAD &&
+                 *(uintptr_t *)address - object.bias - object.segments[i].p_vaddr <
+                     object.segments[i].p_memsz;
+    if (!each->dlpi_name[0] || !holds)
         return 0;
-    *(uintptr_t *)address = object.extent.start;
+    *(uintptr_t *)address = span_of(&object, 0).start;
     return 1;
 }
 

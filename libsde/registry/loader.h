@@ -10,7 +10,9 @@ struct sdei_object {
     uintptr_t bias; /* what was added to the addresses in its headers */
     const ElfW(Phdr) * segments;
     size_t segment_count;
-    struct sdei_range extent;
+    /* What its loaded segments span, and its executable ones. The kernel leaves holes in the
+     * loader's extent, and other objects may be mapped there. */
+    struct sdei_range extent, code;
 };
 
 /* The main program. It has no segments if it is statically linked. */
