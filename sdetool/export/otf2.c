@@ -63,14 +63,8 @@ struct host {
 static char *
 name_of(const char *text, FILE *output)
 {
-    char *name = text_printable(text);
-    size_t length = strnlen(name, LONGEST_TEXT);
-
     (void)output;
-    while ((name[length] & 0xc0) == 0x80) /* not inside a character */
-        length--;
-    name[length] = '\0';
-    return name;
+    return text_cut(text_printable(text), LONGEST_TEXT);
 }
 
 static OTF2_LocationRef

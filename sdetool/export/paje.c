@@ -57,14 +57,8 @@ write_definitions(FILE *output)
 static char *
 name_of(const char *text, FILE *output)
 {
-    char *name = text_printable_without(text, "\"");
-    size_t length = strnlen(name, LONGEST_NAME);
-
     (void)output;
-    while ((name[length] & 0xc0) == 0x80)
-        length--;
-    name[length] = '\0';
-    return name;
+    return text_cut(text_printable_without(text, "\""), LONGEST_NAME);
 }
 
 static void

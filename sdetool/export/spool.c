@@ -32,13 +32,6 @@ spool_open(struct spool *spool, const char *folder, size_t queue_count)
     return is_open;
 }
 
-/* Makes room for one more item, by doubling whenever the count is a power of two. */
-static void *
-grown(void *items, uint64_t count, size_t size)
-{
-    return count & (count - 1) ? items : must(reallocarray(items, count ? 2 * count : 1, size));
-}
-
 bool
 spool_add(struct spool *spool, size_t queue, struct spool_entry entry)
 {
@@ -46,11 +39,11 @@ spool_add(struct spool *spool, size_t queue, struct spool_entry entry)
     uint64_t block = own->count / BLOCK_ENTRIES;
 
     if (!block)
-        own->rest = grown(own->rest, own->count, sizeof entry);
+        own->rest = array_grown(own->rest, own->count, sizeof entry);
     own->rest[own->count++ % BLOCK_ENTRIES] = entry;
     if (own->count % BLOCK_ENTRIES)
         return true;
-    own->blocks = grown(own->blocks, block, sizeof *own->blocks);
+    own->blocks = array_grown(own->blocks, block, sizeof *own->blocks);
     own->blocks[block] = spool->blocks_written++;
     return fwrite(own->rest, BLOCK_SIZE, 1, spool->file) == 1;
 }

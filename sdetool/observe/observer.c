@@ -11,12 +11,6 @@
 #include "util/memory.h"
 #include "util/text.h"
 
-static int
-compare_paths(const void *left, const void *right)
-{
-    return strcmp(left, right);
-}
-
 static int64_t
 start_of(const struct sampler *sampler)
 {
@@ -41,7 +35,7 @@ observer_note_trouble(struct observer *observer, char *trouble)
 static void
 follow(struct observer *observer, const char *path, bool takes_foreign)
 {
-    if (tfind(path, &observer->by_path, compare_paths))
+    if (tfind(path, &observer->by_path, text_compare))
         return;
 
     struct sampler *sampler =
@@ -52,7 +46,7 @@ follow(struct observer *observer, const char *path, bool takes_foreign)
         return;
     }
     sampler_rest_if_crowded(sampler, observer->samplers.count);
-    must(tsearch(sampler->arena->name, &observer->by_path, compare_paths));
+    must(tsearch(sampler->arena->name, &observer->by_path, text_compare));
     list_add(&observer->samplers, sampler);
 }
 
@@ -156,7 +150,7 @@ retire(struct observer *observer, struct sampler *sampler)
     observer->refusal = refusal ? refusal : observer->refusal;
     observer->refusal_matters |= refusal && !atomic_load(&sampler->arena->header->finished_at);
     unlink(sampler->arena->name);
-    tdelete(sampler->arena->name, &observer->by_path, compare_paths);
+    tdelete(sampler->arena->name, &observer->by_path, text_compare);
     sampler_close(sampler);
 }
 
@@ -212,7 +206,7 @@ void
 observer_free(struct observer *observer)
 {
     FOR_EACH(const struct sampler, sampler, &observer->samplers)
-        tdelete(sampler->arena->name, &observer->by_path, compare_paths);
+        tdelete(sampler->arena->name, &observer->by_path, text_compare);
     list_clear(&observer->samplers, close_sampler);
     list_clear(&observer->ranks, NULL);
     free(observer->last_file);

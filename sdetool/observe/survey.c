@@ -30,12 +30,6 @@ compare_nonces(const void *left, const void *right)
     return ORDER((uintptr_t)left, (uintptr_t)right);
 }
 
-static int
-compare_names(const void *left, const void *right)
-{
-    return strcmp(left, right);
-}
-
 static const void *
 nonce_of(const struct arena *arena)
 {
@@ -290,7 +284,7 @@ search_folder(struct survey *survey, enum sample_depth depth)
     for (int i = 0; i < count; i++) {
         char *path = new_text("%s/%s", survey->folder, entries[i]->d_name);
 
-        if (*(char **)must(tsearch(path, &survey->seen, compare_names)) != path)
+        if (*(char **)must(tsearch(path, &survey->seen, text_compare)) != path)
             free(path);
         else if (text_ends_with(path, SDEI_ARENA_EXTENSION SDEI_DRAFT_EXTENSION))
             note_draft(survey, path);

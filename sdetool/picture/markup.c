@@ -18,11 +18,8 @@ markup_escaped(const char *text, size_t width)
     size_t end = MOST_BYTES_A_COLUMN * width;
 
     /* Combining characters take no columns, so there may still be any number of them. */
-    if (strlen(fitted) > end + strlen("…")) {
-        while ((fitted[end] & 0xc0) == 0x80)
-            end--;
-        memcpy(fitted + end, "…", sizeof "…");
-    }
+    if (strlen(fitted) > end + strlen("…"))
+        memcpy(strchr(text_cut(fitted, end), '\0'), "…", sizeof "…");
 
     char *escaped = text_with_entities(fitted, "<>&\"'");
 

@@ -273,12 +273,6 @@ print_stack(const struct call *call, FILE *output)
     free(name);
 }
 
-static int
-compare_stacks(const void *left, const void *right)
-{
-    return strcmp(left, right);
-}
-
 /* They are sorted, so that equal profiles give equal files. */
 void
 profile_print_folded(const struct profile *profile, FILE *output)
@@ -297,7 +291,7 @@ profile_print_folded(const struct profile *profile, FILE *output)
         fclose(stream);
         list_add(&lines, must(line));
     }
-    list_sort(&lines, compare_stacks);
+    list_sort(&lines, text_compare);
     FOR_EACH(const char, line, &lines)
         fputs(line, output);
     list_clear(&lines, free);

@@ -164,9 +164,7 @@ find_places(struct list *places, struct module *module, uint64_t address)
 static int
 compare_addresses(const void *left, const void *right)
 {
-    uint64_t first = *(const uint64_t *)left, second = *(const uint64_t *)right;
-
-    return (first > second) - (first < second);
+    return ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 const struct list *

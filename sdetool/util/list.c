@@ -5,13 +5,10 @@
 
 #include "util/memory.h"
 
-/* The capacity is the count, rounded up to a power of two. */
 void
 list_add(struct list *list, const void *item)
 {
-    if ((list->count & (list->count - 1)) == 0)
-        list->items =
-            must(reallocarray(list->items, list->count ? list->count * 2 : 1, sizeof(void *)));
+    list->items = array_grown(list->items, list->count, sizeof(void *));
     list->items[list->count++] = (void *)item;
 }
 

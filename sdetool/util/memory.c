@@ -40,6 +40,12 @@ new_text(const char *format, ...)
     return text;
 }
 
+void *
+array_grown(void *items, size_t count, size_t size)
+{
+    return count & (count - 1) ? items : must(reallocarray(items, count ? 2 * count : 1, size));
+}
+
 void
 hash_table_add(struct sdei_table *table, uint32_t hash, void *record)
 {

@@ -12,4 +12,7 @@ __attribute__((format(printf, 1, 2), returns_nonnull)) char *new_text(const char
 __attribute__((format(printf, 1, 0), returns_nonnull)) char *new_text_from(const char *format,
                                                                            va_list arguments);
 
+/* Makes room for one more item. The capacity is the count, rounded up to a power of two. */
+void *array_grown(void *items, size_t count, size_t size);
+
 void hash_table_add(struct sdei_table *table, uint32_t hash, void *record);

@@ -225,6 +225,23 @@ text_trim(char *text)
     return text;
 }
 
+char *
+text_cut(char *text, size_t most_bytes)
+{
+    size_t length = strnlen(text, most_bytes);
+
+    while ((text[length] & 0xc0) == 0x80)
+        length--;
+    text[length] = '\0';
+    return text;
+}
+
+int
+text_compare(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
 bool
 text_ends_with(const char *text, const char *ending)
 {

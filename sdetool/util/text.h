@@ -41,6 +41,12 @@ char *text_shell_word(const char *text);
 /* Skips a leading "sde:::". */
 const char *text_bare_name(const char *name);
 
+/* Shortens the text in place, never inside a character, and returns it. */
+char *text_cut(char *text, size_t most_bytes);
+
+/* strcmp(), typed for sorting and searching. */
+int text_compare(const void *left, const void *right);
+
 bool text_ends_with(const char *text, const char *ending);
 
 /* Cuts blanks off both ends, in place. */
