@@ -47,7 +47,8 @@ class Break(ScriptTest):
 
     @unittest.skipIf(CFLAGS, "the leak checker does not work under a debugger")
     def test_gdb_opens_on_that_thread_in_that_frame(self):
-        orders = 'echo ==\nframe\nprint amount\nthread\nup\nprint (long)number\ncontinue\n'
+        # gdb would otherwise wrap a frame's line where the path of the source is long.
+        orders = 'set width 0\necho ==\nframe\nprint amount\nthread\nup\nprint (long)number\ncontinue\n'
         result = self.stop_at(40001, "together", "--gdb", input=orders)
         session = result.stdout.split("==")[1]
         self.assertRegex(session, r"#\d+ .*second \(.*sites.c:\d+")
