@@ -100,6 +100,7 @@ sde_sources = files(
   'papi/libpapi.c',
   'papi/linking.c',
   'papi/overflow.c',
+  'papi/owner.c',
   'papi/scope.c',
   'papi/scratch.c',
   'papi/self.c',

@@ -8,8 +8,8 @@
 #define SDEI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* An initial-exec variable costs one load and never allocates, so signal handlers may use it. When
- * libsde is loaded by dlopen, such variables come out of a small reserve of the loader's, so keep
- * their total size to a cache line or so. */
+ * libsde is loaded by dlopen, such variables come out of a small reserve of the loader's, so only
+ * hot paths get one, and a test holds their total to a cache line. */
 #define SDEI_TLS _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* Constructor priorities. The layers start from the bottom up, and before a statically linked

@@ -28,6 +28,7 @@ struct sdei_cell {
     _Atomic uint32_t adoptions; /* each new holder adds 1, after it has set those three */
     uint32_t index;             /* among the counter's cells; constant */
     _Atomic(struct sdei_holding *) holding; /* its holder sets it: see holding.h */
+    int *holders_errno; /* for its holder, as asking libc costs as much as an increment */
 
     /* State for thresholds. papi/thread_threshold.c owns the first four fields, and writes the
      * first three under its collector's lock. The holder alone pushes on `thresholds`, which any
@@ -39,6 +40,7 @@ struct sdei_cell {
     _Atomic(struct sdei_deadline_heap *) deadlines;
     /* The holder alone uses these: see threshold/sampling.c. */
     uint64_t sampling_seed, next_run;
+    bool is_sampling; /* the host may wrap a call that a sample makes, and count in it */
 };
 
 /* Relaxed loads are enough. A count publishes no other data, and a reader that needs an exact count

@@ -55,6 +55,8 @@ adopt_cell(struct sdei_shard *shard)
     struct sdei_cell *cell = (struct sdei_cell *)shard;
     uint64_t value = sdei_cell_value(cell);
 
+    cell->holders_errno = &errno;
+    cell->is_sampling = false; /* a fork may have lost the last holder in the middle of a sample */
     SDEI_STORE(&cell->at_adoption, value);
     SDEI_STORE(&cell->at_reset, value);
     SDEI_STORE(&cell->level_baseline, value);
@@ -105,25 +107,13 @@ update_limit(const struct sdei_counter *counter, struct sdei_cell *cell)
                                    lowest == SDEI_LIMIT_UPDATING ? 0 : lowest);
 }
 
-/* Caches the address of errno, since finding it is a call into libc that costs as much as an
- * increment. */
-static int *
-errno_location(void)
-{
-    static SDEI_TLS int *location;
-
-    if (SDEI_UNLIKELY(!location))
-        location = &errno;
-    return location;
-}
-
 static inline void
 notify_observers(const struct sdei_counter *counter, struct sdei_cell *cell, int64_t amount,
                  void *address)
 {
     const struct sdei_increment *increment =
         &(struct sdei_increment){cell, amount, address, atomic_load(&counter->generation)};
-    int *own_errno = errno_location(), saved_errno = *own_errno;
+    int *own_errno = cell ? cell->holders_errno : &errno, saved_errno = *own_errno;
     uint64_t lowest = SDEI_NO_LIMIT;
 
     SDEI_FOR_EACH(struct sdei_observer, each, &counter->observers) {

@@ -6,7 +6,6 @@
 #include "papi/scope.h"
 
 _Atomic(struct sdei_arm *) sdei_arms;
-SDEI_TLS bool sdei_has_armed;
 static struct sdei_pool closed_arms;
 
 struct sdei_arm *
@@ -22,6 +21,9 @@ struct sdei_arm *
 sdei_arm_open(struct sdei_event *event, const struct sdei_handler_ops *ops,
               void (*after_check)(struct sdei_poll *poll))
 {
+    if (!sdei_owner_begin())
+        return NULL;
+
     struct sdei_arm *arm = (struct sdei_arm *)sdei_pool_take(&closed_arms);
 
     if (!arm && (arm = sdei_alloc_forever(sizeof *arm))) {
@@ -72,9 +74,11 @@ sdei_arms_close_all(void)
 static void
 disarm_exiting_thread(void)
 {
-    if (sdei_has_armed)
-        FOR_EACH_ARM(arm, sdei_thread_serial())
-            sdei_arm_close(arm);
+    if (!sdei_owner)
+        return;
+    FOR_EACH_ARM(arm, sdei_thread_serial())
+        sdei_arm_close(arm);
+    sdei_owner_end();
 }
 
 static void

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "papi/armings.h"
+#include "papi/owner.h"
 #include "threshold/poll.h"
 
 /* Limits an arm to one signal in each tick of the polling thread. The sender sets SENT, the owner's
@@ -48,9 +49,6 @@ struct sdei_arm {
 };
 
 extern _Atomic(struct sdei_arm *) sdei_arms; /* any thread pushes and reads */
-
-/* Whether this thread has ever armed an event. */
-extern SDEI_TLS bool sdei_has_armed;
 
 /* Opens one for the calling thread, whose threshold and poll call these functions. Both return NULL
  * if there is no such arm, or no memory for one. */

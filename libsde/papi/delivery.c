@@ -16,13 +16,11 @@ enum {
 };
 
 /* The increment or signal that led to the calls which this thread is making. */
-struct call_site {
+struct sdei_call_site {
     void *address;       /* of the increment that crossed, or NULL */
     ucontext_t *context; /* of the code that our signal interrupted, or NULL */
     bool may_hold_lock;  /* that code may be inside libpapi, and hold its lock */
 };
-
-static SDEI_TLS const struct call_site *current_site;
 
 /* Returns a made-up counter value that makes libpapi call the handler. libpapi does so when the
  * value passes a deadline of its own, which is at most one threshold above the last such value, and
@@ -69,7 +67,7 @@ sdei_delivery_before_read(const struct sdei_event *event)
  * - if another thread may hold libpapi's lock while its callback waits for a lock of this
  *   thread's. */
 static bool
-should_dispatch(const struct sdei_arm *arm, const struct call_site *site, uint32_t visits)
+should_dispatch(const struct sdei_arm *arm, const struct sdei_call_site *site, uint32_t visits)
 {
     if (arm->is_profile || !sdei_dispatcher_is_found())
         return sdei_dispatcher_is_found();
@@ -81,8 +79,10 @@ static bool
 call_handler(void *client, uint64_t phase, void *address)
 {
     struct sdei_arm *arm = client;
-    const struct call_site *outer = current_site;
-    struct call_site site = {address, outer ? outer->context : NULL, outer && outer->may_hold_lock};
+    struct sdei_owner *owner = sdei_owner;
+    const struct sdei_call_site *outer = owner->call_site;
+    struct sdei_call_site site = {address, outer ? outer->context : NULL,
+                                  outer && outer->may_hold_lock};
     struct sdei_dispatch dispatch = {.id = atomic_load(&arm->event)->id,
                                      .latest = next_latest(arm),
                                      .address = address,
@@ -95,7 +95,7 @@ call_handler(void *client, uint64_t phase, void *address)
      * already includes that stop, the dispatcher would not notice it, but the phase shows it. */
     if (atomic_load(&arm->threshold->handler.phase) != phase)
         return false;
-    current_site = &site;
+    owner->call_site = &site;
     /* If other threads read a profiled set, the dispatcher must fire without a made-up value.
      * Passing LLONG_MAX first makes libpapi's next deadline wrap to below any real value. That also
      * calls the set's handler, but a set that is only profiled has one that does nothing. */
@@ -107,7 +107,7 @@ call_handler(void *client, uint64_t phase, void *address)
         is_made = sdei_dispatcher_run(&dispatch);
     else
         sdei_libpapi_check_overflow(dispatch.id, dispatch.latest);
-    current_site = outer;
+    owner->call_site = outer;
     return is_made;
 }
 
@@ -126,7 +126,7 @@ may_call_from_increment(void)
 void *
 sdei_delivery_address(void)
 {
-    return current_site ? current_site->address : NULL;
+    return sdei_owner && sdei_owner->call_site ? sdei_owner->call_site->address : NULL;
 }
 
 /* Makes only the calls that are owed on entry. Otherwise other threads could keep adding more, and
@@ -155,15 +155,21 @@ deliver_running(uint64_t most_each)
 static void
 deliver_in_signal_handler(ucontext_t *context)
 {
+    struct sdei_owner *owner = sdei_owner;
+
+    if (!owner) /* the thread is exiting */
+        return;
+
     enum sdei_interrupted place =
-        current_site || sdei_is_busy() ? SDEI_IN_LOCKING_CALL : sdei_papi_interrupted(context);
+        owner->call_site || sdei_is_busy() ? SDEI_IN_LOCKING_CALL : sdei_papi_interrupted(context);
     bool may_hold_lock = place != SDEI_OUTSIDE_LIBPAPI && sdei_libpapi_locks();
 
     if (place != SDEI_IN_LOCKING_CALL &&
         !(place == SDEI_IN_OTHER_CALL && may_hold_lock && sdei_has_running_arm(true))) {
-        current_site = &(struct call_site){.context = context, .may_hold_lock = may_hold_lock};
+        owner->call_site =
+            &(struct sdei_call_site){.context = context, .may_hold_lock = may_hold_lock};
         deliver_running(CALLS_PER_SIGNAL);
-        current_site = NULL;
+        owner->call_site = NULL;
     }
     FOR_EACH_ARM(arm, sdei_thread_serial())
         atomic_store(&arm->signal_state, SDEI_SIGNAL_SERVED);
@@ -214,7 +220,7 @@ sdei_delivery_after_poll(struct sdei_poll *poll)
 uint64_t
 sdei_delivery_drain(void)
 {
-    if (!sdei_has_armed || sdei_is_busy())
+    if (!sdei_owner || sdei_is_busy())
         return 0;
     FOR_EACH_ARM(arm, sdei_thread_serial()) {
         sdei_thread_threshold_collect(arm->threshold);

@@ -6,10 +6,11 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "papi/interrupted.h"
+#include "papi/owner.h"
 #include "papi/scratch.h"
 
 /* One call of the dispatcher. It lives on the calling thread's stack. */
-struct run {
+struct sdei_dispatcher_run {
     const struct sdei_dispatch *dispatch;
     bool is_reading, is_called_off;
 };
@@ -20,8 +21,6 @@ struct run {
 static _Atomic(void (*)(int, siginfo_t *, void *)) dispatcher;
 static _Atomic(const struct sigaction *) hosts_action;
 static _Atomic bool has_searched;
-
-static SDEI_TLS struct run *innermost_run;
 
 static void
 take_dispatcher(void)
@@ -58,7 +57,7 @@ sdei_dispatcher_is_found(void)
 }
 
 static void
-end_reading(struct run *run)
+end_reading(struct sdei_dispatcher_run *run)
 {
     if (run->is_reading)
         sdei_busy_end();
@@ -68,13 +67,14 @@ end_reading(struct run *run)
 static bool
 run_at(const struct sdei_dispatch *dispatch, ucontext_t *context)
 {
-    struct run run = {dispatch, .is_reading = true}, *outer = innermost_run;
+    struct sdei_dispatcher_run run = {dispatch, .is_reading = true},
+                               *outer = sdei_owner->innermost_run;
     siginfo_t details = {0};
 
     sdei_busy_begin(); /* until its reads are over, as it may hold libpapi's lock for them */
-    innermost_run = &run;
+    sdei_owner->innermost_run = &run;
     atomic_load (&dispatcher)(SIGRTMIN, &details, context);
-    innermost_run = outer;
+    sdei_owner->innermost_run = outer;
     end_reading(&run);
     return !run.is_called_off;
 }
@@ -95,7 +95,7 @@ sdei_dispatcher_run(const struct sdei_dispatch *dispatch)
 bool
 sdei_dispatcher_answer_read(uint32_t id, long long *output)
 {
-    struct run *run = innermost_run;
+    struct sdei_dispatcher_run *run = sdei_owner->innermost_run;
 
     if (!run || !run->is_reading)
         return false;
@@ -110,7 +110,7 @@ sdei_dispatcher_answer_read(uint32_t id, long long *output)
 bool
 sdei_dispatcher_should_check(uint32_t id)
 {
-    struct run *run = innermost_run;
+    struct sdei_dispatcher_run *run = sdei_owner ? sdei_owner->innermost_run : NULL;
 
     if (run)
         end_reading(run);

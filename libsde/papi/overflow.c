@@ -26,18 +26,6 @@ enum phase {
     RESETTING,
 };
 
-/* This thread's latest PAPI_start. */
-static SDEI_TLS struct {
-    const struct sdei_entry *last_entry; /* the last that it has reset */
-    uint32_t number;                     /* counts the starts of armed sets */
-    uint32_t signature;                  /* of the events that it has reset so far */
-    uint32_t last_signature; /* of the last armed set to start; an arming may clear it */
-    uint8_t phase;
-    bool is_announced, is_repeat; /* a repeat has the same signature as the start before */
-} start;
-
-static _Atomic uint64_t arming_threads; /* how many have ever armed; each adds itself */
-
 /* If the arm's threshold has stopped, moves its progress back into the arming that it was loaded
  * from. Only the owner may call. */
 static void
@@ -129,7 +117,7 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
     /* If several threads arm events, the set being disarmed may be another thread's. We may then
      * forget an arming of our own by mistake, and need the next start to announce it again. */
     bool is_in_doubt =
-        arm && (arm->armings.were_several || (threshold == 0 && atomic_load(&arming_threads) > 1));
+        arm && (arm->armings.were_several || (threshold == 0 && sdei_owner_count() > 1));
 
     /* Only a new threshold is validated. One that libpapi repeats must not fail because its
      * placeholder has since been registered as a floating-point event. */
@@ -139,8 +127,6 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
         return status;
     if (!arm && !(arm = sdei_arm_open(event, &sdei_delivery_ops, sdei_delivery_after_poll)))
         return SDEI_NO_MEMORY;
-    atomic_fetch_add(&arming_threads, !sdei_has_armed);
-    sdei_has_armed = true;
     sdei_busy_begin();
     save_progress(arm);
     if (threshold == 0)
@@ -149,13 +135,13 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
         status = add_arming(arm, (uint64_t)threshold, call);
     sdei_busy_end();
     if (call == SDEI_PAPI_START) {
-        start.phase = ANNOUNCING;
+        sdei_owner->start.phase = ANNOUNCING;
     } else {
         /* The next start can no longer be taken for a repeat of the last, unless an armed set is
          * still running. Its stop will touch it, so a start that announces nothing is of that
          * set. */
         if (!sdei_has_running_arm(false) && !sdei_has_running_arm(true))
-            start.last_signature = 0;
+            sdei_owner->start.last_signature = 0;
         if (is_in_doubt || is_next_start_in_doubt(event))
             sdei_scratch_touch();
     }
@@ -167,32 +153,34 @@ sdei_overflow_arm(struct sdei_event *event, int threshold, enum sdei_papi_call c
 void
 sdei_overflow_note_reset(const struct sdei_entry *entry)
 {
+    struct sdei_start *start = &sdei_owner->start;
+
     /* Is this the first reset of a new start? The phase alone cannot tell, since a set with no
      * threshold never gets beyond RESETTING. But that set's start is over if its last entry is
      * being reset again, or has been stopped. */
-    if (start.phase != RESETTING || entry == start.last_entry ||
-        atomic_load(&start.last_entry->starter) != sdei_thread_serial()) {
-        start.is_announced = start.phase == ANNOUNCING;
-        start.signature = 0;
-        start.phase = RESETTING;
+    if (start->phase != RESETTING || entry == start->last_entry ||
+        atomic_load(&start->last_entry->starter) != sdei_thread_serial()) {
+        start->is_announced = start->phase == ANNOUNCING;
+        start->signature = 0;
+        start->phase = RESETTING;
     }
-    start.last_entry = entry;
-    start.signature =
-        sdei_hash((uint32_t[]){start.signature, entry->cursor.event->id}, 2 * sizeof(uint32_t));
+    start->last_entry = entry;
+    start->signature =
+        sdei_hash((uint32_t[]){start->signature, entry->cursor.event->id}, 2 * sizeof(uint32_t));
 }
 
 /* Returns NULL if the event has no threshold in the set that is starting. */
 static struct sdei_arming *
-arming_to_start(struct sdei_arm *arm)
+arming_to_start(struct sdei_arm *arm, const struct sdei_start *start)
 {
     uint64_t period = arm->announced_period;
 
     arm->announced_period = 0;
-    if (start.is_announced)
-        return period ? sdei_armings_find(&arm->armings, period, start.signature) : NULL;
-    if (start.is_repeat)
-        return arm->last_start == start.number - 1 ? arm->armings.last_used : NULL;
-    return sdei_armings_find(&arm->armings, 0, start.signature);
+    if (start->is_announced)
+        return period ? sdei_armings_find(&arm->armings, period, start->signature) : NULL;
+    if (start->is_repeat)
+        return arm->last_start == start->number - 1 ? arm->armings.last_used : NULL;
+    return sdei_armings_find(&arm->armings, 0, start->signature);
 }
 
 static void
@@ -205,14 +193,15 @@ pause_arm(struct sdei_arm *arm)
 void
 sdei_overflow_start(struct sdei_entry *entry)
 {
+    struct sdei_start *start = &sdei_owner->start;
     struct sdei_event *event = entry->cursor.event;
     struct sdei_arm *arm = sdei_arm_find(sdei_thread_serial(), event);
 
-    if (start.phase != ASKING) {
-        start.phase = ASKING;
-        start.number++;
-        start.is_repeat = start.signature == start.last_signature;
-        start.last_signature = start.signature;
+    if (start->phase != ASKING) {
+        start->phase = ASKING;
+        start->number++;
+        start->is_repeat = start->signature == start->last_signature;
+        start->last_signature = start->signature;
     }
     if (!arm)
         return;
@@ -220,18 +209,18 @@ sdei_overflow_start(struct sdei_entry *entry)
         pause_arm(arm);
     save_progress(arm);
 
-    struct sdei_arming *arming = arming_to_start(arm);
+    struct sdei_arming *arming = arming_to_start(arm, start);
 
     if (!arming)
         return;
-    sdei_armings_use(&arm->armings, arming, start.signature);
+    sdei_armings_use(&arm->armings, arming, start->signature);
     sdei_thread_threshold_load(arm->threshold, arming->progress);
     arming->progress.owed = 0;
     arm->poll.period = arming->progress.period;
     arm->poll.distance = arming->polled_distance;
     arm->is_profile = arming->is_profile;
     arm->is_loaded = true;
-    arm->last_start = start.number;
+    arm->last_start = start->number;
     atomic_store(&arm->has_final_sum, false);
     sdei_cursor_reset_at(&entry->cursor, sdei_thread_threshold_set_running(arm->threshold, true));
     if (sdei_report("PAPI_start", event->name,

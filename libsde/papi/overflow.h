@@ -9,7 +9,7 @@ struct sdei_status sdei_overflow_arm(struct sdei_event *event, int threshold,
 
 /* PAPI_start resets each event of its set, which calls the first of these. If the set has any
  * threshold, libpapi then asks about each event, which calls the second. That starts the event's
- * threshold, if it has one in this set. */
+ * threshold, if it has one in this set. Both are only for a thread that has an sdei_owner. */
 void sdei_overflow_note_reset(const struct sdei_entry *entry);
 void sdei_overflow_start(struct sdei_entry *entry);
 

@@ -1,8 +1,8 @@
 #include "papi/scratch.h"
 
-#include "base/compiler.h"
 #include "base/lock_check.h"
 #include "papi/libpapi.h"
+#include "papi/owner.h"
 
 enum {
     PAPI_OK = 0,
@@ -10,8 +10,6 @@ enum {
 };
 
 typedef void overflow_handler(int set, void *address, long long vector, void *context);
-
-static SDEI_TLS bool is_arming;
 
 /* Calls a function of libpapi, given the types of its parameters. Gives -1 if it is missing. */
 #define CALL(function, types, ...)                                                                 \
@@ -60,7 +58,7 @@ sdei_scratch_arm(void (*while_armed)(void))
 
     if (set == PAPI_NULL)
         return;
-    is_arming = true;
+    sdei_owner->is_arming_scratch = true;
     if (CALL(PAPI_event_name_to_code, (const char *, int *), "sde:::libsde::bytes_held", &code) ==
             PAPI_OK &&
         CALL(PAPI_add_event, (int, int), set, code) == PAPI_OK) {
@@ -69,11 +67,11 @@ sdei_scratch_arm(void (*while_armed)(void))
         while_armed();
     }
     destroy_set(set);
-    is_arming = false;
+    sdei_owner->is_arming_scratch = false;
 }
 
 bool
 sdei_scratch_is_arming(void)
 {
-    return is_arming;
+    return sdei_owner && sdei_owner->is_arming_scratch;
 }

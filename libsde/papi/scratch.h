@@ -9,8 +9,8 @@
  * the thread has worked on, or "touched", another set in between, so this touches a scratch set. */
 void sdei_scratch_touch(void);
 
-/* Arms a scratch set, runs `while_armed`, and destroys the set. Meanwhile sdei_scratch_is_arming()
- * is true on this thread. sde_ti_set_counter_overflow() then asks libpapi for its timer, which
- * makes libpapi install the dispatcher. */
+/* For an owner of arms: arms a scratch set, runs `while_armed`, and destroys the set. Meanwhile
+ * sdei_scratch_is_arming() is true on this thread. sde_ti_set_counter_overflow() then asks libpapi
+ * for its timer, which makes libpapi install the dispatcher. */
 void sdei_scratch_arm(void (*while_armed)(void));
 bool sdei_scratch_is_arming(void);

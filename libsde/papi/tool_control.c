@@ -25,7 +25,7 @@ start_or_reset(struct sdei_event *event, enum sdei_papi_call call)
 
     if (source && source->kind->clear && sdei_view_scope(event) != SDEI_SCOPE_THREAD)
         source->kind->clear(source);
-    if (call != SDEI_PAPI_RESET && sdei_has_armed)
+    if (call != SDEI_PAPI_RESET && sdei_owner)
         sdei_overflow_note_reset(entry);
     return status;
 }
@@ -102,7 +102,7 @@ sde_ti_is_counter_set_to_overflow(uint32_t id)
     struct sdei_event *event = sdei_catalog_get(id);
     struct sdei_entry *entry = event ? sdei_entry_started_by(event, sdei_thread_serial()) : NULL;
 
-    if (entry) {
+    if (entry && sdei_owner) {
         sdei_busy_begin();
         sdei_overflow_start(entry);
         sdei_busy_end();

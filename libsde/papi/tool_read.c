@@ -64,7 +64,7 @@ read_number(struct sdei_event *event, struct sdei_entry *entry, enum sdei_papi_c
 static void
 begin_call(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
 {
-    if (sdei_has_armed && call != SDEI_PAPI_NONE && !sdei_libpapi_locks())
+    if (sdei_owner && call != SDEI_PAPI_NONE && !sdei_libpapi_locks())
         sdei_delivery_drain();
 
     struct sdei_entry *entry =
@@ -137,7 +137,7 @@ read_any(uint32_t id, long long *output, const void *frame, const void *return_a
 
     if (!event || !output)
         return sdei_report("PAPI_read", NULL, SDEI_NO_SUCH_ID);
-    if (sdei_has_armed && sdei_dispatcher_answer_read(id, output))
+    if (sdei_owner && sdei_dispatcher_answer_read(id, output))
         return SDE_OK;
 
     bool is_adjacent = expected == pack_read(output, call);

@@ -21,9 +21,6 @@ static struct {
 
 static _Atomic uint64_t forks; /* the threads that fork add to it */
 
-/* The host may wrap a call that a sample makes, and count in it. */
-static SDEI_TLS bool is_sampling;
-
 static uint64_t
 mix(uint64_t seed, uint64_t first, uint64_t second)
 {
@@ -52,7 +49,7 @@ static uint64_t
 limit_for_samples(struct sdei_observer *observer, struct sdei_cell *cell)
 {
     (void)observer;
-    return is_sampling || cell->sampling_seed != atomic_load(&sampling.seed)
+    return cell->is_sampling || cell->sampling_seed != atomic_load(&sampling.seed)
                ? 0
                : deadline_of(cell, cell->next_run);
 }
@@ -87,14 +84,14 @@ sample_increment(struct sdei_observer *observer, const struct sdei_increment *in
 {
     struct sdei_cell *cell = increment->cell;
 
-    if (!cell || is_sampling)
+    if (!cell || cell->is_sampling)
         return 0;
     if (sdei_cell_value(cell) >= limit_for_samples(observer, cell)) {
         sigset_t mask = sdei_block_signals();
 
-        is_sampling = true;
+        cell->is_sampling = true;
         sample_due_runs(increment);
-        is_sampling = false;
+        cell->is_sampling = false;
         pthread_sigmask(SIG_SETMASK, &mask, NULL);
     }
     return limit_for_samples(observer, cell);

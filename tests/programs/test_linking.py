@@ -87,6 +87,12 @@ class Linking(ProgramTest):
         self.assertEqual([name for name in needed if not name.startswith("ld-")], ["libc.so.6]"])
 
     @unittest.skipIf(CFLAGS, "an instrumented build")
+    def test_static_tls_fits_a_cache_line(self):
+        segments = self.run_program("readelf", "--segments", "--wide", built("libsde")).stdout
+        [size] = [line.split()[5] for line in segments.splitlines() if line.split()[:1] == ["TLS"]]
+        self.assertLessEqual(int(size, 16), 64)
+
+    @unittest.skipIf(CFLAGS, "an instrumented build")
     def test_papi_native_avail_lists_the_example(self):
         out = self.run_program("papi_native_avail", "-sde", built("wordfreq"), "-i", "sde:::",
                                env=OURS).stdout
