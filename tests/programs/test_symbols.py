@@ -144,7 +144,7 @@ class Symbols(ProgramTest):
     def test_gdb_opens_past_inlined_wrappers(self):
         self.build("gcc -g -O2", C)
         result = self.run_program(built("sdetool"), "break", "-e", "L::n", "--at", 1, "--gdb", "--", "./a",
-                                  input="frame\n", env={"DEBUGINFOD_URLS": ""})
+                                  input="set width 0\nframe\n", env={"DEBUGINFOD_URLS": ""})
         self.assertRegex(result.stdout, r"#\d+ .*inlined \(\) at .*" + marked_lines(C)["inlined"][0])
 
     @unless_sanitized
