@@ -303,7 +303,7 @@ static inline void sde_counter_add(void *counter, int64_t amount);
 
 struct sde_inline_v1_cell {
     void *reserved[3];
-    uint64_t value, limit;
+    uint64_t value, limit, origin, nested, is_adding;
 };
 
 extern __thread void *const *sde_inline_v1_table __attribute__((tls_model("initial-exec")));
@@ -314,16 +314,33 @@ void sde_inline_v1_reached_limit(void *counter, int64_t amount, struct sde_inlin
 static inline __attribute__((always_inline)) void
 sde_counter_add(void *counter, int64_t amount)
 {
-#if defined(__x86_64__) && defined(__LP64__)
+#ifdef __LP64__
     /* The table's first word is its size, and a counter's first field its place in the table. */
     void *const *table = sde_inline_v1_table;
     uintptr_t slot = counter ? __atomic_load_n((const uint32_t *)counter, __ATOMIC_RELAXED) : 0;
     void *found = __builtin_expect(slot < (uintptr_t)table[0], 1) ? table[1 + slot] : NULL;
     struct sde_inline_v1_cell *cell = (struct sde_inline_v1_cell *)found;
 
+#ifdef __x86_64__
     if (__builtin_expect(cell != NULL, 1)) {
+        uint64_t total;
+
         __asm__ volatile("addq %1, %0" : "+m"(cell->value) : "er"(amount) : "cc");
-        if (__builtin_expect(cell->value < __atomic_load_n(&cell->limit, __ATOMIC_RELAXED), 1))
+        total = cell->value;
+#else
+    /* A signal handler that interrupts the add finds the flag set, and the call adds to `nested`.
+     * The accesses are volatile so that they stay in order. */
+    volatile struct sde_inline_v1_cell *own = cell;
+
+    if (__builtin_expect(own != NULL && !own->is_adding, 1)) {
+        uint64_t total;
+
+        own->is_adding = 1;
+        __atomic_store_n(&own->value, own->value + (uint64_t)amount, __ATOMIC_RELAXED);
+        own->is_adding = 0;
+        total = own->value + own->nested;
+#endif
+        if (__builtin_expect(total < __atomic_load_n(&cell->limit, __ATOMIC_RELAXED), 1))
             return;
         sde_inline_v1_reached_limit(counter, amount, cell);
     } else

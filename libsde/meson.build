@@ -134,9 +134,9 @@ sde_c_args = strict_c_args + ['-funwind-tables'] + cc.get_supported_arguments('-
 if get_option('check_locks')
   sde_c_args += ['-DSDEI_CHECK_LOCKS', '-include', meson.current_source_dir() / 'base/lock_check.h']
 endif
-if get_option('portable') or get_option('b_sanitize').contains('thread')
-  sde_c_args += '-DSDEI_PORTABLE'
-endif
+is_portable = get_option('portable') or get_option('b_sanitize').contains('thread')
+sde_portable_args = is_portable ? ['-DSDEI_PORTABLE'] : []
+sde_c_args += sde_portable_args
 
 sde_map = meson.current_source_dir() / 'libsde.map'
 libsde_static = static_library(

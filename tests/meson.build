@@ -46,6 +46,11 @@ if can_step
   endforeach
 endif
 
+test('inline', executable('inline', 'library/inline.c', c_args: sde_portable_args,
+                          link_args: '-Wl,--wrap=papi_sde_inc_counter',
+                          dependencies: [sde_static_dep, harness_dep]),
+     suite: 'library', timeout: 600)
+
 if not papi.found()
   subdir_done()
 endif

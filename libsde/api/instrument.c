@@ -5,18 +5,17 @@
 #include "kinds/region.h"
 #include "trace/tracer.h"
 
-#ifdef SDEI_HAS_SINGLE_ADD
+#ifdef SDEI_OFFERS_INLINE_ADD
 /* The inline increment of sde.h reads these structs directly. It reaches the directory as
  * sde_inline_v1_table, which thread/thread.c exports. */
+#define IS_IN_PLACE(field)                                                                         \
+    (offsetof(struct sdei_tally, field) == offsetof(struct sde_inline_v1_cell, field))
 _Static_assert(offsetof(struct sdei_event, counter_slot) == 0 &&
-                   offsetof(struct sdei_directory, parts) == sizeof(void *) &&
-                   offsetof(struct sdei_tally, value) ==
-                       offsetof(struct sde_inline_v1_cell, value) &&
-                   offsetof(struct sdei_tally, limit) == offsetof(struct sde_inline_v1_cell, limit),
+                   offsetof(struct sdei_directory, parts) == sizeof(void *) && IS_IN_PLACE(value) &&
+                   IS_IN_PLACE(limit) && IS_IN_PLACE(nested) && IS_IN_PLACE(is_adding),
                "programs are compiled against this layout");
 #else
-/* In this build, sdei_tally_add() follows a protocol that the inline increment does not, so the two
- * must not write the same cell. An empty table makes the inline one call papi_sde_inc_counter(). */
+/* An empty table makes the inline increment call papi_sde_inc_counter(). */
 static void *const empty_table[1];
 __thread void *const *sde_inline_v1_table = empty_table;
 #endif

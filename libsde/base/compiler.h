@@ -24,6 +24,11 @@
 #define SDEI_HAS_SINGLE_ADD 1
 #endif
 
+/* Whether the inline increment of sde.h adds to a cell in the same way as this build does. */
+#if defined(SDEI_HAS_SINGLE_ADD) || (!defined(__x86_64__) && defined(__LP64__))
+#define SDEI_OFFERS_INLINE_ADD 1
+#endif
+
 #define SDEI_CACHE_LINE 64
 #define SDEI_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define SDEI_CONTAINER_OF(pointer, type, member)                                                   \

@@ -38,29 +38,44 @@ struct walk {
     bool has_all_offsets;
 };
 
+/* The address in a word of the stack. Code for aarch64 may sign a return address before it saves
+ * it, and the signature differs with the depth of the stack. */
+__attribute__((no_sanitize("address", "thread"))) static inline uintptr_t
+address_in(const uintptr_t *word)
+{
+#ifdef __aarch64__
+    register uintptr_t link __asm__("x30") = *word;
+
+    __asm__("hint 7" : "+r"(link)); /* XPACLRI, which does nothing on a CPU that cannot sign */
+    return link;
+#else
+    return *word;
+#endif
+}
+
 #ifdef __powerpc64__
 /* On POWER a function saves its return address outside its own frame, in the third word of its
  * caller's. Returns that word, or NULL if it holds something else. */
-__attribute__((no_sanitize("address", "thread"))) static const uintptr_t *
+static const uintptr_t *
 find_return_address(const uintptr_t *bottom, const uintptr_t *top, uintptr_t address)
 {
     (void)bottom;
-    return top[2] == address ? top + 2 : NULL;
+    return address_in(top + 2) == address ? top + 2 : NULL;
 }
 #else
 /* Finds the word of a frame that holds the return address. x86 keeps it at the top, and other CPUs
  * somewhere within. Returns NULL if the search finds no such word, or several. */
-__attribute__((no_sanitize("address", "thread"))) static const uintptr_t *
+static const uintptr_t *
 find_return_address(const uintptr_t *bottom, const uintptr_t *top, uintptr_t address)
 {
     const uintptr_t *found = NULL;
 
-    if (top[-1] == address)
+    if (address_in(top - 1) == address)
         return top - 1;
     for (const uintptr_t *word = bottom; word < top; word++) {
-        if (*word == address && found)
+        if (address_in(word) == address && found)
             return NULL;
-        if (*word == address)
+        if (address_in(word) == address)
             found = word;
     }
     return found;
@@ -129,11 +144,11 @@ unwind(const uintptr_t *frame, uintptr_t return_address)
     return walk.path.call;
 }
 
-__attribute__((no_sanitize("address", "thread"))) static inline bool
+static inline bool
 is_on_path(const struct path *path, const uintptr_t *frame)
 {
     for (size_t i = 1; i < path->depth; i++) {
-        uintptr_t address = frame[path->offsets[i]];
+        uintptr_t address = address_in(frame + path->offsets[i]);
 
         /* The last address on a reset's path lies in the caller of PAPI_reset. Any other caller
          * matches too, except PAPI_accum. */

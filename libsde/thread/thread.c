@@ -29,7 +29,7 @@ SDEI_TLS _Atomic uint64_t sdei_own_serial;
  * tells whether it is still this thread's. */
 static SDEI_TLS struct sdei_thread *own_record;
 
-#ifdef SDEI_HAS_SINGLE_ADD
+#ifdef SDEI_OFFERS_INLINE_ADD
 /* The inline increment of sde.h reaches sdei_directory by this exported name. */
 SDEI_EXPORT extern _Thread_local struct sdei_directory *sde_inline_v1_table
     __attribute__((alias("sdei_directory")));

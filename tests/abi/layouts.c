@@ -35,6 +35,7 @@ main(void)
     SIZE(struct sde_threshold), FIELD(struct sde_threshold, name),
         FIELD(struct sde_threshold, every);
     FIELD(struct sde_inline_v1_cell, value), FIELD(struct sde_inline_v1_cell, limit);
+    FIELD(struct sde_inline_v1_cell, nested), FIELD(struct sde_inline_v1_cell, is_adding);
     VALUE(SDE_EMISC), VALUE(SDE_KIND_COUNTER), VALUE(SDE_KIND_VARIABLE), VALUE(SDE_KIND_CALLBACK);
     VALUE(SDE_KIND_GROUP), VALUE(SDE_KIND_RECORDER), VALUE(SDE_KIND_SET), VALUE(SDE_KIND_HISTOGRAM);
     VALUE(SDE_KIND_MODIFIER), VALUE(SDE_TYPE_NONE), VALUE(SDE_TYPE_INTEGER), VALUE(SDE_TYPE_REAL);
