@@ -114,6 +114,21 @@ prepare_thread_baselines(struct sdei_membership *link)
     return true;
 }
 
+/* The time is one tick ahead, because a new group is registered only after this. So no take that
+ * has missed the link began later. */
+static void
+note_first_joining(struct sdei_membership *link, const struct sdei_sample *sample)
+{
+    struct sdei_first_joining *first = &link->first_joining;
+
+    if (atomic_load(&first->time))
+        return;
+    first->registered_at = atomic_load(&link->member->registered_at);
+    first->total_at_registration = sample->total_at_registration;
+    sdei_baseline_copy(&first->total, &link->at_joining);
+    atomic_store(&first->time, atomic_load(&sdei_clock) + 1);
+}
+
 /* Sets the link's `at_joining` baselines to the member's present totals. If the member is a group,
  * it does the same for the links below it, unless that group is being read: its readers rely on the
  * baselines that those links have now. Returns false if memory is out. */
@@ -135,10 +150,7 @@ note_joining(struct sdei_membership *link)
         return false;
     sdei_event_sample(link->member, SDEI_SKIP_CALLBACKS, &sample);
     sdei_baseline_set(&link->at_joining, sample.total, sample.resets);
-    if (!atomic_load(&link->first_registered_at)) {
-        atomic_store(&link->first_total, sample.total_at_registration);
-        atomic_store(&link->first_registered_at, atomic_load(&link->member->registered_at));
-    }
+    note_first_joining(link, &sample);
     for (struct sdei_thread_baseline *each = atomic_load(&link->by_thread); each; each = each->next)
         if (sdei_event_sample_thread(link->member, each->thread, &sample))
             sdei_baseline_set(&each->at_joining, sample.total, sample.resets);

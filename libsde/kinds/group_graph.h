@@ -56,9 +56,13 @@ struct sdei_membership {
     _Atomic(struct sdei_member_block *) shown; /* any thread sets it: see group_show.c */
     _Atomic(struct sdei_metric *) remains; /* what `shown` points to while the link is inactive */
     struct sdei_departure departure;
-    /* The member's `registered_at`, and its total then, from the first time that it joined while
-     * the group was being read; or 0. */
-    _Atomic uint64_t first_registered_at, first_total;
+    /* These describe the first time that the member joined while the group was being read. Setting
+     * `time` publishes the rest, which is then constant. */
+    struct sdei_first_joining {
+        _Atomic uint64_t time; /* by sdei_clock; 0 if there has been none */
+        uint64_t registered_at, total_at_registration;
+        struct sdei_baseline total;
+    } first_joining;
 };
 
 /* Written under the registry lock. With no lock, a group read uses only the atomic fields,

@@ -55,15 +55,17 @@ static SDEI_ALWAYS_INLINE struct sdei_visit
 read_leaf(struct reading *reading, const struct sdei_membership *link, struct sdei_leaf *leaf)
 {
     struct sdei_baselines *from = reading->from;
-    uint64_t first = from->keeps_removed ? atomic_load(&link->first_registered_at) : 0;
+    const struct sdei_first_joining *first = &link->first_joining;
+    uint64_t joined_at = from->keeps_removed ? atomic_load(&first->time) : 0;
 
     /* Nobody knows what a callback counted between its last call and its leaving. */
     reading->has_loss |= from->keeps_removed && !leaf->is_instant &&
                          (sdei_event_kind(link->member)->needs & SDEI_NEEDS_CALLING) &&
                          atomic_load(&link->departure.time) > atomic_load(&from->taken_at);
-    if (first > atomic_load(&from->taken_at)) {
-        leaf->registered_at = first;
-        leaf->sample.total_at_registration = atomic_load(&link->first_total);
+    if (joined_at && joined_at >= atomic_load(&from->taken_at)) {
+        leaf->registered_at = first->registered_at;
+        leaf->sample.total_at_registration = first->total_at_registration;
+        sdei_baseline_copy(&leaf->at_joining, &first->total);
     }
     return (struct sdei_visit){
         .has_value = true,

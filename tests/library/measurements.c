@@ -114,6 +114,23 @@ TEST_EACH(a_member_that_comes_back_to_one_of_two_groups, 2)
     sde_reader_close(reader);
 }
 
+TEST_EACH(a_member_that_is_older_than_the_take_and_joins_after_it, 2)
+{
+    struct sde_reader *reader = open_reader("L::all", SDE_KEEP_REMOVED);
+    void *counter = new_counter("a");
+    struct sde_value taken;
+
+    papi_sde_inc_counter(counter, 4000); /* not in the group yet */
+    sde_reader_take(reader, &taken);
+    OK(papi_sde_add_counter_to_group(library, "a", "all", PAPI_SDE_SUM));
+    papi_sde_inc_counter(counter, 1);
+    OK(papi_sde_unregister_counter(library, "a"));
+    live_and_go("all", "a", 20);
+    (_i ? live_and_go : count_in)("all", "a", 300);
+    EQ(value_of(reader), 321);
+    sde_reader_close(reader);
+}
+
 enum {
     LIVES = 20000,
 };
