@@ -79,5 +79,5 @@ summary(
     'OTF2 export': has_sdetool and otf2.found() ? 'yes' : 'no (needs libopen-trace-format2-dev)',
     'Tests': check.found() ? 'yes' : 'no (needs check)',
   },
-  section: 'Optional parts',
+  section: 'Optional parts' + (meson.is_subproject() ? ' (in a subproject, off until enabled)' : ''),
 )
