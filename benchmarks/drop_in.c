@@ -7,6 +7,10 @@
 
 #include "harness.h"
 
+enum {
+    HANDLER_CALLS = 200000,
+};
+
 static papi_handle_t library;
 static void *handle;
 static int set = PAPI_NULL;
@@ -56,8 +60,8 @@ bump(long times)
         papi_sde_inc_counter(counter, 1);
 }
 
-static double
-time_increments(long threads, int threshold, long operations)
+static void
+start_counter(int threshold)
 {
     begin();
     papi_sde_create_counter(library, "c", PAPI_SDE_DELTA, &handle);
@@ -68,6 +72,12 @@ time_increments(long threads, int threshold, long operations)
         check_count(PAPI_overflow(set, code, threshold, PAPI_OVERFLOW_HARDWARE, count_call),
                     PAPI_OK);
     PAPI_start(set);
+}
+
+static double
+time_increments(long threads, int threshold, long operations)
+{
+    start_counter(threshold);
 
     double each = time_per_operation(bump, operations, threads);
 
@@ -91,9 +101,35 @@ increment_armed(long threads)
 static double
 handler_call(long threads)
 {
-    double each = time_increments(threads, 1, 200000);
+    double each = time_increments(threads, 1, HANDLER_CALLS);
 
-    return each * 200000 / (double)calls; /* stock makes only half of them */
+    return each * HANDLER_CALLS / (double)calls; /* stock makes only half of them */
+}
+
+/* libpapi exports the first, and either libsde the second. */
+void papi_sde_check_overflow_status(uint32_t id, long long latest);
+int sde_ti_name_to_code(const char *name, uint32_t *id);
+
+static void
+check_overflow(long times)
+{
+    uint32_t id = 0;
+
+    check_count(sde_ti_name_to_code("B::c", &id), SDE_OK);
+    for (long long latest = 2; times > 0; times--, latest += 2)
+        papi_sde_check_overflow_status(id, latest);
+}
+
+/* The least that any libsde can spend on a handler call: libpapi's own part. */
+static double
+bare_handler_call(long threads)
+{
+    start_counter(1);
+
+    double each = time_per_operation(check_overflow, HANDLER_CALLS, threads);
+
+    check_count(calls, HANDLER_CALLS);
+    return each;
 }
 
 static void
@@ -350,6 +386,7 @@ const struct workload workloads[] = {
     WORKLOAD(increment),
     WORKLOAD(increment_armed),
     WORKLOAD(handler_call),
+    WORKLOAD(bare_handler_call),
     WORKLOAD(record),
     WORKLOAD(record_many),
     WORKLOAD(first_quartiles),

@@ -87,6 +87,7 @@ sde_sources = files(
   'threshold/sampling.c',
   'threshold/trigger.c',
   'threshold/trigger_count.c',
+  'threshold/watch_call.c',
 
   'papi/arm.c',
   'papi/armings.c',

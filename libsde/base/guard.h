@@ -63,11 +63,12 @@ sdei_guard_enter(struct sdei_guard *guard, struct sdei_pass *pass)
     uint64_t entered;
 
     do {
-        if (!(word & SDEI_GUARD_OPEN))
+        entered = word + 1;
+        if (SDEI_UNLIKELY(!(word & SDEI_GUARD_OPEN)))
             return false;
-        entered = (uint64_t)epoch << SDEI_GUARD_EPOCH_SHIFT | SDEI_GUARD_OPEN |
-                  (sdei_guard_count_inside(word, epoch) + 1);
-    } while (!atomic_compare_exchange_weak(&guard->word, &word, entered));
+        if (SDEI_UNLIKELY(word >> SDEI_GUARD_EPOCH_SHIFT != epoch))
+            entered = (uint64_t)epoch << SDEI_GUARD_EPOCH_SHIFT | SDEI_GUARD_OPEN | 1;
+    } while (SDEI_UNLIKELY(!atomic_compare_exchange_weak(&guard->word, &word, entered)));
 
     *pass = (struct sdei_pass){guard, SDEI_LOAD(&sdei_innermost_pass), epoch};
     atomic_signal_fence(memory_order_seq_cst);
@@ -79,7 +80,7 @@ static inline void
 sdei_guard_leave(struct sdei_pass *pass)
 {
     SDEI_STORE(&sdei_innermost_pass, pass->outer);
-    if (pass->epoch == sdei_fork_epoch())
+    if (SDEI_LIKELY(pass->epoch == sdei_fork_epoch()))
         atomic_fetch_sub(&pass->guard->word, 1);
 }
 

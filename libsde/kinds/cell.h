@@ -55,10 +55,10 @@ sdei_tally_value(const struct sdei_tally *tally)
 #endif
 }
 
-/* Only the holder may call. Returns whether the limit is reached. Without a single instruction to
+/* Only the holder may call. Without a single instruction to
  * add with, a signal handler that finds the holder between its load and its store adds to
  * `nested`. */
-static inline bool
+static inline void
 sdei_tally_add(struct sdei_tally *tally, uint64_t amount)
 {
 #ifdef SDEI_HAS_SINGLE_ADD
@@ -74,6 +74,11 @@ sdei_tally_add(struct sdei_tally *tally, uint64_t amount)
         SDEI_STORE(&tally->is_adding, false);
     }
 #endif
+}
+
+static inline bool
+sdei_tally_is_at_limit(const struct sdei_tally *tally)
+{
     return sdei_tally_value(tally) >= SDEI_LOAD(&tally->limit);
 }
 

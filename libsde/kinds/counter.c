@@ -73,6 +73,18 @@ sdei_counter_own_cell(struct sdei_counter *counter)
     return (struct sdei_cell *)sdei_shard_obtain(&counter->cells, &maker);
 }
 
+void
+sdei_counter_add_first_unobserved(struct sdei_counter *counter, uint64_t amount)
+{
+    /* A thread's first cell may allocate from the host, which must not happen under a lock. */
+    const struct sdei_cell *cell = sdei_is_busy() ? NULL : sdei_counter_own_cell(counter);
+
+    if (cell)
+        sdei_tally_add(sdei_cell_tally(cell), amount);
+    else
+        atomic_fetch_add(&counter->without_cell, amount);
+}
+
 struct sdei_observer *
 sdei_counter_obtain_observer(struct sdei_event *event, const struct sdei_observer_ops *ops,
                              size_t size)
@@ -90,7 +102,7 @@ sdei_counter_obtain_observer(struct sdei_event *event, const struct sdei_observe
     return observer;
 }
 
-static void
+SDEI_NOINLINE static void
 update_limit(const struct sdei_counter *counter, struct sdei_cell *cell)
 {
     uint64_t marker = SDEI_LIMIT_UPDATING;
@@ -107,7 +119,7 @@ update_limit(const struct sdei_counter *counter, struct sdei_cell *cell)
                                    lowest == SDEI_LIMIT_UPDATING ? 0 : lowest);
 }
 
-static inline void
+static SDEI_ALWAYS_INLINE void
 notify_observers(const struct sdei_counter *counter, struct sdei_cell *cell, int64_t amount,
                  void *address)
 {
@@ -134,7 +146,6 @@ int
 sdei_counter_reached_limit(struct sdei_event *event, int64_t amount, void *address,
                            struct sdei_tally *tally)
 {
-    const struct sdei_source *source = sdei_event_find_source(event, &sdei_counter_kind);
     struct sdei_cell *cell = (struct sdei_cell *)sdei_shard_of(&tally->part);
 
     /* A signal handler has forked during the increment, and this is the child. If that was before
@@ -142,7 +153,7 @@ sdei_counter_reached_limit(struct sdei_event *event, int64_t amount, void *addre
     if (SDEI_UNLIKELY(!cell))
         return sdei_counter_add_without_cell(event, atomic_exchange(&tally->value, 0) ? amount : 0,
                                              address);
-    notify_observers((const struct sdei_counter *)source, cell, amount, address);
+    notify_observers(sdei_counter_of(cell), cell, amount, address);
     return SDE_OK;
 }
 
@@ -171,7 +182,11 @@ sdei_counter_add_without_cell(struct sdei_event *event, int64_t amount, void *ad
 
     struct sdei_cell *cell = sdei_counter_own_cell(counter);
     struct sdei_tally *tally = cell ? sdei_cell_tally(cell) : NULL;
-    bool is_at_limit = !cell || sdei_tally_add(tally, (uint64_t)amount);
+
+    if (cell)
+        sdei_tally_add(tally, (uint64_t)amount);
+
+    bool is_at_limit = !cell || sdei_tally_is_at_limit(tally);
 
     atomic_signal_fence(memory_order_seq_cst);
     if (cell && !sdei_shard_of(&tally->part)) /* a signal handler has forked meanwhile */

@@ -102,20 +102,19 @@ struct sdei_observer *sdei_counter_obtain_observer(struct sdei_event *event,
                                                    const struct sdei_observer_ops *ops,
                                                    size_t size);
 
-/* Adds to a counter that belongs to no event, and so has no observers to tell. Signal-safe. */
+/* Adds to a counter that belongs to no event, and so has no observers to tell. The first is the slow
+ * path of the second. Signal-safe. */
+void sdei_counter_add_first_unobserved(struct sdei_counter *counter, uint64_t amount);
+
 static inline void
 sdei_counter_add_unobserved(struct sdei_counter *counter, uint64_t amount)
 {
     struct sdei_tally *tally = (struct sdei_tally *)sdei_part_find(counter->cells.slot);
-    const struct sdei_cell *cell;
 
-    /* A thread's first cell may allocate from the host, which must not happen under a lock. */
-    if (SDEI_UNLIKELY(!tally) && !sdei_is_busy() && (cell = sdei_counter_own_cell(counter)))
-        tally = sdei_cell_tally(cell);
-    if (tally)
+    if (SDEI_LIKELY(tally))
         sdei_tally_add(tally, amount);
     else
-        atomic_fetch_add(&counter->without_cell, amount);
+        sdei_counter_add_first_unobserved(counter, amount);
 }
 
 /* The slow paths of sdei_counter_add(). */
@@ -133,7 +132,8 @@ sdei_counter_add(struct sdei_event *event, int64_t amount, void *address)
     if (SDEI_UNLIKELY(!tally))
         return sdei_counter_add_without_cell(event, amount,
                                              address ? address : __builtin_return_address(0));
-    if (SDEI_UNLIKELY(sdei_tally_add(tally, (uint64_t)amount)))
+    sdei_tally_add(tally, (uint64_t)amount);
+    if (SDEI_UNLIKELY(sdei_tally_is_at_limit(tally)))
         return sdei_counter_reached_limit(event, amount,
                                           address ? address : __builtin_return_address(0), tally);
     return SDE_OK;

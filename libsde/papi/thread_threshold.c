@@ -169,6 +169,19 @@ rebalance(struct sdei_collector *collector)
         sdei_cell_clear_limit(primary->cell);
 }
 
+/* Whether the threshold needs allowances. With no cell but its owner's there is nothing to share
+ * out. A second cell has no allowance yet, so its first increment collects, and grants the owner
+ * one. */
+static bool
+is_shared(const struct sdei_thread_threshold *threshold)
+{
+    const struct sdei_collector *collector = threshold->collector;
+
+    return threshold == atomic_load(&collector->primary) &&
+           (atomic_load(&collector->observer.counter->cells.count) > 1 ||
+            atomic_load(&collector->is_stale));
+}
+
 static uint64_t
 limit_for_own(const struct sdei_thread_threshold *own)
 {
@@ -176,7 +189,7 @@ limit_for_own(const struct sdei_thread_threshold *own)
 
     if (atomic_load(&own->handler.owed))
         return 0;
-    if (own == atomic_load(&collector->primary))
+    if (is_shared(own))
         return atomic_load(&collector->is_stale) ? 0 : atomic_load(&own->cell->allowance_end);
 
     uint64_t value = sdei_cell_value(own->cell);
@@ -219,7 +232,7 @@ charge(struct sdei_thread_threshold *threshold, const struct sdei_increment *inc
 
     if (excess)
         atomic_fetch_add(&threshold->handler.excess, excess);
-    if (threshold == atomic_load(&collector->primary) &&
+    if ((is_own ? is_shared(threshold) : threshold == atomic_load(&collector->primary)) &&
         (!cell || sdei_cell_value(cell) >= atomic_load(&cell->allowance_end) ||
          (is_own && atomic_load(&collector->is_stale))))
         rebalance(collector);

@@ -4,18 +4,11 @@
 
 #include "base/fork.h"
 #include "base/memory.h"
-#include "threshold/deadline.h"
 
 static size_t
 bytes_for(size_t capacity)
 {
     return sizeof(struct sdei_deadline_array) + capacity * sizeof(struct sdei_thread_deadline);
-}
-
-static void
-set_limit(struct sdei_thread_deadline *at, uint64_t value)
-{
-    at->limit = sdei_limit_after(value, sdei_deadline_distance(at->deadline, value, at->period));
 }
 
 static void
@@ -29,8 +22,8 @@ push(struct sdei_deadline_heap *heap, struct sdei_thread_deadline item)
     at[place] = item;
 }
 
-static void
-sink_top(const struct sdei_deadline_heap *heap)
+void
+sdei_deadline_heap_sink_top(const struct sdei_deadline_heap *heap)
 {
     struct sdei_thread_deadline *at = heap->array->at;
 
@@ -66,7 +59,7 @@ sdei_deadline_heap_add(struct sdei_deadline_heap *heap, struct sdei_thread_deadl
         if (old)
             sdei_free(old, bytes_for(old->capacity));
     }
-    set_limit(&item, value);
+    sdei_thread_deadline_set_limit(&item, value);
     push(heap, item);
     return true;
 }
@@ -83,23 +76,9 @@ sdei_deadline_heap_prune(struct sdei_deadline_heap *heap,
             push(heap, heap->array->at[i]);
 }
 
-uint64_t
-sdei_deadline_heap_advance_nearest(struct sdei_deadline_heap *heap, uint64_t value)
-{
-    struct sdei_thread_deadline *nearest = &heap->array->at[0];
-    uint64_t crossed = sdei_deadline_is_reached(nearest->deadline, value, nearest->period)
-                           ? sdei_deadlines_within(value - nearest->deadline, nearest->period)
-                           : 0;
-
-    nearest->deadline += crossed * nearest->period;
-    set_limit(nearest, value);
-    sink_top(heap);
-    return crossed;
-}
-
 void
 sdei_deadline_heap_drop_nearest(struct sdei_deadline_heap *heap)
 {
     heap->array->at[0] = heap->array->at[--heap->count];
-    sink_top(heap);
+    sdei_deadline_heap_sink_top(heap);
 }

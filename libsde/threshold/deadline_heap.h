@@ -8,6 +8,7 @@
 #pragma once
 
 #include "kinds/cell.h"
+#include "threshold/deadline.h"
 
 struct sdei_thread_deadline {
     uint64_t limit; /* the cell's value at which to check the deadline; the heap's key */
@@ -38,10 +39,39 @@ bool sdei_deadline_heap_add(struct sdei_deadline_heap *heap, struct sdei_thread_
 void sdei_deadline_heap_prune(struct sdei_deadline_heap *heap,
                               bool (*is_current)(const struct sdei_thread_deadline *));
 
+void sdei_deadline_heap_drop_nearest(struct sdei_deadline_heap *heap);
+
+/* Puts the heap in order again after its top has changed. */
+void sdei_deadline_heap_sink_top(const struct sdei_deadline_heap *heap);
+
+static inline void
+sdei_thread_deadline_set_limit(struct sdei_thread_deadline *at, uint64_t value)
+{
+    at->limit = sdei_limit_after(value, sdei_deadline_distance(at->deadline, value, at->period));
+}
+
 /* Moves the nearest deadline past `value`, and returns how many times it was crossed. The heap must
  * not be empty. */
-uint64_t sdei_deadline_heap_advance_nearest(struct sdei_deadline_heap *heap, uint64_t value);
-void sdei_deadline_heap_drop_nearest(struct sdei_deadline_heap *heap);
+static inline uint64_t
+sdei_deadline_heap_advance_nearest(const struct sdei_deadline_heap *heap, uint64_t value)
+{
+    struct sdei_thread_deadline *nearest = &heap->array->at[0];
+    uint64_t crossed = 1;
+
+    if (SDEI_LIKELY(value == nearest->deadline)) {
+        nearest->deadline += nearest->period;
+        nearest->limit = sdei_limit_after(value, nearest->period);
+    } else {
+        crossed = sdei_deadline_is_reached(nearest->deadline, value, nearest->period)
+                      ? sdei_deadlines_within(value - nearest->deadline, nearest->period)
+                      : 0;
+        nearest->deadline += crossed * nearest->period;
+        sdei_thread_deadline_set_limit(nearest, value);
+    }
+    if (SDEI_UNLIKELY(heap->count > 1))
+        sdei_deadline_heap_sink_top(heap);
+    return crossed;
+}
 
 static inline uint64_t
 sdei_deadline_heap_limit(const struct sdei_deadline_heap *heap)

@@ -1,5 +1,7 @@
 #include "threshold/handler.h"
 
+#include "threshold/watch_call.h"
+
 /* Takes up to `most` owed calls, leaving at least `floor`. */
 static uint64_t
 take_owed(struct sdei_handler *handler, uint64_t most, uint64_t floor)
@@ -53,7 +55,7 @@ sdei_handler_owe(struct sdei_handler *handler, uint64_t calls)
  * phase and then checks `caller`. So either we see the pause, or it sees that a call is under
  * way. */
 bool
-sdei_handler_take_owed_call(struct sdei_handler *handler, uint64_t phase)
+sdei_handler_claim_call(struct sdei_handler *handler, uint64_t phase)
 {
     uint64_t self = sdei_thread_serial();
 
@@ -67,27 +69,45 @@ sdei_handler_take_owed_call(struct sdei_handler *handler, uint64_t phase)
     return false;
 }
 
-uint64_t
+bool
+sdei_handler_make_call(struct sdei_handler *handler, uint64_t phase, void *address)
+{
+    sdei_handler_note_call();
+
+    bool is_made = handler->ops->call(atomic_load(&handler->client), phase, address);
+
+    if (!is_made) {
+        sdei_account_add(SDEI_CALLS_MADE, -1);
+        sdei_handler_owe(handler, 1);
+    }
+    /* A swap, since the handler may have closed its threshold, which clears `caller`. */
+    atomic_compare_exchange_strong(&handler->caller, &(uint64_t){sdei_thread_serial()}, 0);
+    return is_made;
+}
+
+__attribute__((flatten)) uint64_t
 sdei_handler_deliver_owed(struct sdei_handler *handler, uint64_t phase, uint64_t most,
                           void *address)
 {
-    struct sdei_call call;
+    uint64_t made = 0;
 
-    return most && sdei_call_begin(&call, SDEI_BOUND, handler, phase)
-               ? sdei_call_make(&call, SDEI_BOUND, 1, most, address)
-               : 0;
+    while (made < most && sdei_handler_claim_call(handler, phase) &&
+           sdei_handler_make_call(handler, phase, address))
+        made++;
+    return made;
 }
 
 void
 sdei_handler_report(struct sdei_handler *handler, uint64_t crossings)
 {
     uint64_t calls = crossings < SDEI_MAX_CALLS_PER_POLL ? crossings : SDEI_MAX_CALLS_PER_POLL;
+    uint64_t phase = atomic_load(&handler->phase);
     struct sdei_call call;
 
     if (handler->ops && calls < crossings)
         sdei_account_add(SDEI_CALLS_DROPPED, (int64_t)(crossings - calls));
     if (handler->ops)
         sdei_handler_owe(handler, calls);
-    else if (crossings && sdei_call_begin(&call, SDEI_WATCH, handler, atomic_load(&handler->phase)))
-        sdei_call_make(&call, SDEI_WATCH, crossings, SDEI_MAX_CALLS_PER_INCREMENT, NULL);
+    else if (crossings && sdei_call_begin(&call, handler, phase))
+        sdei_call_make(&call, handler, phase, crossings, NULL);
 }

@@ -1,8 +1,7 @@
-/* The one way in which libsde calls the handler of a threshold, whether an increment or a poll has
- * found the crossing.
+/* The handler of a threshold, whether an increment or a poll finds the crossings.
  *
- * A watch's handler runs at once, on the thread that found the crossings, and is told their number.
- * A PAPI handler is "bound": it runs only on the thread that armed it, its owner, and gets one call
+ * A watch's handler runs at once, on the thread that found them, and is told their number: see
+ * watch_call.h. A PAPI handler is "bound": it runs only on the thread that armed it, its owner, and gets one call
  * per crossing. It may call into libpapi and libsde, so its calls stay owed while the owner is
  * busy.
  *
@@ -19,13 +18,6 @@
 #include "threshold/accounts.h"
 
 struct sdei_handler;
-
-/* The inline functions below take the sort as a constant, so that a watch pays nothing for the
- * other. */
-enum sdei_handler_sort {
-    SDEI_WATCH,
-    SDEI_BOUND
-};
 
 /* What a bound handler does. */
 struct sdei_handler_ops {
@@ -64,14 +56,6 @@ struct sdei_handler {
     _Atomic uint64_t excess; /* calls to drop, since one increment earned more than the cap */
 };
 
-/* A call in progress. It lives on the calling thread's stack. */
-struct sdei_call {
-    struct sdei_pass pass; /* first, so that sdei_call_make() can get from a pass to its call */
-    struct sdei_handler *handler;
-    uint64_t phase;
-    _Atomic uint64_t nested; /* crossings that the handler, or a signal handler, made meanwhile */
-};
-
 /* Reports the crossings that a poll has found: calls a watch's handler, or adds to a bound one's
  * owed calls. This and all the functions below are signal-safe. */
 void sdei_handler_report(struct sdei_handler *handler, uint64_t crossings);
@@ -87,75 +71,15 @@ void sdei_handler_drop_all(struct sdei_handler *handler);
 uint64_t sdei_handler_deliver_owed(struct sdei_handler *handler, uint64_t phase, uint64_t most,
                                    void *address);
 
-/* What sdei_call_begin() does for a bound handler: claims one owed call, and sets `caller`. */
-bool sdei_handler_take_owed_call(struct sdei_handler *handler, uint64_t phase);
+/* The two halves of one such call. The first claims an owed call, or returns false. The second must
+ * then follow, and returns false if the call has become owed again. */
+bool sdei_handler_claim_call(struct sdei_handler *handler, uint64_t phase);
+bool sdei_handler_make_call(struct sdei_handler *handler, uint64_t phase, void *address);
 
-/* Returns false if no call may be made now. Otherwise sdei_call_make() must follow, or for a
- * watch, leaving the pass. The functions from here on are inline because a watch may run them at
- * every increment. */
-static SDEI_ALWAYS_INLINE bool
-sdei_call_begin(struct sdei_call *call, enum sdei_handler_sort sort, struct sdei_handler *handler,
-                uint64_t phase)
-{
-    call->handler = handler;
-    call->phase = phase;
-    atomic_init(&call->nested, 0);
-    if (sort == SDEI_BOUND)
-        return sdei_handler_take_owed_call(handler, phase);
-    if (!sdei_guard_enter(&handler->guard, &call->pass))
-        return false;
-    if (atomic_load(&handler->phase) == phase)
-        return true;
-    sdei_guard_leave(&call->pass);
-    return false;
-}
-
-/* Runs the handler once, and returns whether the call was made. */
-static SDEI_ALWAYS_INLINE bool
-sdei_handler_run(struct sdei_handler *handler, enum sdei_handler_sort sort, uint64_t phase,
-                 uint64_t crossings, void *address)
+/* Comes just before any handler is run. */
+static inline void
+sdei_handler_note_call(void)
 {
     sdei_check_call_out("a handler");
     sdei_account_add(SDEI_CALLS_MADE, 1);
-    if (sort == SDEI_WATCH)
-        handler->to.function(handler->to.watch, handler->to.vector, crossings, address,
-                             handler->to.user);
-    if (sort == SDEI_WATCH || handler->ops->call(atomic_load(&handler->client), phase, address))
-        return true;
-    sdei_account_add(SDEI_CALLS_MADE, -1);
-    sdei_handler_owe(handler, 1);
-    return false;
-}
-
-/* Makes and ends the call that has begun. It then makes further calls, for what is still owed or
- * was crossed meanwhile, up to `most` in all, and returns how many it made. If this thread is
- * already inside a call of the same trigger, it only hands the crossings to that call. */
-static SDEI_ALWAYS_INLINE uint64_t
-sdei_call_make(struct sdei_call *call, enum sdei_handler_sort sort, uint64_t crossings,
-               uint64_t most, void *address)
-{
-    struct sdei_handler *handler = call->handler;
-    struct sdei_call *outermost = NULL;
-    const bool is_bound = sort == SDEI_BOUND;
-
-    for (struct sdei_pass *pass = is_bound ? NULL : call->pass.outer; pass; pass = pass->outer)
-        if (pass->guard == &handler->guard)
-            outermost = (struct sdei_call *)pass;
-    if (SDEI_UNLIKELY(outermost))
-        atomic_fetch_add(&outermost->nested, crossings);
-    for (uint64_t made = 0;;) {
-        bool is_made = crossings && !outermost &&
-                       sdei_handler_run(handler, sort, call->phase, crossings, address);
-
-        made += is_made;
-        if (is_bound) /* a swap, since the handler may have closed its threshold, which clears it */
-            atomic_compare_exchange_strong(&handler->caller, &(uint64_t){sdei_thread_serial()}, 0);
-        else
-            sdei_guard_leave(&call->pass);
-        crossings = is_bound ? is_made : atomic_load(&call->nested);
-        if (crossings && made == most && !is_bound)
-            sdei_account_add(SDEI_CALLS_DROPPED, 1);
-        if (!crossings || made == most || !sdei_call_begin(call, sort, handler, call->phase))
-            return made;
-    }
 }

@@ -12,6 +12,7 @@
 #include "threshold/deadline.h"
 #include "threshold/deadline_heap.h"
 #include "threshold/trigger.h"
+#include "threshold/watch_call.h"
 
 /* A negative amount adds to `remaining`, so no deadline is crossed twice. An increment that crosses
  * enters the guard before it changes `remaining`. Otherwise, if it were delayed while the trigger
@@ -29,16 +30,17 @@ count_down(struct sdei_trigger *trigger, uint64_t generation,
         crossed = increment->amount > 0 && amount >= remaining;
         next = remaining - amount;
         if (crossed && !is_inside &&
-            !(is_inside = sdei_call_begin(&call, SDEI_WATCH, &trigger->handler, generation)))
+            !(is_inside = sdei_call_begin(&call, &trigger->handler, generation)))
             return;
         if (crossed) {
             crossed = sdei_deadlines_within(amount - remaining, trigger->period);
             next += crossed * trigger->period;
         }
     } while (!atomic_compare_exchange_weak(&trigger->remaining, &remaining, next));
-    if (is_inside)
-        sdei_call_make(&call, SDEI_WATCH, crossed, SDEI_MAX_CALLS_PER_INCREMENT,
-                       increment->address);
+    if (crossed)
+        sdei_call_make(&call, &trigger->handler, generation, crossed, increment->address);
+    else if (SDEI_UNLIKELY(is_inside)) /* another thread took the crossing */
+        sdei_guard_leave(&call.pass);
 }
 
 #define FOR_EACH_TRIGGER(trigger, observer)                                                        \
@@ -114,7 +116,7 @@ catch_up(struct sdei_observer *observer, struct sdei_cell *cell, struct sdei_dea
         uint64_t generation = atomic_load(&trigger->handler.phase);
 
         if (generation <= heap->generation_seen || generation > latest ||
-            !sdei_call_begin(&call, SDEI_WATCH, &trigger->handler, generation))
+            !sdei_call_begin(&call, &trigger->handler, generation))
             continue;
 
         struct sdei_thread_deadline item = {0, start_of(trigger, cell) + trigger->period,
@@ -227,9 +229,8 @@ advance_heap(struct sdei_observer *observer, const struct sdei_increment *increm
         uint64_t limit = sdei_deadline_heap_limit(heap);
 
         end_update(heap);
-        if (crossed && sdei_call_begin(&call, SDEI_WATCH, item.handler, item.generation))
-            sdei_call_make(&call, SDEI_WATCH, crossed, SDEI_MAX_CALLS_PER_INCREMENT,
-                           increment->address);
+        if (crossed && sdei_call_begin(&call, item.handler, item.generation))
+            sdei_call_make(&call, item.handler, item.generation, crossed, increment->address);
         if (sdei_cell_value(cell) < limit || limit == SDEI_NO_LIMIT)
             return limit;
     }

@@ -278,7 +278,6 @@ TEST_EACH(a_dispatch_is_called_off_if_a_visit_has_come_since_it_began, 2)
 TEST_EACH(a_call_stays_owed_if_another_thread_stops_the_set_just_after_it_is_claimed, 2)
 {
     pthread_t worker = spawn(do_jobs, NULL);
-    struct sdei_call call;
 
     init_papi_threads();
     counter = new_counter("c");
@@ -289,11 +288,13 @@ TEST_EACH(a_call_stays_owed_if_another_thread_stops_the_set_just_after_it_is_cla
         arm(set, "c", 1, count_call);
     OK(PAPI_start(set));
     on_worker(bump_once);
-    REQUIRE(sdei_call_begin(&call, SDEI_BOUND, &atomic_load(&sdei_arms)->threshold->handler,
-                            SDEI_RUNNING));
+
+    struct sdei_handler *handler = &atomic_load(&sdei_arms)->threshold->handler;
+
+    REQUIRE(sdei_handler_claim_call(handler, SDEI_RUNNING));
     on_worker(stop_set);
     dismiss(worker);
-    EQ(sdei_call_make(&call, SDEI_BOUND, 1, 1, NULL), 0);
+    EQ(sdei_handler_make_call(handler, SDEI_RUNNING, NULL), false);
     OK(PAPI_start(set));
     sde_overflow_drain();
     EQ(_i ? bucket : calls, 1);
