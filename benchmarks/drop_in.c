@@ -267,6 +267,25 @@ accum(long events)
     return each;
 }
 
+static void
+read_set(long times)
+{
+    while (times-- > 0)
+        PAPI_read(set, sums);
+}
+
+static double
+read_one(long threads)
+{
+    start_counter(0);
+    bump(5);
+
+    double each = time_per_operation(read_set, 1000000, threads);
+
+    check_count(sums[0], 5);
+    return each;
+}
+
 static char (*names)[24];
 
 static void
@@ -393,6 +412,7 @@ const struct workload workloads[] = {
     WORKLOAD(quartiles_again),
     WORKLOAD(set_insert),
     WORKLOAD(accum),
+    WORKLOAD(read_one),
     WORKLOAD(register_events),
     WORKLOAD(busy),
     WORKLOAD(many_events),

@@ -126,13 +126,18 @@ insert_any_key(struct sdei_event *event, size_t size, size_t key_size, const voi
 }
 
 __attribute__((flatten)) int
-papi_sde_counting_set_insert(void *set, size_t size, size_t key_size, const void *element,
+papi_sde_counting_set_insert(void *handle, size_t size, size_t key_size, const void *element,
                              uint32_t type_id)
 {
-    if (set && element && key_size == sizeof(uint64_t) && size >= key_size &&
-        size <= SDEI_MAX_ELEMENT && sdei_set_count_word(set, element, type_id))
-        return SDE_OK;
-    return insert_any_key(set, size, key_size, element, type_id);
+    struct sdei_event *event = handle;
+    struct sdei_set *set = event ? sdei_as_set(event) : NULL;
+    struct sdei_metric *metric = set ? sdei_metric_of(&set->source) : NULL;
+
+    if (SDEI_UNLIKELY(!metric || !element || key_size != sizeof(uint64_t) || size < key_size ||
+                      size > SDEI_MAX_ELEMENT || !SDEI_LOAD(&event->is_enabled)))
+        return insert_any_key(event, size, key_size, element, type_id);
+    return sdei_report("papi_sde_counting_set_insert", event->name,
+                       sdei_set_add(set, metric, size, sizeof(uint64_t), element, type_id));
 }
 
 int

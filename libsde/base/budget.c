@@ -13,11 +13,11 @@ static _Atomic uint64_t spent;      /* any thread changes and reads these two */
 static _Atomic int64_t elements_dropped;
 
 struct sdei_status
-sdei_budget_alloc(size_t size, void **memory)
+sdei_budget_alloc(size_t size, void *(*allocate)(size_t), void **memory)
 {
     bool fits = atomic_fetch_add(&spent, size) + size <= limit;
 
-    *memory = fits ? sdei_alloc(size) : NULL;
+    *memory = fits ? allocate(size) : NULL;
     if (*memory)
         return SDEI_OK;
     atomic_fetch_sub(&spent, size);

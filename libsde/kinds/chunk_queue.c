@@ -34,7 +34,7 @@ extend(struct sdei_chunk_queue *queue, size_t element_size)
                                                    : sizeof(struct sdei_chunk) + element_size;
 
     void *memory;
-    struct sdei_status status = sdei_budget_alloc(bytes, &memory);
+    struct sdei_status status = sdei_budget_alloc(bytes, sdei_alloc, &memory);
     struct sdei_chunk *chunk = memory, *tail = atomic_load(&queue->tail);
 
     if (!chunk)

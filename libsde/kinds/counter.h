@@ -72,18 +72,25 @@ struct sdei_cell *sdei_counter_own_cell(struct sdei_counter *counter);
 /* The slow path of sdei_counter_sum(), for around a fork. */
 uint64_t sdei_counter_save(const struct sdei_counter *counter);
 
+/* The fast path of sdei_counter_sum(). A sum may become a baseline, and a child must not inherit
+ * that without the counts below it. So this returns false if a fork has begun by the end. */
+static inline bool
+sdei_counter_try_sum(const struct sdei_counter *counter, uint64_t *sum)
+{
+    *sum = SDEI_LOAD(&counter->without_cell);
+    SDEI_FOR_EACH_CELL(cell, counter)
+        *sum += sdei_cell_value(cell) - SDEI_CELL_BIAS;
+    atomic_signal_fence(memory_order_seq_cst);
+    return sdei_sharing_is_steady();
+}
+
 /* The sum of all increments so far. Signal-safe. */
 static inline uint64_t
 sdei_counter_sum(const struct sdei_counter *counter)
 {
-    uint64_t sum = SDEI_LOAD(&counter->without_cell);
+    uint64_t sum;
 
-    SDEI_FOR_EACH_CELL(cell, counter)
-        sum += sdei_cell_value(cell) - SDEI_CELL_BIAS;
-    /* A sum may become a baseline, and a child must not inherit that without the counts below it.
-     * So if a fork has begun by now, the counts are saved again. */
-    atomic_signal_fence(memory_order_seq_cst);
-    return sdei_sharing_is_steady() ? sum : sdei_counter_save(counter);
+    return sdei_counter_try_sum(counter, &sum) ? sum : sdei_counter_save(counter);
 }
 
 /* Fills in the sample, apart from `resets`, as if sdei_counter_sum() had returned `sum`. */
@@ -102,8 +109,8 @@ struct sdei_observer *sdei_counter_obtain_observer(struct sdei_event *event,
                                                    const struct sdei_observer_ops *ops,
                                                    size_t size);
 
-/* Adds to a counter that belongs to no event, and so has no observers to tell. The first is the slow
- * path of the second. Signal-safe. */
+/* Adds to a counter that belongs to no event, and so has no observers to tell. The first is the
+ * slow path of the second. Signal-safe. */
 void sdei_counter_add_first_unobserved(struct sdei_counter *counter, uint64_t amount);
 
 static inline void

@@ -4,6 +4,7 @@
 
 #include "base/budget.h"
 #include "base/fork.h"
+#include "base/memory.h"
 
 enum {
     SMALLEST_CAPACITY = 8,
@@ -36,8 +37,9 @@ place(const struct sdei_multiset *set, const struct sdei_element *element)
 static void
 finish_switch(struct sdei_multiset *set)
 {
-    set->places = set->next_places;
-    set->capacity = set->next_capacity;
+    /* These two are atomic for sdei_multiset_prefetch(), which reads them with no lock. */
+    __atomic_store_n(&set->places, set->next_places, __ATOMIC_RELAXED);
+    __atomic_store_n(&set->capacity, set->next_capacity, __ATOMIC_RELAXED);
     SDEI_IN_ORDER();
     set->is_switching = false;
     SDEI_IN_ORDER();
@@ -64,11 +66,12 @@ resize(struct sdei_multiset *set, size_t capacity)
 {
     struct sdei_multiset next = *set;
     void *places;
-    struct sdei_status status = sdei_budget_alloc(capacity * sizeof *set->places, &places);
+    struct sdei_status status =
+        sdei_budget_alloc(capacity * sizeof *set->places, sdei_alloc_zeroed, &places);
 
     if (!places)
         return status;
-    next.places = memset(places, 0, capacity * sizeof *set->places);
+    next.places = places;
     next.capacity = capacity;
     for (size_t i = 0; i < set->capacity; i++)
         if (set->places[i].count)
@@ -81,22 +84,21 @@ resize(struct sdei_multiset *set, size_t capacity)
 }
 
 struct sdei_status
-sdei_multiset_add(struct sdei_multiset *set, const struct sdei_key *key, uint32_t size,
-                  uint64_t count)
+sdei_multiset_add(struct sdei_multiset *set, struct sdei_key key, uint32_t size, uint64_t count)
 {
-    struct sdei_element element = {count, key->hash, key->type_id, key->size, size, {{0}}};
+    struct sdei_element element = {count, key.hash, key.type_id, key.size, size, {{0}}};
     struct sdei_status status = SDEI_OK;
     void *bytes = element.small;
 
     if (set->distinct >= set->capacity / 4 * 3)
         status = resize(set, set->capacity ? set->capacity * 2 : SMALLEST_CAPACITY);
     if (status.code == SDE_OK && size > sizeof element.small) {
-        status = sdei_budget_alloc(size, &bytes);
+        status = sdei_budget_alloc(size, sdei_alloc, &bytes);
         element.large = bytes;
     }
     if (status.code != SDE_OK)
         return status;
-    memcpy(bytes, key->bytes, size);
+    memcpy(bytes, key.bytes, size);
     place(set, &element);
     set->distinct++;
     set->total += count;

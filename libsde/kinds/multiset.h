@@ -53,7 +53,7 @@ sdei_element_bytes(const struct sdei_element *element)
     return sdei_element_is_large(element) ? element->large : element->small;
 }
 
-/* The next three functions are always inlined, so that hashing and comparing a key of constant size
+/* Functions on keys are always inlined, so that hashing and comparing a key of constant size
  * compile to a few instructions. */
 static SDEI_ALWAYS_INLINE struct sdei_key
 sdei_key_of(const void *bytes, uint32_t size, uint32_t type_id)
@@ -78,23 +78,36 @@ sdei_multiset_find(const struct sdei_multiset *set, const struct sdei_key *key)
     return NULL;
 }
 
-/* Adds 1 to the key's count. Returns false, having done nothing, if the key is not in the set. */
-static SDEI_ALWAYS_INLINE bool
-sdei_multiset_count_again(struct sdei_multiset *set, const struct sdei_key *key)
+/* Starts to fetch the key's place. Called before the lock is taken, it lets the cache misses of
+ * successive insertions overlap. The address may be out of date, which does no harm. */
+static inline void
+sdei_multiset_prefetch(const struct sdei_multiset *set, const struct sdei_key *key)
+{
+    uintptr_t places = (uintptr_t)__atomic_load_n(&set->places, __ATOMIC_RELAXED);
+    size_t place = key->hash & (__atomic_load_n(&set->capacity, __ATOMIC_RELAXED) - 1);
+
+    __builtin_prefetch((const void *)(places + place * sizeof *set->places));
+}
+
+/* The slow path of sdei_multiset_insert(), for a key that is not in the set yet. */
+struct sdei_status sdei_multiset_add(struct sdei_multiset *set, struct sdei_key key, uint32_t size,
+                                     uint64_t count);
+
+/* Adds `count` to the key's count. If the key is new, its element is the `size` bytes at
+ * `key->bytes`, of which the first `key->size` are the key. */
+static SDEI_ALWAYS_INLINE struct sdei_status
+sdei_multiset_insert(struct sdei_multiset *set, const struct sdei_key *key, uint32_t size,
+                     uint64_t count)
 {
     struct sdei_element *element = sdei_multiset_find(set, key);
 
-    if (element) {
-        element->count++;
-        set->total++;
-    }
-    return element;
+    if (SDEI_UNLIKELY(!element))
+        return sdei_multiset_add(set, *key, size, count);
+    element->count += count;
+    set->total += count;
+    return SDEI_OK;
 }
 
-/* Adds an element whose key is not in the set yet. The element is the `size` bytes at `key->bytes`,
- * of which the first `key->size` are its key. */
-struct sdei_status sdei_multiset_add(struct sdei_multiset *set, const struct sdei_key *key,
-                                     uint32_t size, uint64_t count);
 void sdei_multiset_remove(struct sdei_multiset *set, const struct sdei_key *key);
 void sdei_multiset_clear(struct sdei_multiset *set);
 void sdei_multiset_repair(struct sdei_multiset *set);

@@ -34,18 +34,9 @@ sdei_set_insert(struct sdei_event *event, size_t size, size_t key_size, const vo
     struct sdei_set *set = sdei_as_set(event);
     struct sdei_status status = check_element(set, size, key_size, element);
 
-    if (status.code != SDE_OK)
-        return status;
-
-    struct sdei_key key = sdei_key_of(element, (uint32_t)key_size, type_id);
-    struct sdei_metric *metric = sdei_metric_obtain(&set->source);
-    struct sdei_multiset *contents = sdei_set_lock(set);
-
-    if (!sdei_multiset_count_again(contents, &key))
-        status = sdei_multiset_add(contents, &key, (uint32_t)size, 1);
-    sdei_set_show_change(metric, status.code == SDE_OK);
-    sdei_set_unlock(set);
-    return status;
+    return status.code == SDE_OK ? sdei_set_add(set, sdei_metric_obtain(&set->source), size,
+                                                key_size, element, type_id)
+                                 : status;
 }
 
 struct sdei_status

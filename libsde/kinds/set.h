@@ -47,25 +47,23 @@ sdei_set_show_emptied(struct sdei_metric *metric)
         SDEI_STORE(&metric->value, SDEI_LOAD(&metric->floor));
 }
 
-/* The fast path of an insertion, for an 8-byte key that is in the set already. Returns false,
- * having done nothing, in any other case or if the lock is not free. The caller must then use
- * sdei_set_insert(). */
-static SDEI_ALWAYS_INLINE bool
-sdei_set_count_word(const struct sdei_event *event, const void *element, uint32_t type_id)
+/* Inserts an element that has been checked. It is always inlined, so that a caller with a constant
+ * `key_size` gets a fast copy. */
+static SDEI_ALWAYS_INLINE struct sdei_status
+sdei_set_add(struct sdei_set *set, struct sdei_metric *metric, size_t size, size_t key_size,
+             const void *element, uint32_t type_id)
 {
-    struct sdei_set *set = sdei_as_set(event);
-    struct sdei_metric *metric = set ? sdei_metric_of(&set->source) : NULL;
-    struct sdei_key key = sdei_key_of(element, sizeof(uint64_t), type_id);
+    struct sdei_key key = sdei_key_of(element, (uint32_t)key_size, type_id);
 
-    if (SDEI_UNLIKELY(!metric || !SDEI_LOAD(&event->is_enabled) ||
-                      !sdei_try_lock(&set->lock, SDEI_RANK_COLLECTION)))
-        return false;
+    sdei_multiset_prefetch(&set->contents, &key);
+    if (SDEI_UNLIKELY(!sdei_try_lock(&set->lock, SDEI_RANK_COLLECTION)))
+        sdei_set_lock(set);
 
-    bool is_counted = sdei_multiset_count_again(&set->contents, &key);
+    struct sdei_status status = sdei_multiset_insert(&set->contents, &key, (uint32_t)size, 1);
 
-    sdei_set_show_change(metric, is_counted);
+    sdei_set_show_change(metric, status.code == SDE_OK);
     sdei_set_unlock(set);
-    return is_counted;
+    return status;
 }
 
 struct sdei_status sdei_set_insert(struct sdei_event *event, size_t size, size_t key_size,

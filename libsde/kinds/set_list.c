@@ -96,14 +96,8 @@ static void
 insert_again(struct sdei_multiset *contents, const struct sdei_element *element)
 {
     struct sdei_key key = sdei_element_key(element);
-    struct sdei_element *known = sdei_multiset_find(contents, &key);
 
-    if (known) {
-        known->count += element->count;
-        contents->total += element->count;
-    } else {
-        sdei_multiset_add(contents, &key, element->size, element->count);
-    }
+    sdei_multiset_insert(contents, &key, element->size, element->count);
 }
 
 static cset_list_object_t *

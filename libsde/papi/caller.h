@@ -4,8 +4,11 @@
 
 #include "papi/libpapi.h"
 
+/* A fixed place in the calling function's frame, which costs it no frame pointer. */
+#define SDEI_OWN_FRAME() __builtin_dwarf_cfa()
+
 /* Use directly inside an sde_ti_ function. Signal-safe. */
-#define SDEI_PAPI_CALLER() sdei_papi_caller(__builtin_frame_address(0), __builtin_return_address(0))
+#define SDEI_PAPI_CALLER() sdei_papi_caller(SDEI_OWN_FRAME(), __builtin_return_address(0))
 
 /* The same, given that function's frame and return address. `frame` is used only as a position on
  * the stack, so the function may pass it on in a tail call. */

@@ -180,13 +180,12 @@ overrule_guesses(const struct sdei_event *event, struct sdei_entry *guessed, lon
 }
 
 struct sdei_entry *
-sdei_entry_to_read(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
+sdei_entry_settle(const struct sdei_event *event, struct sdei_entry *guess, long long *output,
+                  enum sdei_papi_call call)
 {
-    struct sdei_entry *entry = sdei_entry_bound_to(event->id, output);
+    struct sdei_entry *entry = overrule_guesses(event, guess, output);
 
-    if (SDEI_UNLIKELY(!entry || SDEI_LOAD(&entry->is_guessed)))
-        entry = overrule_guesses(event, entry, output);
-    return SDEI_UNLIKELY(!entry) ? bind(event, output, call) : entry;
+    return entry ? entry : bind(event, output, call);
 }
 
 struct sdei_entry *

@@ -71,9 +71,9 @@ extern _Atomic uint64_t sdei_entry_starts;
 struct sdei_entry *sdei_entry_start(struct sdei_event *event);
 /* The event's entry in the set that the thread with this serial is running, or NULL. */
 struct sdei_entry *sdei_entry_started_by(const struct sdei_event *event, uint64_t thread);
-/* The entry for a read whose value goes to `output`, or NULL. A first read binds it. */
-struct sdei_entry *sdei_entry_to_read(const struct sdei_event *event, long long *output,
-                                      enum sdei_papi_call call);
+/* The slow path of sdei_entry_to_read(). `guess` is the entry that is bound to `output`, if any. */
+struct sdei_entry *sdei_entry_settle(const struct sdei_event *event, struct sdei_entry *guess,
+                                     long long *output, enum sdei_papi_call call);
 /* The entry for a PAPI_reset, which gives no address. That is this thread's own, or else one that
  * it was the last to read, or else the last to be started. Returns NULL if none is running. */
 struct sdei_entry *sdei_entry_to_reset(const struct sdei_event *event);
@@ -90,9 +90,20 @@ sdei_entry_bound_to(uint32_t id, const long long *output)
 {
     struct sdei_entry *entry = sdei_entry_first(id);
 
-    while (entry && atomic_load(&entry->output) != output)
+    while (SDEI_LIKELY(entry) && SDEI_UNLIKELY(atomic_load(&entry->output) != output))
         entry = entry->next;
     return entry;
+}
+
+/* The entry for a read whose value goes to `output`, or NULL. A first read binds it. */
+static inline struct sdei_entry *
+sdei_entry_to_read(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
+{
+    struct sdei_entry *entry = sdei_entry_bound_to(event->id, output);
+
+    return SDEI_LIKELY(entry && !SDEI_LOAD(&entry->is_guessed))
+               ? entry
+               : sdei_entry_settle(event, entry, output, call);
 }
 
 /* Returns the entry that this thread's PAPI_accum has read and must now reset, and clears its
@@ -103,7 +114,7 @@ sdei_entry_end_accum(uint32_t id)
     struct sdei_entry *entry = sdei_entry_first(id);
     uint64_t self = SDEI_LOAD(&sdei_own_serial);
 
-    while (entry && SDEI_LOAD(&entry->accumulating) != self)
+    while (SDEI_LIKELY(entry) && SDEI_UNLIKELY(SDEI_LOAD(&entry->accumulating) != self))
         entry = entry->next;
     if (!entry || !self)
         return NULL;

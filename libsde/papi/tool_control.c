@@ -56,7 +56,7 @@ sde_ti_reset_counter(uint32_t id)
     struct sdei_entry *entry = sdei_entry_end_accum(id);
 
     if (SDEI_UNLIKELY(!entry))
-        return reset_any(id, __builtin_frame_address(0), __builtin_return_address(0));
+        return reset_any(id, SDEI_OWN_FRAME(), __builtin_return_address(0));
     /* The baseline moves to what the accum has just read, so later counts are not lost. */
     sdei_cursor_commit(&entry->cursor);
     return SDE_OK;

@@ -61,8 +61,8 @@ read_number(struct sdei_event *event, struct sdei_entry *entry, enum sdei_papi_c
 /* Runs before a PAPI call reads its first event. Owed calls are made here and not between events,
  * since a handler that reads the set would overwrite the values so far. At a stop, it must also
  * find every entry still running. */
-static void
-begin_call(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
+SDEI_NOINLINE static void
+tend_thresholds(const struct sdei_event *event, long long *output, enum sdei_papi_call call)
 {
     if (sdei_owner && call != SDEI_PAPI_NONE && !sdei_libpapi_locks())
         sdei_delivery_drain();
@@ -79,10 +79,9 @@ begin_call(const struct sdei_event *event, long long *output, enum sdei_papi_cal
                 sdei_delivery_before_visit(atomic_load(&each->starter));
     if (entry)
         sdei_overflow_stop(atomic_load(&entry->starter), output);
-    SDEI_STORE(&call_began_at, atomic_load(&sdei_entry_starts));
 }
 
-static void
+SDEI_NOINLINE static void
 read_event(struct sdei_event *event, struct sdei_entry *entry, long long *output,
            enum sdei_papi_call call)
 {
@@ -111,19 +110,19 @@ read_event(struct sdei_event *event, struct sdei_entry *entry, long long *output
     sdei_busy_end();
 }
 
-/* The fast path, for an accum of a plain counter in this thread's own set. In any other case it
- * does nothing, and returns false. */
-static inline bool
-accumulate_counter(struct sdei_entry *entry, long long *output)
+/* The fast path, for a read or an accum of a plain counter in this thread's own set. In any other
+ * case it does nothing, and returns false. */
+static SDEI_ALWAYS_INLINE bool
+read_counter(struct sdei_entry *entry, long long *output, enum sdei_papi_call call)
 {
     uint64_t self = SDEI_LOAD(&sdei_own_serial);
     int64_t value;
 
     if (SDEI_UNLIKELY(!entry || SDEI_LOAD(&entry->starter) != self || is_newer_than_call(entry) ||
-                      !sdei_cursor_begin_counter_take(&entry->cursor, &value)))
+                      !sdei_cursor_read_counter(&entry->cursor, call == SDEI_PAPI_ACCUM, &value)))
         return false;
-    SDEI_STORE(&entry->accumulating, self);
-    SDEI_STORE(&next_read, pack_read(output + 1, SDEI_PAPI_ACCUM));
+    SDEI_STORE(call == SDEI_PAPI_ACCUM ? &entry->accumulating : &entry->last_reader, self);
+    SDEI_STORE(&next_read, pack_read(output + 1, call));
     *output = value;
     return true;
 }
@@ -135,9 +134,9 @@ read_any(uint32_t id, long long *output, const void *frame, const void *return_a
     uint64_t expected = SDEI_LOAD(&next_read);
     enum sdei_papi_call call = expected % (1 << CALL_BITS);
 
-    if (!event || !output)
+    if (SDEI_UNLIKELY(!event || !output))
         return sdei_report("PAPI_read", NULL, SDEI_NO_SUCH_ID);
-    if (sdei_owner && sdei_dispatcher_answer_read(id, output))
+    if (SDEI_UNLIKELY(sdei_owner) && sdei_dispatcher_answer_read(id, output))
         return SDE_OK;
 
     bool is_adjacent = expected == pack_read(output, call);
@@ -145,21 +144,24 @@ read_any(uint32_t id, long long *output, const void *frame, const void *return_a
 
     if (!is_adjacent || (entry && is_newer_than_call(entry))) {
         call = sdei_papi_caller(frame, return_address);
-        begin_call(event, output, call);
+        if (SDEI_UNLIKELY(sdei_owner || call == SDEI_PAPI_STOP))
+            tend_thresholds(event, output, call);
+        SDEI_STORE(&call_began_at, atomic_load(&sdei_entry_starts));
         entry = sdei_entry_to_read(event, output, call);
     }
-    if (call != SDEI_PAPI_ACCUM || !accumulate_counter(entry, output)) {
-        read_event(event, entry, output, call);
-        SDEI_STORE(&next_read, pack_read(output + 1, call));
-    }
+    if (SDEI_LIKELY((call == SDEI_PAPI_ACCUM || call == SDEI_PAPI_READ) &&
+                    read_counter(entry, output, call)))
+        return SDE_OK;
+    read_event(event, entry, output, call);
+    SDEI_STORE(&next_read, pack_read(output + 1, call));
     return SDE_OK;
 }
 
 int
 sde_ti_read_counter(uint32_t id, long long *output)
 {
-    if (SDEI_LOAD(&next_read) == pack_read(output, SDEI_PAPI_ACCUM) &&
-        accumulate_counter(sdei_entry_bound_to(id, output), output))
+    if (SDEI_LIKELY(SDEI_LOAD(&next_read) == pack_read(output, SDEI_PAPI_ACCUM) &&
+                    read_counter(sdei_entry_bound_to(id, output), output, SDEI_PAPI_ACCUM)))
         return SDE_OK;
-    return read_any(id, output, __builtin_frame_address(0), __builtin_return_address(0));
+    return read_any(id, output, SDEI_OWN_FRAME(), __builtin_return_address(0));
 }

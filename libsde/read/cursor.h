@@ -15,7 +15,7 @@ struct sdei_cursor {
     struct sdei_event *event;
     enum sdei_sampling sampling;
     bool prefers_thread;
-    bool only_total_is_pending; /* the take began with sdei_cursor_begin_counter_take() */
+    bool only_total_is_pending; /* the take began with sdei_cursor_read_counter() */
     struct sdei_baselines process;
     /* The baselines for the opening thread's own counts, or NULL if the cursor only ever reads the
      * whole process. An event can stop or start counting by thread, as a group's members change. So
@@ -64,25 +64,31 @@ sdei_cursor_commit(struct sdei_cursor *cursor)
     }
 }
 
-/* A faster sdei_cursor_begin_take() for the usual case: a DELTA counter that is read for the whole
- * process, and has not been reset since the baseline was set. In any other case it returns false,
- * having done nothing. */
-static inline bool
-sdei_cursor_begin_counter_take(struct sdei_cursor *cursor, int64_t *value)
+/* A faster sdei_cursor_read(), or with `is_take` sdei_cursor_begin_take(), for the usual case: a
+ * DELTA counter that is read for the whole process, and has not been reset since the baseline was
+ * set. In any other case it returns false, having done nothing. */
+static SDEI_ALWAYS_INLINE bool
+sdei_cursor_read_counter(struct sdei_cursor *cursor, bool is_take, int64_t *value)
 {
     const struct sdei_event *event = cursor->event;
     uint32_t resets = atomic_load(&event->resets);
     const struct sdei_counter *counter = sdei_as_counter(event);
 
     if (SDEI_UNLIKELY(!counter || cursor->by_thread || sdei_event_is_instant(event) ||
-                      resets != SDEI_LOAD(&cursor->process.own.resets)))
+                      resets != atomic_load(&cursor->process.own.resets)))
         return false;
 
-    uint64_t total = sdei_counter_sum(counter) + SDEI_LOAD(&counter->written);
+    /* The baseline is loaded first, or another thread's reset could move it past our total. */
+    uint64_t baseline = atomic_load(&cursor->process.own.bits), total;
 
-    SDEI_STORE(&cursor->process.pending.bits, total);
-    cursor->only_total_is_pending = true;
-    *value = (int64_t)(total - SDEI_LOAD(&cursor->process.own.bits));
+    if (SDEI_UNLIKELY(!sdei_counter_try_sum(counter, &total)))
+        return false;
+    total += SDEI_LOAD(&counter->written);
+    if (is_take) {
+        SDEI_STORE(&cursor->process.pending.bits, total);
+        cursor->only_total_is_pending = true;
+    }
+    *value = (int64_t)(total - baseline);
     return true;
 }
 
