@@ -105,7 +105,8 @@ say_how_far(const struct session *session)
     struct total total = total_of_event(event);
     int64_t highest = total.largest ? total.largest->value.integer : 0;
     char *others =
-        total.value.integer == highest
+        total.is_too_large ? new_text(" in any one process")
+        : total.value.integer == highest
             ? NULL
             : new_text(" in any one process, and %" PRId64 " in all of them", total.value.integer);
 
@@ -116,7 +117,7 @@ say_how_far(const struct session *session)
     else
         warning("%s never reached %" PRId64 ": in the end it got to %" PRId64 "%s%s", event->name,
                 session->stacks.count, highest, others ? others : "",
-                total.is_final ? "" : " (not final)");
+                total.is_final || total.is_too_large ? "" : " (not final)");
     free(others);
 }
 

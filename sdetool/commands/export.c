@@ -107,8 +107,8 @@ name_event(struct job *job, const struct event *event)
     FOR_EACH(const struct rank_event, rank_event, &event->rank_events) {
         struct total total = total_of_rank_event(rank_event);
 
-        if (total.is_stale || total.is_estimate)
-            *doubt = total.is_stale ? "stale" : "estimate";
+        if (total.is_stale || total.is_estimate || total.is_too_large)
+            *doubt = total.is_stale ? "stale" : total.is_estimate ? "estimate" : "incomplete";
     }
 
     char *name = *doubt && !job->exporter->marks_doubts ? new_text("%s (%s)", event->name, *doubt)

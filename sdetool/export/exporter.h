@@ -15,7 +15,7 @@ struct trace {
     struct list *lanes;  /* by rank, in the order of their numbers */
     int64_t duration;    /* all times are in nanoseconds from the start */
     char **texts;        /* by event id: what name_of() gave; NULL if it is not needed */
-    const char **doubts; /* by event id: "stale", "estimate" or NULL */
+    const char **doubts; /* by event id: "stale", "estimate", "incomplete" or NULL */
     void *state;         /* the format's own */
     bool has_failed;
 };

@@ -2,10 +2,12 @@
  * waits in a heap, until nothing earlier can come. */
 #include "export/timeline.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "model/replay.h"
 #include "model/total.h"
+#include "util/fail.h"
 #include "util/memory.h"
 
 enum item_type {
@@ -129,6 +131,25 @@ pass(struct timeline *timeline, struct item item)
 
 /* A rank's value is that of its processes together. Integers that add up are kept up to date by
  * their changes, as a rank may have thousands of processes. */
+static struct total
+total_after(const struct process_event *changed, struct sde_value before)
+{
+    struct rank_event *rank_event = changed->rank_event;
+    const struct event *event = rank_event->event;
+
+    if (rank_event->process_events.count == 1)
+        return (struct total){.value = changed->value};
+    if (changed->is_inherited)
+        return (struct total){0};
+    if (event->merge != SDEI_MERGE_SUM || event->was_real || event_is_state(event))
+        return total_of_rank_event(rank_event);
+    rank_event->latest_sum += (__int128_t)changed->value.integer - before.integer;
+
+    struct sde_value value = value_of_sum(rank_event->latest_sum);
+
+    return (struct total){value, .is_too_large = value.type == SDE_TYPE_NONE};
+}
+
 static void
 pass_value(void *user, const struct process_event *process_event, struct sde_value before,
            int64_t time)
@@ -136,19 +157,19 @@ pass_value(void *user, const struct process_event *process_event, struct sde_val
     struct timeline *timeline = user;
     struct rank_event *rank_event = process_event->rank_event;
 
-    if (rank_event->process_events.count == 1)
-        rank_event->latest = process_event->value;
-    else if (process_event->is_inherited)
+    if (!timeline->trace->texts[rank_event->event->id])
         return;
-    else if (rank_event->event->merge == SDEI_MERGE_SUM && !rank_event->event->was_real &&
-             !event_is_state(rank_event->event))
-        rank_event->latest =
-            value_add(rank_event->latest, value_add(process_event->value, before, -1), 1);
-    else
-        rank_event->latest = total_of_rank_event(rank_event).value;
-    if (timeline->trace->texts[rank_event->event->id] && rank_event->latest.type != SDE_TYPE_NONE)
-        pass(timeline, (struct item){time, .type = VALUE, .rank_event = rank_event,
-                                     .value = rank_event->latest});
+
+    struct total total = total_after(process_event, before);
+
+    if (total.is_too_large && !rank_event->was_too_large)
+        warning("warning: the values of %s on rank %" PRIu32
+                " that are too large for 64 bits are left out",
+                rank_event->event->name, rank_event->rank);
+    rank_event->was_too_large |= total.is_too_large;
+    if (total.value.type != SDE_TYPE_NONE)
+        pass(timeline,
+             (struct item){time, .type = VALUE, .rank_event = rank_event, .value = total.value});
 }
 
 static void

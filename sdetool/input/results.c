@@ -92,7 +92,7 @@ is_time(const json_t *event, bool is_modifier, const char *unit)
 static void
 find_doubt(struct result *result, const json_t *event)
 {
-    static const char *const marks[] = {"stale", "unavailable", "incomplete"};
+    static const char *const marks[] = {"too_large", "stale", "unavailable", "incomplete"};
     bool is_estimate = flag_in(event, "estimate") && strcmp(text_in(event, "type"), "none") != 0;
 
     for (size_t i = 0; i < sizeof marks / sizeof *marks && !result->doubt; i++)

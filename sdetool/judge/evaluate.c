@@ -54,9 +54,23 @@ subject_value(struct subject subject, struct sde_value unscaled)
 {
     if (!subject.scale || unscaled.type == SDE_TYPE_NONE)
         return unscaled;
-    return value_of_integer(unscaled.type == SDE_TYPE_REAL
-                                ? value_of_real(unscaled.real * (double)subject.scale).integer
-                                : (int64_t)((uint64_t)unscaled.integer * (uint64_t)subject.scale));
+
+    struct sde_value real = value_of_real(unscaled.real * (double)subject.scale);
+    int64_t product;
+
+    if (unscaled.type == SDE_TYPE_REAL)
+        return value_of_integer(real.integer);
+    return __builtin_mul_overflow(unscaled.integer, subject.scale, &product)
+               ? real
+               : value_of_integer(product);
+}
+
+const char *
+total_absence(struct total total)
+{
+    return total.is_too_large ? "is too large for 64 bits"
+           : total.is_stale   ? "is unavailable from outside the process"
+                              : "has no value";
 }
 
 static bool
@@ -125,9 +139,7 @@ value_of_name(struct evaluator *evaluator, const char *name, int64_t rank)
     if (total.is_mixed)
         return give_up(evaluator, name, "is in several states", rank);
     if (total.value.type == SDE_TYPE_NONE)
-        return give_up(evaluator, name,
-                       total.is_stale ? "is unavailable from outside the process" : "has no value",
-                       rank);
+        return give_up(evaluator, name, total_absence(total), rank);
     if (total_flaw(total))
         return give_up(evaluator, name, total_flaw(total), rank);
     if (total_weakness(total) && !evaluator->result.weakness)

@@ -15,7 +15,11 @@ struct subject subject_find(const struct run *run, const char *name);
 /* A view's name without its suffix, which the caller frees; or NULL if it is no view. */
 char *subject_of_view(const char *name, int64_t *scale);
 
+/* An integer that its scale takes past 64 bits becomes a real. */
 struct sde_value subject_value(struct subject subject, struct sde_value unscaled);
+
+/* Why a total has no value, as the end of a sentence. */
+const char *total_absence(struct total total);
 
 /* These two say what is wrong with a total as the end of a sentence, or return NULL. The first
  * finds what no gate can pass on, and the second what is judged with a warning. */

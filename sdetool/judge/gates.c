@@ -68,8 +68,7 @@ check_event(const struct gate *gate, struct subject subject, char **message)
     const char *doubt = total_flaw(total) ? total_flaw(total) : total_weakness(total);
 
     if (value.type == SDE_TYPE_NONE && !total.is_mixed) {
-        *message =
-            new_text(total.is_stale ? "is unavailable from outside the process" : "has no value");
+        *message = new_text("%s", total_absence(total));
         return FAILED;
     }
 

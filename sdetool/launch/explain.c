@@ -124,7 +124,8 @@ explain_untraced(const struct run *run, bool wants_paths, bool wants_slices)
 static void
 explain_overhead(const struct run *run)
 {
-    uint64_t entries = 0, time = 0, counters = 0;
+    uint64_t entries = 0, counters = 0;
+    __int128_t time = 0;
 
     FOR_EACH(const struct path, path, &run->paths.all) {
         entries += path->depth > 1 && event_kind(path->event)->has_entries ? path->count : 0;

@@ -44,6 +44,7 @@ fold_event(struct process_event *kept, struct process_event *gone)
     kept->value = total.value;
     kept->is_not_final = !total.is_final;
     kept->is_stale = total.is_stale;
+    kept->is_too_large = total.is_too_large;
     /* A figure of several processes must go on coming from their buckets. */
     kept->is_estimate |=
         gone->is_estimate || total.is_estimate || total.has_partial_top ||

@@ -41,32 +41,32 @@ paths_obtain(struct paths *paths, const struct path *parent, const struct event 
     return path;
 }
 
-uint64_t
+__int128_t
 paths_gain(const struct paths *paths, const struct path *path, const struct event *counter)
 {
     const struct path *gain = find(paths, (struct key){path, counter});
 
-    return gain ? gain->count : 0;
+    return gain ? gain->gain : 0;
 }
 
 /* An unfinished entry has no time, but the regions inside it may have. */
-static uint64_t
+static __int128_t
 time_inside(const struct path *path)
 {
-    uint64_t sum = 0;
+    __int128_t sum = 0;
 
     FOR_EACH(const struct path, child, &path->children) {
-        uint64_t below = child->unfinished ? time_inside(child) : 0;
+        __int128_t below = child->unfinished ? time_inside(child) : 0;
 
         sum += below > child->time ? below : child->time;
     }
     return sum;
 }
 
-uint64_t
+__int128_t
 path_own_time(const struct path *path)
 {
-    uint64_t inside = time_inside(path);
+    __int128_t inside = time_inside(path);
 
     return path->time > inside ? path->time - inside : 0;
 }

@@ -5,13 +5,14 @@
 #include "util/list.h"
 
 /* The entries of `event` that were made directly inside those of `parent`. If the event is a
- * counter and not a region, this is only what that gained during the parent's entries, as `count`.
- */
+ * counter and not a region, this is only what that gained during the parent's entries. */
 struct path {
     const struct path *parent;
     const struct event *event;
-    size_t depth;                     /* 1 for an outermost region */
-    uint64_t count, unfinished, time; /* the time is that of the completed entries */
+    size_t depth; /* 1 for an outermost region */
+    uint64_t count, unfinished;
+    __int128_t time; /* of the completed entries */
+    __int128_t gain;
     struct list children, gains;
 };
 
@@ -26,10 +27,10 @@ struct paths {
 struct path *paths_obtain(struct paths *paths, const struct path *parent, const struct event *event,
                           struct list *siblings);
 
-uint64_t paths_gain(const struct paths *paths, const struct path *path,
-                    const struct event *counter);
+__int128_t paths_gain(const struct paths *paths, const struct path *path,
+                      const struct event *counter);
 
 /* The time that was not spent in a region inside. It means nothing if some entry is unfinished. */
-uint64_t path_own_time(const struct path *path);
+__int128_t path_own_time(const struct path *path);
 
 void paths_free(struct paths *paths);

@@ -17,10 +17,11 @@ struct call {
 
 /* A zeroed profile is empty. No tree is deeper than MAX_PLACES. */
 struct profile {
-    const struct event *event;     /* NULL if the run has no profile */
-    uint64_t period;               /* or 0, if processes differ in it */
-    uint64_t lost;                 /* what was sampled in stacks that found no room */
-    bool has_other_events;         /* some process profiled another event, which is left out */
+    const struct event *event; /* NULL if the run has no profile */
+    uint64_t period;           /* or 0, if processes differ in it */
+    uint64_t lost;             /* what was sampled in stacks that found no room */
+    bool has_other_events;     /* some process profiled another event, which is left out */
+    bool is_too_large; /* stacks are left out, since the weight of all would not fit in 64 bits */
     struct call functions, places; /* two roots: the second tree tells a function's lines apart */
 
     struct list calls, texts;

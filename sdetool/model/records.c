@@ -322,7 +322,9 @@ read_stack(struct profile *profile, const struct process *process, struct record
     }
     if (record->is_damaged || !process->is_profiled || !weight)
         return;
-    if (depth)
+    if (weight > INT64_MAX - profile->functions.weight - profile->lost)
+        profile->is_too_large = true;
+    else if (depth)
         profile_add_stack(profile, places, depth, weight);
     else
         profile->lost += weight;
@@ -376,7 +378,7 @@ read_gain(struct run *run, const struct process *process, struct record *record)
 
     record->is_damaged |= !process->paths.count;
     if (!record->is_damaged)
-        paths_obtain(&run->paths, path, counter, &path->gains)->count += (uint64_t)gain;
+        paths_obtain(&run->paths, path, counter, &path->gains)->gain += gain;
 }
 
 static void

@@ -49,7 +49,10 @@ struct rank_event {
     uint32_t rank; /* first, as a search key */
     struct event *event;
     struct list process_events;
-    struct sde_value latest; /* for an export to keep */
+
+    /* For an export to keep. */
+    __int128_t latest_sum;
+    bool was_too_large;
 };
 
 struct top_counts {
@@ -87,6 +90,7 @@ struct process_event {
     bool is_not_final; /* even if its process has ended */
     bool is_stale;     /* it cannot be read, and any value is from some earlier time */
     bool is_estimate;
+    bool is_too_large;       /* it stands for several processes, whose sum does not fit */
     bool is_inherited;       /* it is a level that a forked child has not changed */
     struct details *details; /* or NULL */
 };

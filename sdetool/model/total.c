@@ -6,6 +6,7 @@ struct sum {
     struct total total;
     size_t contributors;
     long double weight, weighted;
+    __int128_t integers;
     bool lacks_a_value;
 };
 
@@ -48,6 +49,7 @@ add_doubts(struct total *total, const struct process_event *process_event)
     total->is_stale |= process_event->is_stale;
     total->has_loss |= process->is_gone && (!process->has_ended || process_event->is_not_final);
     total->is_estimate |= process_event->is_estimate;
+    total->is_too_large |= process_event->is_too_large;
 }
 
 /* A NaN must not be hidden. In a recorder it is the highest element, and so not the lowest. */
@@ -59,6 +61,20 @@ extreme_of(const struct event *event, struct sde_value left, struct sde_value ri
     if (isnan(left.real) || isnan(right.real))
         return !isnan(left.real) == (is_maximum || !event->parent) ? right : left;
     return value_is_less(left, right) == is_maximum ? right : left;
+}
+
+/* Only the whole sum has to fit, so the order of the processes does not matter. */
+static void
+add_to_sum(struct sum *sum, struct sde_value value)
+{
+    struct sde_value *all = &sum->total.value;
+
+    if (all->type == SDE_TYPE_REAL)
+        *all = value_of_real(all->real + value.real);
+    else if (value.type == SDE_TYPE_REAL)
+        *all = sum->integers ? value_of_real((double)sum->integers + value.real) : value;
+    else
+        *all = value_of_sum(sum->integers += value.integer);
 }
 
 static void
@@ -78,12 +94,13 @@ add_value(struct sum *sum, const struct process_event *process_event, struct sde
     sum->weighted += weight * value_exactly(value);
     if (!total->largest || value_is_less(total->largest->value, process_event->value))
         total->largest = process_event;
-    if (sum->contributors++ == 0)
+    sum->contributors++;
+    if (merge == SDEI_MERGE_SUM && !event_is_state(process_event->rank_event->event))
+        add_to_sum(sum, value);
+    else if (sum->contributors == 1)
         total->value = value;
     else if (event_is_state(process_event->rank_event->event))
         total->is_mixed |= value_exactly(value) != value_exactly(total->value);
-    else if (merge == SDEI_MERGE_SUM)
-        total->value = value_add(total->value, value, 1);
     else if (merge == SDEI_MERGE_MAXIMUM || merge == SDEI_MERGE_MINIMUM)
         total->value = extreme_of(process_event->rank_event->event, total->value, value);
     else if (value.type == SDE_TYPE_REAL || !process_event->parent)
@@ -240,6 +257,7 @@ total_over(struct extent extent)
     /* An inherited level is its parent's, and counts only if we see nobody else who has one. */
     if (inheritor && !sum.contributors)
         add_value(&sum, inheritor, inheritor->value, event->merge);
+    sum.total.is_too_large |= sum.contributors && sum.total.value.type == SDE_TYPE_NONE;
     if (event->parent && event->merge != SDEI_MERGE_SUM)
         settle_figure(&sum, extent);
     sum.total.is_estimate |= !extent.process_events && may_be_shared(event);
@@ -247,9 +265,10 @@ total_over(struct extent extent)
         sum.total.has_partial_top = sum.total.is_estimate || sum.contributors > 1;
         sum.total.is_estimate = false;
     }
-    if (sum.lacks_a_value || sum.total.is_mixed)
+    if (sum.lacks_a_value || sum.total.is_mixed || sum.total.is_too_large)
         sum.total.value = (struct sde_value){0};
-    sum.total.is_current &= !sum.total.is_final;
+    sum.total.is_current &= !sum.total.is_final && !sum.total.is_too_large;
+    sum.total.is_final &= !sum.total.is_too_large;
     return sum.total;
 }
 
@@ -275,7 +294,7 @@ total_at_present(struct extent extent)
 const char *
 total_doubt(struct total total)
 {
-    if (total.is_stale)
+    if (total.is_stale || total.is_too_large)
         return total.value.type == SDE_TYPE_NONE && !total.is_mixed ? "unavailable" : "stale";
     return total.is_incomplete ? "incomplete" : total.is_estimate ? "estimate" : NULL;
 }

@@ -12,6 +12,7 @@ struct total {
     bool has_loss;        /* a process that is gone may have counted more than we saw */
     bool is_estimate;     /* it is scaled, lacks buckets, or may lack what a family shared */
     bool is_mixed;        /* it is a state that differs between processes, and so has no value */
+    bool is_too_large;    /* it is a sum that does not fit in 64 bits, and so has no value */
     bool has_partial_top; /* a set's top counts are those of its largest process or life */
     const struct process_event *largest; /* the one with the highest value */
 };

@@ -22,6 +22,13 @@ value_of_bits(uint64_t bits, bool is_real)
 }
 
 struct sde_value
+value_of_sum(__int128_t sum)
+{
+    return sum < INT64_MIN || sum > INT64_MAX ? (struct sde_value){0}
+                                              : value_of_integer((int64_t)sum);
+}
+
+struct sde_value
 value_add(struct sde_value left, struct sde_value right, int sign)
 {
     if (left.type == SDE_TYPE_REAL || right.type == SDE_TYPE_REAL)

@@ -23,7 +23,7 @@ struct tree {
     long start;
     bool *is_final; /* by event id */
     size_t paths, deepest, shown;
-    uint64_t longest;
+    __int128_t longest;
 };
 
 /* A large tree loses its deepest levels first, so that the outer regions are all there. */
@@ -57,9 +57,13 @@ print_gains(const struct tree *tree, const struct path *path)
         fprintf(tree->output, "<details><summary>%zu counters</summary>", gains.count);
     for (size_t i = 0; i < gains.count && i < MOST_GAINS; i++) {
         const struct path *gain = gains.items[i];
+        struct sde_value value = value_of_sum(gain->gain);
 
         markup_text(tree->output, "<p><code>", gain->event->name, NAME_WIDTH, "</code> ");
-        markup_value(tree->output, value_of_integer((int64_t)gain->count));
+        if (value.type == SDE_TYPE_NONE)
+            fputs("<small class=doubt>(too large for 64 bits)</small>", tree->output);
+        else
+            markup_value(tree->output, value);
     }
     if (gains.count > MOST_GAINS)
         fprintf(tree->output, "<p class=limit>Left out: %zu more.", gains.count - MOST_GAINS);

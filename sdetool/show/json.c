@@ -40,8 +40,10 @@ add_value(json_t *object, const struct event *event, struct total total)
                         json_boolean(total.is_final && (has_value || event->parent)));
     if (total.is_current && (has_value || event->parent))
         json_object_set_new(object, "current", json_true());
-    if (total.is_stale)
+    if (total.is_stale || total.is_too_large)
         json_object_set_new(object, total_doubt(total), json_true());
+    if (total.is_too_large)
+        json_object_set_new(object, "too_large", json_true());
     if (total.is_incomplete)
         json_object_set_new(object, "incomplete", json_true());
     if (total.is_estimate || total.has_partial_top)

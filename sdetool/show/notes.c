@@ -137,6 +137,10 @@ print_doubt(const struct event *event, struct total total, FILE *stream)
 {
     bool has_value = total.value.type != SDE_TYPE_NONE || total.is_mixed;
 
+    if (total.is_too_large) {
+        fputs("  (unavailable: too large for 64 bits)", stream);
+        return;
+    }
     if (total_doubt(total))
         fprintf(stream, "  (%s)", total_doubt(total));
     if (!total.is_stale && !total.is_incomplete &&

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/value.h"
+
 struct number_text
 value_text(struct sde_value value)
 {
@@ -36,6 +38,14 @@ value_readable(struct sde_value value)
     return number;
 }
 
+struct number_text
+sum_text(__int128_t sum)
+{
+    struct sde_value value = value_of_sum(sum);
+
+    return value.type == SDE_TYPE_NONE ? (struct number_text){"too large"} : value_text(value);
+}
+
 json_t *
 value_json(struct sde_value value)
 {
@@ -46,7 +56,7 @@ value_json(struct sde_value value)
 }
 
 struct number_text
-duration_text(uint64_t nanoseconds)
+duration_text(__int128_t nanoseconds)
 {
     struct number_text number;
     double time = (double)nanoseconds;

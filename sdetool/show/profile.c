@@ -26,13 +26,17 @@ profile_summary(const struct profile *profile)
     struct total total = total_of_event(profile->event);
     uint64_t sampled = profile->functions.weight;
     char *every = profile->period ? new_text(", every %" PRIu64, profile->period) : NULL;
+    char *events = total.is_too_large ? new_text("too many events for 64 bits")
+                                      : new_text("%" PRId64 " events%s", total.value.integer,
+                                                 total.is_final ? "" : " (not final)");
     /* A thread's last sample stands for a whole period, though it may have counted less. */
-    char *summary = new_text((int64_t)sampled > total.value.integer
-                                 ? "%s: %" PRId64 " events%s, whose samples stand for %" PRIu64 "%s"
-                                 : "%s: %" PRId64 " events%s, of which %" PRIu64 " were sampled%s",
-                             profile->event->name, total.value.integer,
-                             total.is_final ? "" : " (not final)", sampled, every ? every : "");
+    char *summary = new_text(
+        (int64_t)sampled > total.value.integer ? "%s: %s, whose samples stand for %" PRIu64 "%s%s"
+                                               : "%s: %s, of which %" PRIu64 " were sampled%s%s",
+        profile->event->name, events, sampled, every ? every : "",
+        profile->is_too_large ? " (incomplete: the other samples do not fit in 64 bits)" : "");
 
+    free(events);
     free(every);
     return summary;
 }

@@ -217,7 +217,8 @@ print_series(const struct series *series, FILE *output, FILE *doubts)
         struct total total = total_at_present(extent_of_rank_event(rank_event));
         bool has_value = total.value.type != SDE_TYPE_NONE;
 
-        const char *reason = total.is_mixed ? "states differ"
+        const char *reason = total.is_mixed       ? "states differ"
+                             : total.is_too_large ? "too large"
                              : !has_value && (total.is_stale || !series->event->parent)
                                  ? "unavailable"
                              : total.is_stale    ? "stale"

@@ -43,7 +43,7 @@ open_page(const struct run *run, uint64_t patterns, bool only_gainers, FILE *out
     bool *has_gained = new_zeroed(run->events.count, sizeof *has_gained);
 
     FOR_EACH(const struct path, path, &run->paths.all)
-        has_gained[path->event->id] |= path->count != 0;
+        has_gained[path->event->id] |= path->gain != 0;
     FOR_EACH(const struct event, event, &chosen)
         if (is_shown(patterns, event) && (has_gained[event->id] || !only_gainers))
             list_add(&page.counters, event);
@@ -74,7 +74,7 @@ regions_gains(const struct path *path, uint64_t patterns)
     struct list gains = {0};
 
     FOR_EACH(const struct path, gain, &path->gains)
-        if (gain->count && is_shown(patterns, gain->event))
+        if (gain->gain && is_shown(patterns, gain->event))
             list_add(&gains, gain);
     list_sort(&gains, compare_gains);
     return gains;
@@ -101,7 +101,7 @@ add_gain_rows(struct page *page, const struct path *path)
         table_add(&page->table, "%*s+ %s", indent_of(path->depth), "", gain->event->name);
         for (size_t i = 0; i < 3; i++)
             table_add(&page->table, "%s", "");
-        table_add(&page->table, "%" PRId64, (int64_t)gain->count);
+        table_add(&page->table, "%s", sum_text(gain->gain).text);
         table_add(&page->table, "%s", "");
     }
     list_clear(&gains, NULL);
@@ -122,9 +122,9 @@ add_rows(struct page *page, const struct path *path)
     table_add(table, "%s", path->count ? duration_text(path->time).text : "-");
     table_add(table, "%s", path->unfinished ? "-" : duration_text(path_own_time(path)).text);
     for (size_t i = 0; has_columns(page) && i < page->counters.count; i++) {
-        int64_t gain = (int64_t)paths_gain(&page->run->paths, path, page->counters.items[i]);
+        __int128_t gain = paths_gain(&page->run->paths, path, page->counters.items[i]);
 
-        table_add(table, "%s", path->count ? value_text(value_of_integer(gain)).text : "-");
+        table_add(table, "%s", path->count ? sum_text(gain).text : "-");
     }
     if (!has_columns(page))
         table_add(table, "%s", "");
@@ -167,11 +167,11 @@ regions_print_table(const struct run *run, uint64_t patterns, FILE *output)
 }
 
 static void
-set_gain(json_t *events, const struct event *counter, uint64_t gain)
+set_gain(json_t *events, const struct event *counter, __int128_t gain)
 {
     json_t *name = text_json(counter->name);
 
-    json_object_set_new(events, json_string_value(name), json_integer((json_int_t)gain));
+    json_object_set_new(events, json_string_value(name), value_json(value_of_sum(gain)));
     json_decref(name);
 }
 
@@ -185,9 +185,18 @@ json_of_gains(const struct page *page, const struct path *path)
         FOR_EACH(const struct event, counter, &page->counters)
             set_gain(events, counter, 0);
     FOR_EACH(const struct path, gain, &gains)
-        set_gain(events, gain->event, gain->count);
+        set_gain(events, gain->event, gain->gain);
     list_clear(&gains, NULL);
     return events;
+}
+
+static bool
+has_too_large_sum(const struct page *page, const struct path *path)
+{
+    FOR_EACH(const struct path, gain, &path->gains)
+        if (is_shown(page->patterns, gain->event) && !value_of_sum(gain->gain).type)
+            return true;
+    return !value_of_sum(path->time).type;
 }
 
 /* `names` has those of the regions around the path. */
@@ -197,13 +206,15 @@ print_paths(struct page *page, const struct path *path, json_t *names)
     json_array_append_new(names, text_json(path->event->name));
 
     json_t *object = must(
-        json_pack("{sO sI sI so so}", "path", names, "count", (json_int_t)path->count, "time",
-                  (json_int_t)path->time, "own_time",
-                  path->unfinished ? json_null() : json_integer((json_int_t)path_own_time(path)),
+        json_pack("{sO sI so so so}", "path", names, "count", (json_int_t)path->count, "time",
+                  value_json(value_of_sum(path->time)), "own_time",
+                  path->unfinished ? json_null() : value_json(value_of_sum(path_own_time(path))),
                   "events", json_of_gains(page, path)));
 
     if (path->unfinished)
         json_object_set_new(object, "unfinished", json_integer((json_int_t)path->unfinished));
+    if (has_too_large_sum(page, path))
+        json_object_set_new(object, "too_large", json_true());
     if (!page->is_final[path->event->id])
         json_object_set_new(object, "final", json_false());
     fprintf(page->output, "%s%s%s", page->printed++ ? "," : "", page->separator,

@@ -19,8 +19,11 @@ report_spread(const struct event *event)
     size_t ranks = 0;
 
     FOR_EACH(const struct rank_event, rank_event, &event->rank_events) {
-        struct sde_value value = total_of_rank_event(rank_event).value;
+        struct total total = total_of_rank_event(rank_event);
+        struct sde_value value = total.value;
 
+        if (total.is_too_large) /* the spread of the other ranks would pass for that of all */
+            return (struct spread){0};
         if (value.type == SDE_TYPE_NONE)
             continue;
         if (!ranks || value_exactly(value) < value_exactly(spread.minimum))
@@ -49,6 +52,8 @@ json_of_rank(const struct rank_event *rank_event)
         json_object_set_new(object, "final", json_false());
     if (total_doubt(total))
         json_object_set_new(object, total_doubt(total), json_true());
+    if (total.is_too_large)
+        json_object_set_new(object, "too_large", json_true());
     return object;
 }
 

@@ -64,7 +64,10 @@ set_rate(struct row *row, double rate)
 static const char *
 doubt_of(struct total total)
 {
-    return total_doubt(total) ? total_doubt(total) : total.is_mixed ? "states differ" : "";
+    return total.is_too_large   ? "too large"
+           : total_doubt(total) ? total_doubt(total)
+           : total.is_mixed     ? "states differ"
+                                : "";
 }
 
 /* Returns the process's rate. */

@@ -215,6 +215,37 @@ class Windows(ScriptTest):
         self.judge("--from", "2", status=2)
 
 
+class TooLarge(ScriptTest):
+    HALF = f"count|n|{2**62}"
+    FORKED = [HALF, "branch", HALF, "leave"]
+
+    def test_a_total_over_ranks_has_no_value_and_passes_nothing(self):
+        self.record(["count|n|5"], folder="old")
+        self.write("old.json", self.sdetool("report", "--json", "old").stdout)
+        self.record([self.HALF], [self.HALF])
+        event = self.report()["L::n"]
+        self.assertEqual([event[key] for key in ("value", "final", "unavailable", "too_large", "max")],
+                         [None, False, True, True, 2**62])
+        self.assertRegex(self.sdetool("report", "run").stdout, r"L::n +- .*\(unavailable: too large for 64 bits\)\n")
+        for gate in "L::n < 10", "L::n > 10", "L::* < 10", "L::n / 2 < 10":
+            self.assertIn("is too large for 64 bits", self.judge("--expect", gate, status=1))
+        self.assertIn('marked "too_large"', self.judge("--baseline", "old.json", status=1))
+
+    def test_only_the_whole_sum_has_to_fit(self):
+        self.record([self.HALF], [self.HALF], ["count|n|-1"])
+        self.assert_values(self.report(), {"n": 2**63 - 1})
+        self.judge("--expect", "L::n:MILLI < 10", status=1)
+
+    def test_a_total_over_the_processes_of_a_rank(self):
+        self.record(self.FORKED, ["count|n|1"])
+        event = self.report()["L::n"]
+        self.assertEqual([event["max"], event["ranks"][0]["too_large"]], [None, True])
+        result = self.sdetool("export", "-f", "csv", "-o", "-", "run")
+        self.assertIn("L::n on rank 0 that are too large", result.stderr)
+        self.assertNotIn(",-", result.stdout)
+        self.assertIn('reason="too large"', self.sdetool("stat", "--prometheus", script(), *self.FORKED).stderr)
+
+
 class Exports(ScriptTest):
     def levels(self, *values):
         tool = self.spawn(built("sdetool"), "record", "--force", "-o", "run", "-I", "5ms", script(),

@@ -202,6 +202,18 @@ class Contents(PicturesTest):
                                                     ["r (1 unfinished)", "0", "-", "-", "", ""]])
         self.assertIn("4 region entries are not in the tree", page.text)
 
+    def test_gains_and_stacks_that_are_too_large_together(self):
+        for rank in range(2):
+            self.write_rank(event(0, "n"), event(1, "r", kind=REGION), sample(1, 0, LARGE), sample(1, 1, 1),
+                            record(PATH, 0, 1, 1, 0, 5000), record(GAIN, 0, 2 * LARGE), profile({("main",): LARGE}),
+                            rank=rank, size=2)
+        page = self.page()
+        self.assertEqual(page.rows["regions"][1][-1], "n (too large for 64 bits)")
+        report = [built("sdetool"), "report", "--by-region", "run"]
+        self.assertRegex(self.run_program(*report).stdout, r"us +too large\n\nn: too many events.*\(incomplete")
+        [region] = json.loads(self.run_program(*report, "--json").stdout)["regions"]
+        self.assertEqual([region["events"], region["too_large"]], [{"n": None}, True])
+
     def test_extreme_reals_make_sound_charts(self):
         values = [float("nan"), float("inf"), 1.7e308, -1.7e308, 5e-324]
         self.write_rank(*(event(i, f"e{i}", mode=INSTANT) for i in range(5)),

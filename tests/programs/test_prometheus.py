@@ -123,6 +123,14 @@ class Serve(PrometheusTest):
         series = self.see('sdetool_doubtful{event="Job::bytes",rank="0",reason="not final"}', 1)
         self.assertGreaterEqual(series['sde_job_bytes_total{event="Job::bytes",rank="0"}'], 2)
 
+    def test_a_sum_that_is_too_large_stays_marked_as_workers_end(self):
+        for _ in range(3):
+            self.job("start", f"send_bytes {2**62}", "read_itself", env=self.publishing).finish()
+        self.serve("--published", self.folder)
+        self.see('sdetool_doubtful{event="Job::bytes",rank="0",reason="too large"}', 1)
+        self.job("start", "count 7", env=self.publishing)
+        self.assertNotIn('sde_job_bytes_total{event="Job::bytes",rank="0"}', self.see(WORK, 7))
+
     def test_counts_that_may_have_been_lost_are_marked(self):
         jobs = [self.job("start", "count 5") for _ in range(2)]
         self.serve("-p", f"{jobs[0].pid},{jobs[1].pid}")
