@@ -1,6 +1,5 @@
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "commands/commands.h"
 #include "commands/target_options.h"
@@ -141,15 +140,6 @@ expand_path(const char *pattern, const struct target *target)
     return path;
 }
 
-static bool
-is_same_file(const char *left, const char *right)
-{
-    struct stat files[2];
-
-    return left && right && stat(left, &files[0]) == 0 && stat(right, &files[1]) == 0 &&
-           files[0].st_dev == files[1].st_dev && files[0].st_ino == files[1].st_ino;
-}
-
 int
 command_stat(int argc, char **argv)
 {
@@ -168,8 +158,12 @@ command_stat(int argc, char **argv)
          *junit_path = expand_path(options.checks.junit_path, target);
     struct output junit = output_open(junit_path, stdout);
     /* A baseline is replaced only by a run that passes, and a collector may read at any moment. */
-    bool is_baseline = is_same_file(path, options.checks.baseline_path);
-    struct output output = is_baseline || options.format == TOTALS_PROMETHEUS
+    char *baseline =
+        options.format == TOTALS_JSON && output_is_same_file(path, options.checks.baseline_path)
+            ? realpath(path, NULL)
+            : NULL;
+    struct output output = baseline ? output_open_over_input(baseline)
+                           : options.format == TOTALS_PROMETHEUS
                                ? output_open_whole(path, session->command ? stderr : stdout)
                                : output_open(path, stderr);
     struct totals_printer printer = {.output = output.stream,
@@ -199,12 +193,13 @@ command_stat(int argc, char **argv)
         trial.checks = &no_checks; /* an earlier JUnit file must not stay green */
     }
     is_successful = verdict_reach(trial) && has_started;
-    if (!has_started || (is_baseline && output.draft && (!is_successful || trial.status)))
+    if (!has_started || (baseline && (!is_successful || trial.status)))
         output_cancel(&output);
     else /* nothing is pruned unless its totals have been written */
         is_successful &=
             output_close(&output) && (!options.prunes || survey_prune(&target->survey));
     checks_free(&options.checks);
+    free(baseline);
     free(junit_path);
     free(path);
     return target_close(target, is_successful);

@@ -8,6 +8,7 @@
 
 #include "util/fail.h"
 #include "util/memory.h"
+#include "util/output.h"
 
 enum {
     MEBIBYTE = 1 << 20,
@@ -30,6 +31,7 @@ lines_read_whole(const char *path, size_t most_mebibytes)
     if (!text || ferror(file))
         fail(EXIT_USAGE, "cannot read '%s': %s", path, strerror(errno));
     fclose(file);
+    output_protect_input(path);
     if (strlen(text) != size)
         fail(EXIT_USAGE, "'%s' has NUL bytes: it is binary or UTF-16. Save it as UTF-8.", path);
     if (size > most)

@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "launch/binary.h"
 #include "launch/claim.h"
 #include "launch/hardware.h"
 #include "protocol/clock.h"
 #include "util/fail.h"
 #include "util/memory.h"
+#include "util/output.h"
 
 /* How often to ask which processes have ended and to read variables, to empty the rings,
  * and to search for arenas that the board has not announced. */
@@ -303,6 +305,10 @@ session_prepare_output(struct session *session)
 bool
 session_start(struct session *session)
 {
+    char *program = binary_locate(session->command[0]);
+
+    output_protect_input(program);
+    free(program);
     session_prepare_output(session);
     session->epoch = monotonic_now();
     session->next_check = session->epoch + CHECK_PERIOD;

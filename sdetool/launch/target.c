@@ -8,6 +8,7 @@
 #include "launch/explain.h"
 #include "launch/hardware.h"
 #include "util/fail.h"
+#include "util/output.h"
 
 /* How often to ask whether the processes have ended, and to search for new ones. */
 #define CHECK_PERIOD (100 * NANOSECONDS_PER_MILLISECOND)
@@ -85,8 +86,10 @@ target_start(struct target *target)
                                      target->published, .is_of_everything = target->is_everything};
     FOR_EACH(const void, pid, &target->pids)
         survey_add_process(&target->survey, (pid_t)(intptr_t)pid);
-    if (target->core)
+    if (target->core) {
+        output_protect_input(target->core);
         survey_add_core(&target->survey, target->core);
+    }
     if (is_brief(target)) {
         survey_sample(&target->survey, SAMPLE_LAST, false);
         return true;

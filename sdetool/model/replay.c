@@ -10,6 +10,7 @@
 #include "model/records.h"
 #include "util/fail.h"
 #include "util/memory.h"
+#include "util/output.h"
 #include "util/progress.h"
 #include "util/text.h"
 
@@ -220,6 +221,8 @@ void
 replay_open_recording(struct run *run, const char *folder)
 {
     find_files(run, folder);
+    FOR_EACH(const struct process, process, &run->processes)
+        output_protect_input(process->stream.path);
     read_all(run, NULL, INT64_MAX);
     if (!run->size)
         fail(EXIT_USAGE, "'%s' holds no recording: make one with `sdetool record -o`", folder);

@@ -11,6 +11,7 @@
 #include "observe/attach.h"
 #include "util/fail.h"
 #include "util/memory.h"
+#include "util/output.h"
 #include "util/process.h"
 #include "util/text.h"
 
@@ -256,6 +257,7 @@ read_file(struct survey *survey, const char *path, enum sample_depth depth)
     struct arena *arena = arena_file_open(path, false);
     bool is_copy = !arena->trouble && note_nonce(survey, arena);
 
+    output_protect_input(path);
     /* A copy is still read, in case it is damaged. */
     if (is_copy)
         warning("warning: '%s' is a copy of another file there, and is not counted again", path);

@@ -216,6 +216,40 @@ class Baselines(ScriptTest):
         self.assertEqual(ElementTree.parse(self.dir / "counts.xml").getroot().get("failures"), "1")
 
 
+class Inputs(ScriptTest):
+    def files(self):
+        return {path: path.read_bytes() for path in self.dir.rglob("*") if path.is_file()}
+
+    def test_no_output_overwrites_one(self):
+        self.record(["count|n|5"], options=("--profile", "L::n=1"))
+        self.write("old.json", self.sdetool("report", "--json", "run").stdout)
+        self.write("gates", "L::n < 9\n")
+        self.write("app", "#!/bin/sh\n").chmod(0o755)
+        (self.dir / "link").symlink_to("old.json")
+        self.run_program(script(), "count|n|5", env={"SDE_PUBLISH": str(self.dir)})
+        [part], [arena], before = self.dir.glob("run/*.sde"), self.dir.glob("*.arena"), self.files()
+        for arguments in (*(("report", option, path, "--baseline", "old.json", "--expect-file", "gates", "run")
+                            for option in ("--html", "--svg", "--folded", "--junit")
+                            for path in ("link", "gates", part)),
+                          ("report", "--html", "run/new.sde", "run"),
+                          ("export", "-f", "csv", "-o", part, "run"),
+                          ("stat", "--baseline", "old.json", "-o", "old.json", "true"),
+                          ("stat", "--baseline", "old.json", "--prometheus", "-o", "old.json", "true"),
+                          ("stat", "--published", ".", "-o", arena),
+                          ("stat", "--core", "gates", "-o", "gates"),
+                          ("profile", "-e", "L::n", "--svg", "app", "./app")):
+            with self.subTest(arguments):
+                self.assertIn("is an input of this command", self.sdetool(*arguments, status=2).stderr)
+                self.assertEqual(self.files(), before)
+
+    def test_a_run_that_fails_leaves_a_baseline_behind_a_link(self):
+        self.totals("count|n|5")
+        (self.dir / "link").symlink_to("out file.json")
+        for count, status, kept in (6, 1, 5), (4, 0, 4):
+            self.sdetool("stat", "--json", "--baseline", "link", "-o", "link", script(), f"count|n|{count}", status=status)
+            self.assert_values(self.by_name((self.dir / "out file.json").read_text()), {"n": kept})
+
+
 class Diff(ScriptTest):
     def test_files_and_recordings_largest_first(self):
         self.record(["count|same|5", "count|up|1000", "count|down|10", "count|gone|1", "count|zero|0", "real|r|0.5"], folder="old")
