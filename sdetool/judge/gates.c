@@ -218,17 +218,19 @@ gate_find_breach(const struct gate *gate, const struct run *run, int64_t *at)
     const char *name =
         gate->expression && gate->expression->name ? gate->expression->name : gate->name;
 
+    if (gate_holds(gate, INFINITY)) /* no count is too high for it */
+        return NULL;
     FOR_EACH(const struct event, event, &run->events) {
         const struct event *counter = is_match(name, event) ? counter_of(event) : NULL;
         int64_t total = counter ? total_of_event(counter).value.integer : 0;
 
-        if (total < 1 || gate_holds(gate, (long double)total))
+        if (total < 1 || (long double)total < gate->bound || gate_holds(gate, (long double)total))
             continue;
 
         long double first =
             !strcmp(gate->relation, "<") ? ceill(gate->bound) : floorl(gate->bound) + 1;
 
-        *at = first > (long double)total ? total : first < 1 ? 1 : (int64_t)first;
+        *at = first < 1 ? 1 : (int64_t)first;
         return counter;
     }
     return NULL;

@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <link.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "layout/format.h"
 #include "util/memory.h"
 
 extern const ElfW(Ehdr) __ehdr_start; /* our own header, courtesy of the linker */
@@ -31,6 +31,28 @@ find_hook(Elf *elf)
         }
     }
     return 0;
+}
+
+/* Stripping leaves the note. */
+static bool
+has_libsde_note(Elf *elf)
+{
+    GElf_Shdr header;
+    GElf_Nhdr note;
+    size_t name, description;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE
+                             ? elf_getdata(section, NULL)
+                             : NULL;
+
+        for (size_t next = 0;
+             data && (next = gelf_getnote(data, next, &note, &name, &description));)
+            if (note.n_namesz == sizeof SDEI_NOTE_NAME &&
+                !memcmp((const char *)data->d_buf + name, SDEI_NOTE_NAME, sizeof SDEI_NOTE_NAME))
+                return true;
+    }
+    return false;
 }
 
 static bool
@@ -84,12 +106,12 @@ binary_inspect(const char *path)
     struct stat file;
 
     if (descriptor < 0)
-        return (struct binary){BINARY_UNREADABLE, 0};
+        return (struct binary){.kind = BINARY_UNREADABLE};
     elf_version(EV_CURRENT);
 
     bool is_file = fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode);
     Elf *elf = is_file ? elf_begin(descriptor, ELF_C_READ, NULL) : NULL;
-    struct binary binary = {kind_of(elf), 0};
+    struct binary binary = {kind_of(elf), .has_libsde = has_libsde_note(elf)};
 
     if (binary.kind == BINARY_PROGRAM && gains_privileges(descriptor, &file))
         binary.kind = BINARY_PRIVILEGED;

@@ -1,6 +1,7 @@
 /* What kind of file a program or library is, without running it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum binary_kind {
@@ -17,6 +18,7 @@ enum binary_kind {
 struct binary {
     enum binary_kind kind;
     uint64_t hook_address; /* of papi_sde_hook_list_events, exported or not; or 0 */
+    bool has_libsde;       /* in the file itself, as when it links libsde.a */
 };
 
 struct binary binary_inspect(const char *path);

@@ -248,7 +248,34 @@ text_ends_with(const char *text, const char *ending)
     return strlen(text) >= strlen(ending) && !strcmp(text + strlen(text) - strlen(ending), ending);
 }
 
-/* What cannot be printed needs the $'...' of bash and of POSIX 2024. */
+/* Has printf make the bytes that cannot be printed, since dash has no $'...'. A shell drops the
+ * newlines that end a command's output, so those follow as they are. */
+static char *
+word_from_printf(const char *text)
+{
+    size_t length = strlen(text);
+
+    while (length && text[length - 1] == '\n')
+        length--;
+
+    char *start = must(strndup(text, length)), *format = text_printable_without(start, "'\"\\%-!");
+
+    /* POSIX has only octal escapes, which are as long as the hexadecimal ones. */
+    for (char *code = format; (code = strchr(code, '\\'));) {
+        unsigned long byte = strtoul((char[]){code[2], code[3], '\0'}, NULL, 16);
+
+        code++;
+        for (int shift = 6; shift >= 0; shift -= 3)
+            *code++ = (char)('0' + (byte >> shift & 7));
+    }
+
+    char *word = new_text("\"$(printf '%s')%s\"", format, text + length);
+
+    free(format);
+    free(start);
+    return word;
+}
+
 char *
 text_shell_word(const char *text)
 {
@@ -260,15 +287,13 @@ text_shell_word(const char *text)
     if (*text && !text[strspn(text, harmless)])
         return printable;
     free(printable);
+    if (!is_printable)
+        return word_from_printf(text);
 
-    char *inside =
-        is_printable ? new_zeroed(strlen(text) + 1, 4) : text_printable_without(text, "'\\");
+    char *word = new_zeroed(strlen(text) + 1, strlen("'\\''")), *end = stpcpy(word, "'");
 
-    for (char *end = inside; is_printable && *text; text++)
+    for (; *text; text++)
         end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
-
-    char *word = new_text("%s'%s'", is_printable ? "" : "$", inside);
-
-    free(inside);
+    *end = '\'';
     return word;
 }

@@ -35,7 +35,7 @@ json_t *text_json(const char *text);
  * it. */
 char *text_csv(const char *text, FILE *output);
 
-/* One word of a shell's command, which is also safe for a terminal. The caller frees it. */
+/* One word of a POSIX shell's command, which is also safe for a terminal. The caller frees it. */
 char *text_shell_word(const char *text);
 
 /* Skips a leading "sde:::". */

@@ -9,7 +9,7 @@ import unittest
 
 from common import CFLAGS, built
 from script_case import ScriptTest, fixture
-from sdetool_case import AWKWARD
+from sdetool_case import AWKWARD, FIXTURES
 
 
 class Break(ScriptTest):
@@ -85,22 +85,29 @@ class Break(ScriptTest):
 class Suggestion(ScriptTest):
     def suggested(self, gate, *command):
         said = self.sdetool("stat", "--expect", gate, "--", *command, status=1).stderr
-        return re.findall(r"(?m)^  (sdetool break .*)$", said)
+        return re.findall(r"(?ms)^  (sdetool break .*)\n", said)
 
     def test_it_names_the_first_total_that_was_too_high(self):
         command = [fixture("sites"), "callers"]
         for gate, total in (("L::n <= 4000", 4001), ("L::n < 4000", 4000), ("L::* <= 2.5", 3), ("L::n == 0", 1),
-                            ("L::n > 9000", 8000)):
+                            ("L::n < 8000", 8000)):
             self.assertEqual(self.suggested(gate, *command),
                              [f"sdetool break -e L::n --at {total} -- {command[0]} callers"])
-        self.assertEqual(self.suggested("L::n / 2 < 1", *command), [])
+
+    def test_there_is_none_where_it_cannot_help(self):
+        for gate in "L::n / 2 < 1", "L::n > 9", "L::n > 5", "L::n >= 9", "L::n == 9", "L::n != 5":
+            self.assertEqual(self.suggested(gate, fixture("script"), "count|n|5"), [], gate)
+        program = self.compile("static", "-s", "-D_GNU_SOURCE", FIXTURES / "script.c", built("libsde_static"),
+                               "-pthread", "-ldl")
+        self.assertIn("it is 5\n", self.sdetool("stat", "--expect", "L::n < 1", program, "count|n|5", status=1).stderr)
+        self.assertEqual(self.suggested("L::n < 1", program, "count|n|5"), [])
         self.assertEqual(self.suggested("L::v < 1", fixture("script"), "level|v|5"), [])
 
     def test_a_shell_can_run_it_whatever_the_words(self):
-        for name in (*AWKWARD, "it's $(exit) `x`"):
+        for name in (*AWKWARD, "it's $(exit) `x`", "\t1'%s\\n\"$x!", "ends\n\n"):
             [line] = self.suggested("L::* < 1", fixture("phases"), f"+{name}=3")
             path = f"{os.path.dirname(built('sdetool'))}:{os.environ['PATH']}"
-            self.assertIn("reached 1 in", self.run_program("bash", "-c", line, env={"PATH": path}).stderr)
+            self.assertIn("reached 1 in", self.run_program("sh", "-c", line, env={"PATH": path}).stderr)
 
 
 if __name__ == "__main__":
