@@ -90,13 +90,13 @@ axis_print_horizontal(struct axis axis, const char *unit, FILE *output)
 }
 
 void
-axis_open_plot(struct axis vertical, size_t width, FILE *output)
+axis_open_plot(struct axis vertical, double width, FILE *output)
 {
     fprintf(output,
-            "<svg class=plot viewBox=\"0 0 %zu 100\" preserveAspectRatio=none>"
+            "<svg class=plot viewBox=\"0 0 %g 100\" preserveAspectRatio=none>"
             "<path class=grid d=\"",
             width);
     for (int i = 0; !isnan(tick_at(vertical, i)); i++)
-        fprintf(output, "M0 %.1fH%zu", 100 - axis_percent(vertical, tick_at(vertical, i)), width);
+        fprintf(output, "M0 %.1fH%g", 100 - axis_percent(vertical, tick_at(vertical, i)), width);
     fputs("\"/>", output);
 }

@@ -26,4 +26,4 @@ void axis_print_label(double percent, const char *text, const char *unit, FILE *
 void axis_print_horizontal(struct axis axis, const char *unit, FILE *output);
 
 /* Opens an SVG of `width` by 100 units, with a line at each tick. */
-void axis_open_plot(struct axis vertical, size_t width, FILE *output);
+void axis_open_plot(struct axis vertical, double width, FILE *output);

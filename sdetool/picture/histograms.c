@@ -13,9 +13,14 @@ enum {
     MOST_DECADE_LABELS = 6,
 };
 
+/* As a share of a whole bar, so that the highest value can be seen. */
+static const double NARROWEST_BAR = 0.2;
+
 struct bars {
     bool is_logarithmic, is_whole; /* with the second, each bar is `width` whole numbers */
+    bool is_single;                /* there is one value, which its bar stands for alone */
     double low, width;             /* in powers of ten, if it is logarithmic */
+    double high;                   /* likewise; the last bar is cut off here */
     size_t count;
     uint64_t heights[MOST_BARS], highest, not_finite;
     uint64_t zeros; /* which a logarithmic axis has no place for */
@@ -46,12 +51,14 @@ choose_bars(const struct distribution *all)
         high = fmax(high, value);
         least_positive = value > 0 ? fmin(least_positive, value) : least_positive;
     }
-    if (low > high)
-        return (struct bars){.width = 1, .count = 1};
+    if (low >= high)
+        return (struct bars){
+            .is_single = true, .low = low > high ? 0 : low, .width = 1, .count = 1};
     if (low >= 0 && high / least_positive > LOGARITHMIC_RATIO)
         return (struct bars){.is_logarithmic = true,
                              .low = log10(least_positive),
                              .width = (log10(high) - log10(least_positive)) / MOST_BARS,
+                             .high = log10(high),
                              .count = MOST_BARS};
 
     /* A bar that was narrower than a bucket would leave gaps that the values do not have. */
@@ -62,6 +69,7 @@ choose_bars(const struct distribution *all)
     return (struct bars){.is_whole = is_whole,
                          .low = is_whole ? low - 0.5 : low,
                          .width = width,
+                         .high = is_whole ? high + 0.5 : high,
                          .count = (size_t)fmin(high / width - low / width + 1, MOST_BARS)};
 }
 
@@ -88,16 +96,27 @@ fill_bars(struct bars *bars, const struct distribution *all)
     }
 }
 
+/* The distance from the start of the first bar to the end of the last, in whole bars. */
+static double
+span_of(const struct bars *bars)
+{
+    return bars->is_single ? 1 : bars->high / bars->width - bars->low / bars->width;
+}
+
 static void
 print_bar(const struct bars *bars, size_t place, struct axis vertical, FILE *output)
 {
-    double start = bars->low + (double)place * bars->width, end = start + bars->width;
+    double start = bars->low + (double)place * bars->width,
+           end = fmin(start + bars->width, bars->high);
+    double right = fmin((double)place + 0.95, span_of(bars)),
+           left = fmin((double)place + 0.05, right - NARROWEST_BAR);
     double height = fmax(axis_percent(vertical, (double)bars->heights[place]), 1);
     double inset = bars->is_whole ? 0.5 : 0;
 
-    fprintf(output, "<rect x=%zu.05 y=%.1f width=.9 height=%.1f><title>%s", place, 100 - height,
-            height, axis_number(bars->is_logarithmic ? pow(10, start) : start + inset, 3).text);
-    if (!bars->is_whole || bars->width > 1)
+    fprintf(output, "<rect x=%.2f y=%.1f width=%.2f height=%.1f><title>%s", left, 100 - height,
+            right - left, height,
+            axis_number(bars->is_logarithmic ? pow(10, start) : start + inset, 3).text);
+    if (!bars->is_single && end - inset > start + inset)
         fprintf(output, " to %s",
                 axis_number(bars->is_logarithmic ? pow(10, end) : end - inset, 3).text);
     fprintf(output, ": %" PRIu64 "</title></rect>", bars->heights[place]);
@@ -106,10 +125,12 @@ print_bar(const struct bars *bars, size_t place, struct axis vertical, FILE *out
 static void
 print_value_axis(const struct bars *bars, FILE *output)
 {
-    struct axis axis = axis_between(bars->low, bars->low + (double)bars->count * bars->width);
+    struct axis axis = axis_between(bars->low, bars->high);
 
     fputs("<div class=x>", output);
-    if (bars->is_logarithmic) {
+    if (bars->is_single) {
+        axis_print_label(50, axis_number(bars->low, 3).text, "", output);
+    } else if (bars->is_logarithmic) {
         int stride = (int)((axis.high - axis.low) / MOST_DECADE_LABELS) + 1;
 
         for (int power = (int)ceil(axis.low); power <= axis.high; power += stride)
@@ -141,7 +162,7 @@ print_card(const struct event *event, const struct distribution *all, FILE *outp
         markup_text(output, ", in ", event->unit, NAME_WIDTH, "");
     fprintf(output, "%s</p><div class=chart>", bars.is_logarithmic ? ", on a log scale" : "");
     axis_print_vertical(vertical, output);
-    axis_open_plot(vertical, bars.count, output);
+    axis_open_plot(vertical, span_of(&bars), output);
     for (size_t i = 0; i < bars.count; i++)
         if (bars.heights[i])
             print_bar(&bars, i, vertical, output);

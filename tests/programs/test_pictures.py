@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 from common import CFLAGS, ProgramTest, built
 from records import INSTANT, START, event, record, sample
+from script_case import script
 
 SVG = "{http://www.w3.org/2000/svg}"
 SCRIPT = "</script><script>throw 1</script><img src=x>\"'&amp;"
@@ -201,6 +202,16 @@ class Contents(PicturesTest):
         self.assertEqual(page.rows["regions"][1:], [["r", "3", "5.000 us", "5.000 us", "", "n 9"],
                                                     ["r (1 unfinished)", "0", "-", "-", "", ""]])
         self.assertIn("4 region entries are not in the tree", page.text)
+
+    def test_no_bar_reaches_past_the_maximum(self):
+        for orders, last in (([f"histogram|h|{value}" for value in (0, 50, 99)], ">99: 1"),
+                             ([f"histogram|h|{value}" for value in (0, 50, 100)], ">99 to 100: 1"),
+                             (["reals|h|10", "reals|h|12"], " to 12: 1"), (["reals|h|5"], ">5: 1")):
+            self.run_program(built("sdetool"), "record", "--force", "-o", "run", script(), *orders)
+            chart = self.page().source.partition("<section id=histograms>")[2]
+            left, width, title = re.findall(r"<rect x=(\S+) y=\S+ width=(\S+) \S+<title(>[^<]*)", chart)[-1]
+            self.assertTrue(title.endswith(last), title)
+            self.assertLess(float(left) + float(width), float(re.search(r'viewBox="0 0 (\S+)', chart)[1]) + 0.02)
 
     def test_gains_and_stacks_that_are_too_large_together(self):
         for rank in range(2):
