@@ -54,7 +54,7 @@ static const struct argp parser = {
             {0},
         },
     .parser = parse_option,
-    .args_doc = "-- COMMAND [ARGUMENT...]",
+    .args_doc = "-e EVENT --at N -- COMMAND [ARGUMENT...]",
     .doc = "Run a command, and show the stack of one event.\v"
            "The program then goes on. The exit status is the command's if that is not 0, or else 1 "
            "if N is "

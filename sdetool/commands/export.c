@@ -72,7 +72,7 @@ static const struct argp parser = {
             {0},
         },
     .parser = parse_option,
-    .args_doc = "DIR",
+    .args_doc = "DIR -f FORMAT -o FILE",
     .doc = "Convert a recording to a timeline for a viewer, with the ranks merged by time.\v"
            "Example:\n  sdetool export --format perfetto -o trace.json run",
 };

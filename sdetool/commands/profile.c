@@ -53,7 +53,7 @@ static const struct argp parser = {
             {0},
         },
     .parser = parse_option,
-    .args_doc = "-- COMMAND [ARGUMENT...]",
+    .args_doc = "-e EVENT -- COMMAND [ARGUMENT...]",
     .doc = "Run a command, and show which functions an event comes from.\v"
            "Build with -g for files, lines and inlined functions. A FILE may hold %r (rank), %p "
            "(pid), "

@@ -105,6 +105,11 @@ class Manuals(ProgramTest):
                              set(options_of(command)), command)
         self.run_program(built("sdetool"), "nonsense", status=2)
 
+    def test_the_usage_line_has_the_options_that_are_required(self):
+        for command, required in (("break", "-e EVENT --at N --"), ("profile", "-e EVENT --"), ("record", "-o DIR --"),
+                                  ("export", "DIR -f FORMAT -o FILE")):
+            self.assertIn(f"sdetool {command} [OPTION...] {required}", printed(command, "--help"))
+
     def test_the_manual_has_exactly_the_subcommands(self):
         sections = manual_sections("sdetool.1")
         titles = list(sections)
