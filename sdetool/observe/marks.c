@@ -16,14 +16,10 @@ struct ring {
 static void
 find_rings(struct marks *all, struct sdei_scan *scan, uint64_t newest)
 {
-    struct list addresses = arena_scan_since(scan, newest, all->newest);
+    struct list addresses = arena_scan_blocks(scan, newest, all->newest, SDEI_BLOCK_MARKS);
 
     FOR_EACH(const void, address, &addresses) {
-        const struct sdei_block *block = sdei_scan_read(scan, (uintptr_t)address, sizeof *block);
-        const struct sdei_marks *marks =
-            block && block->type == SDEI_BLOCK_MARKS
-                ? sdei_scan_read(scan, (uintptr_t)address, sizeof *marks)
-                : NULL;
+        const struct sdei_marks *marks = sdei_scan_read(scan, (uintptr_t)address, sizeof *marks);
 
         if (marks) {
             struct ring *ring = new_zeroed(1, sizeof *ring);
