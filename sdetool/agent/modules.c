@@ -14,6 +14,7 @@
 
 #include "base/hash.h"
 #include "base/thread_id.h"
+#include "protocol/clock.h"
 #include "protocol/format.h"
 #include "protocol/settings.h"
 
@@ -167,8 +168,7 @@ describe(struct object object, uintptr_t address, size_t number, struct module_s
     if (file >= 0 && fstat(file, &status) == 0) {
         module->inode = status.st_ino;
         module->size = (uint64_t)status.st_size;
-        module->modified_at =
-            (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+        module->modified_at = as_nanoseconds(status.st_mtim);
         if (!is_lasting(object))
             keep_copy(file, module, search);
     }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "model/run.h"
+#include "protocol/clock.h"
 
 struct trace {
     struct run *run;
@@ -46,4 +47,4 @@ extern const struct exporter otf2_exporter; /* only in a build with libotf2 */
 
 /* A time in seconds, to the nanosecond, for printf. */
 #define SECONDS_FORMAT "%" PRId64 ".%09" PRId64
-#define SECONDS_PARTS(time) (time) / 1000000000, (time) % 1000000000
+#define SECONDS_PARTS(time) (time) / NANOSECONDS_PER_SECOND, (time) % NANOSECONDS_PER_SECOND

@@ -10,6 +10,7 @@
 #include "export/otf2_archive.h"
 #include "export/spool.h"
 #include "model/value.h"
+#include "protocol/clock.h"
 #include "util/memory.h"
 #include "util/text.h"
 
@@ -402,7 +403,8 @@ write_definitions(struct state *state, const struct trace *trace)
 {
     state->definitions = archive_check_handle(OTF2_Archive_GetGlobalDefWriter(state->archive));
     archive_check(OTF2_GlobalDefWriter_WriteClockProperties(
-        state->definitions, 1000000000, 0, (uint64_t)trace->duration, (uint64_t)trace->run->start));
+        state->definitions, NANOSECONDS_PER_SECOND, 0, (uint64_t)trace->duration,
+        (uint64_t)trace->run->start));
     define_string(state, "");
     define_attribute(state, UNFINISHED_ATTRIBUTE, "unfinished",
                      "The region's entry never ended, and lasted until now at most",

@@ -10,6 +10,7 @@
 
 #include "export/exporter.h"
 #include "export/precision.h"
+#include "protocol/clock.h"
 #include "util/fail.h"
 #include "util/list.h"
 #include "util/memory.h"
@@ -160,7 +161,7 @@ write_beside(struct trace *trace, const char *extension,
 static void
 begin(struct trace *trace)
 {
-    time_t start = trace->run->start / 1000000000;
+    time_t start = trace->run->start / NANOSECONDS_PER_SECOND;
     struct tm local = {0};
     char date[32] = "";
 

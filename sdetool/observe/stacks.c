@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "protocol/clock.h"
 #include "protocol/settings.h"
 #include "util/memory.h"
 
@@ -37,8 +38,7 @@ is_unchanged(const char *path, const struct sdei_module *module)
 
     return stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_ino == module->inode &&
            (uint64_t)file.st_size == module->size &&
-           (uint64_t)file.st_mtim.tv_sec * 1000000000 + (uint64_t)file.st_mtim.tv_nsec ==
-               module->modified_at;
+           as_nanoseconds(file.st_mtim) == module->modified_at;
 }
 
 static void

@@ -9,6 +9,7 @@
 #include "picture/flame.h"
 #include "picture/markup.h"
 #include "picture/sections.h"
+#include "protocol/clock.h"
 #include "util/memory.h"
 
 /* The policy has the browser refuse any request, whatever the page may come to hold. */
@@ -29,7 +30,7 @@ static void
 print_header(const struct report_page *page, FILE *output)
 {
     const struct courses *courses = page->courses;
-    time_t start = (time_t)(page->run->start / 1000000000);
+    time_t start = (time_t)(page->run->start / NANOSECONDS_PER_SECOND);
     char date[64] = "";
 
     strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S UTC", gmtime_r(&start, &(struct tm){0}));

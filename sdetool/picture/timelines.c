@@ -7,6 +7,7 @@
 #include "picture/heat.h"
 #include "picture/markup.h"
 #include "picture/sections.h"
+#include "protocol/clock.h"
 #include "show/totals.h"
 
 static double
@@ -68,7 +69,7 @@ print_readings(const struct cell *cells, bool has_spread, FILE *output)
 static void
 print_time_axis(const struct courses *courses, FILE *output)
 {
-    double nanoseconds = courses->to < 1000000000 ? 1e6 : 1e9;
+    double nanoseconds = courses->to < NANOSECONDS_PER_SECOND ? 1e6 : 1e9;
 
     fputs("<div class=x>", output);
     axis_print_horizontal(

@@ -6,13 +6,20 @@
 #define NANOSECONDS_PER_SECOND INT64_C(1000000000)
 #define NANOSECONDS_PER_MILLISECOND INT64_C(1000000)
 
+/* It wraps, since a file's time can be anything. */
+static inline uint64_t
+as_nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
 static inline int64_t
 nanoseconds_on(clockid_t clock)
 {
     struct timespec now;
 
     clock_gettime(clock, &now);
-    return now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
+    return (int64_t)as_nanoseconds(now);
 }
 
 static inline int64_t
