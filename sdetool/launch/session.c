@@ -294,7 +294,7 @@ session_prepare_output(struct session *session)
         .choice = {&session->request.events, session->defines_all,
                    session->request.splits_by_thread, session->request.skips_callbacks,
                    session->request.has_paths, &session->stacks},
-        .destination = {&session->run, NULL, session->stem, session->rank}};
+        .destination = {&session->run, session->stem, session->rank}};
     session->writer = (struct writer){.to = &session->observer.destination,
                                       .rank = session->rank,
                                       .pid = (uint64_t)getpid(),

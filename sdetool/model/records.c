@@ -433,6 +433,9 @@ void
 record_apply(struct run *run, struct process *process, struct record *record,
              const struct visitor *visitor)
 {
+    static const struct visitor nobody;
+
+    visitor = visitor ? visitor : &nobody;
     record->is_damaged |= !process->is_identified && record->type != RECORD_PROCESS;
     if (record->is_damaged)
         return;

@@ -26,6 +26,6 @@ struct visitor {
 /* If the record has a time, reads that into the process and returns true. */
 bool record_take_time(struct run *run, struct process *process, struct record *record);
 
-/* Marks the record as damaged if it makes no sense. */
+/* Marks the record as damaged if it makes no sense. The visitor may be NULL. */
 void record_apply(struct run *run, struct process *process, struct record *record,
                   const struct visitor *visitor);

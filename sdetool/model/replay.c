@@ -128,10 +128,8 @@ cut_off(struct process *process)
 static void
 read_all(struct run *run, const struct visitor *visitor, int64_t until)
 {
-    static const struct visitor nobody;
     uint64_t total = total_bytes(run), done = 0;
 
-    visitor = visitor ? visitor : &nobody;
     FOR_EACH(struct process, process, &run->processes) {
         bool has_more;
 

@@ -81,7 +81,6 @@ put_little_endian(unsigned char *bytes, uint64_t number, size_t size)
 static void
 end_record(struct writer *writer)
 {
-    static const struct visitor nobody;
     unsigned char *start = buffer.bytes + buffer.record_start;
     struct record record = {*start, start + RECORD_HEADER_SIZE, buffer.bytes + buffer.length,
                             false};
@@ -95,8 +94,7 @@ end_record(struct writer *writer)
         !(writer->to->stem && (record.type == RECORD_SAMPLE || record.type == RECORD_STEPS ||
                                record.type == RECORD_DISTRIBUTION))) {
         record_take_time(writer->to->run, writer->process, &record);
-        record_apply(writer->to->run, writer->process, &record,
-                     writer->to->visitor ? writer->to->visitor : &nobody);
+        record_apply(writer->to->run, writer->process, &record, NULL);
     }
 }
 

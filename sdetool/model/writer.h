@@ -14,10 +14,9 @@ struct event_definition {
 
 /* Where records go. */
 struct destination {
-    struct run *run;               /* or NULL; it gets no values if there are files */
-    const struct visitor *visitor; /* of the records as they reach the run; or NULL */
-    const char *stem;              /* files are "STEM-PID.sde"; NULL for none */
-    struct rank rank;              /* of a process that does not know its own */
+    struct run *run;  /* or NULL; it gets no values if there are files */
+    const char *stem; /* files are "STEM-PID.sde"; NULL for none */
+    struct rank rank; /* of a process that does not know its own */
 };
 
 /* Set the fields down to `time`, and zero the rest. Nothing is made until the first record. */

@@ -419,14 +419,12 @@ struct rises {
 };
 
 static void
-check_rise(void *user, const struct process_event *process_event, struct sde_value before,
-           int64_t time)
+check_rise(struct rises *rises, const struct process_event *process_event, struct sde_value before)
 {
     const struct event *event = process_event->rank_event->event;
-    struct rises *rises = user;
 
-    (void)time;
-    if (event->merge != SDEI_MERGE_SUM)
+    if (event->merge != SDEI_MERGE_SUM || (process_event->value.type == before.type &&
+                                           process_event->value.integer == before.integer))
         return;
     if (process_event->value.integer < before.integer)
         ck_abort_msg("%s fell from %lld to %lld", event->name, (long long)before.integer,
@@ -435,6 +433,19 @@ check_rise(void *user, const struct process_event *process_event, struct sde_val
         ck_abort_msg("the variable was torn");
     rises->all++;
     rises->of_variable += !strcmp(event->name, "T::variable");
+}
+
+static void
+sample_and_check_rises(struct sampler *sampler, const struct run *run, struct rises *rises)
+{
+    struct snapshot before = {0};
+
+    snapshot_take(&before, run);
+    sampler_sample(sampler, SAMPLE_VALUES);
+    FOR_EACH(const struct process, process, &run->processes)
+        FOR_EACH(const struct process_event, each, &process->process_events)
+            check_rise(rises, each, snapshot_find(&before, each)->value);
+    snapshot_free(&before);
 }
 
 static void
@@ -474,14 +485,13 @@ TEST_EACH(a_reader_that_never_pauses_sees_no_torn_name_and_no_fall, 2)
     struct choice choice = everything();
     struct rises rises = {0};
     struct run run = {0};
-    struct destination destination = {&run, &(struct visitor){.value = check_rise, .user = &rises},
-                                      .rank.size = 1};
+    struct destination destination = {&run, .rank.size = 1};
     struct sampler *sampler = follow_new_subject(&choice, &destination, !_i);
 
     for (int64_t end = deadline();
          !sampler->arena->trouble &&
          (monotonic_now() < end || run.events.count < NAMES || rises.of_variable < 10);) {
-        sampler_sample(sampler, SAMPLE_VALUES);
+        sample_and_check_rises(sampler, &run, &rises);
         check_threads(&run);
     }
     kill_all((pid_t)sampler->writer.pid);
