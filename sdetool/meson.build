@@ -98,6 +98,7 @@ sdetool_core = static_library(
   'observe/arena_file.c',
   'observe/attach.c',
   'observe/attributes.c',
+  'observe/changes.c',
   'observe/core.c',
   'observe/holdings.c',
   'observe/locate.c',

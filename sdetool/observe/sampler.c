@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "observe/changes.h"
 #include "protocol/clock.h"
 #include "util/memory.h"
 
@@ -216,7 +217,7 @@ sampler_sample(struct sampler *sampler, enum sample_depth depth)
     if (depth == SAMPLE_DEFINITIONS)
         tracks_define(tracks, &scan);
     if (depth >= SAMPLE_VALUES)
-        tracks_sample(tracks, &scan, depth == SAMPLE_LAST);
+        changes_write(tracks, &scan, depth == SAMPLE_LAST);
 
     bool is_sound = arena_end_scan(arena, &scan);
 
