@@ -41,6 +41,38 @@ quietly() {
     }
 }
 
+# private_apt DIRECTORY ARGUMENT...
+# Runs apt-get in the folder, whose path is absolute, with package lists and a cache of its own
+# there. It needs no root, and leaves the system's lists alone.
+private_apt() (
+    local root=$1
+
+    shift
+    mkdir -p "$root/lists/partial" "$root/cache/archives/partial"
+    cd "$root" || return
+    quietly apt-get -qq -o "Dir::State::Lists=$root/lists" -o "Dir::Cache=$root/cache" \
+        -o Dir::State::Status=/dev/null -o APT::Sandbox::User="$(id -un)" "$@"
+)
+
+# unpack_packages DIRECTORY [APT OPTION]... -- PACKAGE...
+# Unpacks Debian's packages into the folder, and installs nothing.
+unpack_packages() {
+    local root=$1 package options=()
+
+    shift
+    while [[ $1 != -- ]]; do
+        options+=("$1")
+        shift
+    done
+    shift
+    private_apt "$root" "${options[@]}" update
+    private_apt "$root" "${options[@]}" download "$@"
+    for package in "$root"/*.deb; do
+        dpkg-deb --extract "$package" "$root"
+        rm "$package"
+    done
+}
+
 # build DIRECTORY [MESON OPTION]...
 build() {
     local directory=$1 again=()

@@ -1,29 +1,6 @@
 # shellcheck shell=bash
 # Cross-building for another processor, to run under QEMU.
 
-# unpack_packages DIRECTORY [APT OPTION]... -- PACKAGE...
-# Unpacks Debian's packages into the folder. The system's own package lists and architectures are
-# left alone.
-unpack_packages() {
-    local root=$1 package
-    local apt=(apt-get -qq -o "Dir::State::Lists=$root/lists" -o "Dir::Cache=$root/cache"
-        -o Dir::State::Status=/dev/null -o APT::Sandbox::User="$(id -un)")
-
-    shift
-    while [[ $1 != -- ]]; do
-        apt+=("$1")
-        shift
-    done
-    shift
-    mkdir -p "$root/lists/partial" "$root/cache/archives/partial"
-    quietly "${apt[@]}" update
-    (cd "$root" && quietly "${apt[@]}" download "$@")
-    for package in "$root"/*.deb; do
-        dpkg-deb --extract "$package" "$root"
-        rm "$package"
-    done
-}
-
 # Unpacks the QEMU of Debian 13, which is linked statically, from the mirror that the system uses.
 unpack_newer_qemu() {
     local root=$1 mirror

@@ -22,19 +22,16 @@ install_old_glibc() {
 }
 
 # Unpacks the source of Debian's PAPI into the current folder, from the archives that apt is set up
-# to use. The system's own package lists are left alone.
+# to use.
 unpack_papi_source() {
-    local apt=(apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache"
-        -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=/dev/null
-        -o APT::Sandbox::User="$(id -un)")
+    local sources=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=/dev/null)
 
-    mkdir -p lists/partial cache/archives/partial
     # shellcheck disable=SC2016 # apt expands these
     apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
         'Created-By: Packages' 'Component: main' "Release: $(source /etc/os-release && echo "$VERSION_CODENAME")" |
         sort -u >sources.list
-    quietly "${apt[@]}" update
-    quietly "${apt[@]}" source papi
+    private_apt "$PWD" "${sources[@]}" update
+    private_apt "$PWD" "${sources[@]}" source papi
 }
 
 # Builds libpapi into ROOT/usr. Debian's binary needs a newer libc, and conda-forge's has no sde
