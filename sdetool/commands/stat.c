@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "commands/commands.h"
 #include "commands/target_options.h"

@@ -1,9 +1,6 @@
 #include "model/fold.h"
 
-#include <stdlib.h>
-
 #include "model/total.h"
-#include "util/memory.h"
 
 /* The heir's event in the same place, which has no value if it is new. */
 static struct process_event *

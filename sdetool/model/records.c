@@ -1,6 +1,5 @@
 #include "model/records.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "kinds/family.h"

@@ -1,8 +1,6 @@
 /* The table of totals. It is plain text, so it is exact, and needs no script. */
 #include "show/totals.h"
 
-#include <inttypes.h>
-
 #include "picture/caption.h"
 #include "picture/markup.h"
 #include "picture/sections.h"

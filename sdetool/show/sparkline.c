@@ -1,7 +1,6 @@
 #include "show/sparkline.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "model/total.h"

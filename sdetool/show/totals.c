@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "show/json.h"
 #include "show/notes.h"
@@ -10,7 +9,6 @@
 #include "show/prometheus.h"
 #include "show/regions.h"
 #include "show/table.h"
-#include "util/memory.h"
 #include "util/text.h"
 
 /* One printing. `seconds` is negative for the totals. */
