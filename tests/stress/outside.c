@@ -281,7 +281,7 @@ add_up_tree(const struct survey *survey, long long *entries, long long *gained)
     FOR_EACH(const struct path, path, &run.paths.root.children) {
         *entries += (long long)path->count;
         FOR_EACH(const struct path, gain, &path->gains)
-            *gained += (long long)gain->count;
+            *gained += (long long)gain->gain;
     }
     run_free(&run);
 }
