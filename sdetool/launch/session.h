@@ -23,14 +23,14 @@ struct session {
     struct scratch scratch;
     struct observer observer;
     struct list hardware;
-    struct writer writer; /* sdetool's own: for the hardware events, and for what went wrong */
-    char host[HOST_NAME_MAX + 1];
+    struct writer writer;  /* sdetool's own: for the hardware events, and for what went wrong */
     char *stem, *fallback; /* the starts of paths in the recording */
     /* Times on the monotonic clock. */
     int64_t epoch, next_tick, next_check, next_search, last_in_use;
     uint32_t arenas_announced; /* at the last search */
     bool was_interrupted;      /* the last wait ended before its tick */
     bool has_stragglers;       /* some of its processes have outlived the command */
+    char host[HOST_NAME_MAX + 1];
 };
 
 /* Fills in the observer's choice and destination. session_start() does so itself. */
