@@ -16,6 +16,9 @@
 #define OFFSET_UNIT 1
 #endif
 
+/* A prefaulted mapping whose size is a multiple of this gets huge pages, if the system has them. */
+#define HUGE_PAGE ((size_t)2 << 20)
+
 /* ThreadSanitizer cannot see these raw system calls. Each unmapping releases this dummy object and
  * each mapping acquires it, so that the reuse of an address is not reported as a race. */
 static char address_space;
@@ -40,15 +43,15 @@ map(size_t size)
 static char *
 map_huge(size_t size)
 {
-    char *memory = map(size + SDEI_HUGE_PAGE);
-    size_t skipped = -(uintptr_t)memory % SDEI_HUGE_PAGE;
+    char *memory = map(size + HUGE_PAGE);
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
 
     if (!memory)
         return NULL;
     if (skipped)
         syscall(SYS_munmap, memory, skipped);
     memory += skipped;
-    syscall(SYS_munmap, memory + size, SDEI_HUGE_PAGE - skipped);
+    syscall(SYS_munmap, memory + size, HUGE_PAGE - skipped);
     syscall(SYS_madvise, memory, size, MADV_HUGEPAGE);
     return memory;
 }
@@ -58,7 +61,7 @@ sdei_pages_map(size_t size, unsigned flags)
 {
     int saved_errno = errno;
     char *memory =
-        (flags & SDEI_PAGES_PREFAULT) && size % SDEI_HUGE_PAGE == 0 ? map_huge(size) : map(size);
+        (flags & SDEI_PAGES_PREFAULT) && size % HUGE_PAGE == 0 ? map_huge(size) : map(size);
 
 #ifdef MADV_POPULATE_WRITE
     /* One call is several times cheaper than a fault for each page. An old kernel just refuses. */

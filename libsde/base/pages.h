@@ -12,9 +12,6 @@ enum sdei_page_flags {
     SDEI_PAGES_WIPED = 4,    /* a fork's child finds them zeroed, from Linux 4.14 on */
 };
 
-/* A prefaulted mapping whose size is a multiple of this gets huge pages, if the system has them. */
-#define SDEI_HUGE_PAGE ((size_t)2 << 20)
-
 /* Mapping returns zeroed pages, or NULL, and leaves errno alone. Unmapping needs the same size and
  * flags. */
 void *sdei_pages_map(size_t size, unsigned flags);

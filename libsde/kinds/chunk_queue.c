@@ -2,10 +2,12 @@
 
 #include "base/budget.h"
 #include "base/memory.h"
-#include "base/pages.h"
 
 enum {
     SMALLEST_CHUNK_BYTES = 64,
+    /* Below a huge page. A chunk is written once, in order, so it would gain little from one, and a
+     * virtual machine must usually get a whole free one back from its host first. */
+    LARGEST_CHUNK_BYTES = 1 << 20,
 };
 
 uint64_t
@@ -27,11 +29,10 @@ extend(struct sdei_chunk_queue *queue, size_t element_size)
     size_t bytes = sdei_alloc_size(sizeof(struct sdei_chunk) +
                                    (wanted > least ? wanted - wanted % element_size : least));
 
-    /* A chunk grows no larger than a huge page. If the elements are so large that much of such a
-     * page could be left over, each gets a chunk of its own. */
-    if (bytes > SDEI_HUGE_PAGE)
-        bytes = element_size <= SDEI_HUGE_PAGE / 8 ? SDEI_HUGE_PAGE
-                                                   : sizeof(struct sdei_chunk) + element_size;
+    /* If the elements are so large that much of a chunk could be left over, each gets its own. */
+    if (bytes > LARGEST_CHUNK_BYTES)
+        bytes = element_size <= LARGEST_CHUNK_BYTES / 8 ? LARGEST_CHUNK_BYTES
+                                                        : sizeof(struct sdei_chunk) + element_size;
 
     void *memory;
     struct sdei_status status = sdei_budget_alloc(bytes, sdei_alloc, &memory);
