@@ -10,28 +10,25 @@ enum {
     SMALLEST_CAPACITY = 8,
 };
 
-/* The count is stored last, since a count above 0 says that the place is in use. A fork's child
- * then never finds a half-written element. */
+/* The head is stored last, since it says that the place is in use. A fork's child then never finds
+ * a half-written element. */
 static void
-fill(struct sdei_element *place, struct sdei_element element)
+fill(struct sdei_place *empty, struct sdei_place contents)
 {
-    uint64_t count = element.count;
-
-    element.count = 0;
-    *place = element;
+    empty->small = contents.small;
     SDEI_IN_ORDER();
-    place->count = count;
+    empty->head = contents.head;
     SDEI_IN_ORDER();
 }
 
 static void
-place(const struct sdei_multiset *set, const struct sdei_element *element)
+put(const struct sdei_multiset *set, struct sdei_place contents, uint32_t hash)
 {
-    size_t i = element->hash;
+    size_t i = hash;
 
-    while (set->places[i & (set->capacity - 1)].count)
+    while (set->places[i & (set->capacity - 1)].head)
         i++;
-    fill(&set->places[i & (set->capacity - 1)], *element);
+    fill(&set->places[i & (set->capacity - 1)], contents);
 }
 
 static void
@@ -74,8 +71,8 @@ resize(struct sdei_multiset *set, size_t capacity)
     next.places = places;
     next.capacity = capacity;
     for (size_t i = 0; i < set->capacity; i++)
-        if (set->places[i].count)
-            place(&next, &set->places[i]);
+        if (set->places[i].head)
+            put(&next, set->places[i], sdei_place_key(&set->places[i]).hash);
 
     struct sdei_multiset old = sdei_multiset_exchange(set, next);
 
@@ -83,33 +80,46 @@ resize(struct sdei_multiset *set, size_t capacity)
     return SDEI_OK;
 }
 
+static struct sdei_status
+put_in_box(const struct sdei_key *key, uint32_t size, struct sdei_box **box)
+{
+    void *memory;
+    struct sdei_status status = sdei_budget_alloc(sizeof **box + size, sdei_alloc, &memory);
+
+    if ((*box = memory)) {
+        **box = (struct sdei_box){key->hash, key->type_id, key->size, size};
+        memcpy((*box)->bytes, key->bytes, size);
+    }
+    return status;
+}
+
 struct sdei_status
 sdei_multiset_add(struct sdei_multiset *set, struct sdei_key key, uint32_t size, uint64_t count)
 {
-    struct sdei_element element = {count, key.hash, key.type_id, key.size, size, {{0}}};
+    bool is_small = size == key.size && sdei_key_small_tag(&key) != SDEI_NO_TAG;
+    struct sdei_place contents = {
+        .head = count << SDEI_TAG_BITS |
+                (is_small ? sdei_key_small_tag(&key) : sdei_key_boxed_tag(&key)),
+        .small = is_small ? sdei_key_as_small(&key) : 0};
     struct sdei_status status = SDEI_OK;
-    void *bytes = element.small;
 
     if (set->distinct >= set->capacity / 4 * 3)
         status = resize(set, set->capacity ? set->capacity * 2 : SMALLEST_CAPACITY);
-    if (status.code == SDE_OK && size > sizeof element.small) {
-        status = sdei_budget_alloc(size, sdei_alloc, &bytes);
-        element.large = bytes;
-    }
+    if (status.code == SDE_OK && !is_small)
+        status = put_in_box(&key, size, &contents.box);
     if (status.code != SDE_OK)
         return status;
-    memcpy(bytes, key.bytes, size);
-    place(set, &element);
+    put(set, contents, key.hash);
     set->distinct++;
     set->total += count;
     return SDEI_OK;
 }
 
 static void
-free_bytes(const struct sdei_element *element)
+free_box(const struct sdei_place *place)
 {
-    if (sdei_element_is_large(element))
-        sdei_budget_free(element->large, element->size);
+    if (sdei_place_has_box(place))
+        sdei_budget_free(place->box, sdei_box_bytes(place->box));
 }
 
 /* Moves later elements back over the hole, so that no tombstone is needed. */
@@ -118,10 +128,10 @@ close_hole(const struct sdei_multiset *set, size_t hole)
 {
     size_t mask = set->capacity - 1;
 
-    for (size_t i = (hole + 1) & mask; set->places[i].count; i = (i + 1) & mask) {
-        if (((i - set->places[i].hash) & mask) >= ((i - hole) & mask)) {
+    for (size_t i = (hole + 1) & mask; set->places[i].head; i = (i + 1) & mask) {
+        if (((i - sdei_place_key(&set->places[i]).hash) & mask) >= ((i - hole) & mask)) {
             fill(&set->places[hole], set->places[i]);
-            set->places[i].count = 0;
+            set->places[i].head = 0;
             SDEI_IN_ORDER();
             hole = i;
         }
@@ -131,16 +141,20 @@ close_hole(const struct sdei_multiset *set, size_t hole)
 void
 sdei_multiset_remove(struct sdei_multiset *set, const struct sdei_key *key)
 {
-    struct sdei_element *element = sdei_multiset_find(set, key);
+    struct sdei_place *place = sdei_multiset_find(set, key);
 
-    if (!element)
+    if (!place)
         return;
+
+    struct sdei_place before = *place;
+
     set->total--;
-    if (--element->count > 0)
+    place->head = sdei_place_count(place) > 1 ? place->head - (1 << SDEI_TAG_BITS) : 0;
+    if (place->head)
         return;
     SDEI_IN_ORDER();
-    free_bytes(element);
-    close_hole(set, (size_t)(element - set->places));
+    free_box(&before);
+    close_hole(set, (size_t)(place - set->places));
     set->distinct--;
     /* If this fails, the larger table still serves. */
     if (set->capacity > SMALLEST_CAPACITY * 16 && set->distinct < set->capacity / 16 &&
@@ -154,8 +168,7 @@ sdei_multiset_clear(struct sdei_multiset *set)
     struct sdei_multiset old = sdei_multiset_exchange(set, (struct sdei_multiset){0});
 
     for (size_t i = 0; i < old.capacity; i++)
-        if (old.places[i].count)
-            free_bytes(&old.places[i]);
+        free_box(&old.places[i]);
     sdei_budget_free(old.places, old.capacity * sizeof *old.places);
 }
 
@@ -169,25 +182,24 @@ sdei_multiset_repair(struct sdei_multiset *set)
 
     if (set->is_switching)
         finish_switch(set);
-    while (empty < set->capacity && set->places[empty].count)
+    while (empty < set->capacity && set->places[empty].head)
         empty++;
     for (size_t i = 1; i < set->capacity; i++) {
-        struct sdei_element *from = &set->places[(empty + i) & (set->capacity - 1)];
-        struct sdei_element element = *from;
+        struct sdei_place *from = &set->places[(empty + i) & (set->capacity - 1)], taken = *from;
 
-        if (!element.count)
+        if (!taken.head)
             continue;
 
-        struct sdei_key key = sdei_element_key(&element);
+        struct sdei_key key = sdei_place_key(&taken);
 
-        from->count = 0;
+        from->head = 0;
         if (!sdei_multiset_find(set, &key))
-            place(set, &element);
+            put(set, taken, key.hash);
     }
     set->distinct = set->total = 0;
     for (size_t i = 0; i < set->capacity; i++) {
-        set->distinct += set->places[i].count != 0;
-        set->total += set->places[i].count;
+        set->distinct += set->places[i].head != 0;
+        set->total += sdei_place_count(&set->places[i]);
     }
 }
 
@@ -197,7 +209,7 @@ sdei_multiset_highest_counts(const struct sdei_multiset *set, uint64_t *counts, 
     for (size_t rank = 0; rank < capacity; rank++)
         counts[rank] = 0;
     for (size_t i = 0; capacity && i < set->capacity; i++) {
-        uint64_t count = set->places[i].count;
+        uint64_t count = sdei_place_count(&set->places[i]);
         size_t rank = capacity - 1;
 
         if (count <= counts[rank])

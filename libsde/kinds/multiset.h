@@ -7,73 +7,31 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <string.h>
-
-#include "base/compiler.h"
-#include "base/hash.h"
 #include "base/status.h"
-
-struct sdei_key {
-    const void *bytes;
-    uint32_t size, type_id;
-    uint32_t hash;
-};
-
-struct sdei_element {
-    uint64_t count; /* 0 in an empty place */
-    uint32_t hash, type_id, key_size, size;
-    union {
-        unsigned char small[sizeof(uint64_t)]; /* stored in place, which saves a cache miss */
-        unsigned char *large;
-    };
-};
+#include "kinds/place.h"
 
 struct sdei_multiset {
-    struct sdei_element *places;
+    struct sdei_place *places;
     size_t capacity, distinct;
     uint64_t total;
 
     /* `places` and `capacity` cannot change in one store. Their next values are written here first,
      * so that a fork's child can finish the change if it finds `is_switching` set. */
-    struct sdei_element *next_places;
+    struct sdei_place *next_places;
     size_t next_capacity;
     bool is_switching;
 };
 
-static inline bool
-sdei_element_is_large(const struct sdei_element *element)
-{
-    return element->size > sizeof element->small;
-}
-
-static inline const unsigned char *
-sdei_element_bytes(const struct sdei_element *element)
-{
-    return sdei_element_is_large(element) ? element->large : element->small;
-}
-
-/* Functions on keys are always inlined, so that hashing and comparing a key of constant size
- * compile to a few instructions. */
-static SDEI_ALWAYS_INLINE struct sdei_key
-sdei_key_of(const void *bytes, uint32_t size, uint32_t type_id)
-{
-    return (struct sdei_key){bytes, size, type_id,
-                             (uint32_t)XXH3_64bits_withSeed(bytes, size, type_id)};
-}
-
-static SDEI_ALWAYS_INLINE struct sdei_element *
+static SDEI_ALWAYS_INLINE struct sdei_place *
 sdei_multiset_find(const struct sdei_multiset *set, const struct sdei_key *key)
 {
-    for (size_t i = key->hash; set->places; i++) {
-        struct sdei_element *element = &set->places[i & (set->capacity - 1)];
+    for (size_t i = key->hash; SDEI_LIKELY(set->places); i++) {
+        struct sdei_place *place = &set->places[i & (set->capacity - 1)];
 
-        if (element->hash == key->hash && element->type_id == key->type_id &&
-            element->key_size == key->size && element->count &&
-            !memcmp(sdei_element_bytes(element), key->bytes, key->size))
-            return element;
-        if (!element->count)
+        if (SDEI_UNLIKELY(!place->head))
             break;
+        if (SDEI_LIKELY(sdei_place_has_key(place, key)))
+            return place;
     }
     return NULL;
 }
@@ -99,11 +57,13 @@ static SDEI_ALWAYS_INLINE struct sdei_status
 sdei_multiset_insert(struct sdei_multiset *set, const struct sdei_key *key, uint32_t size,
                      uint64_t count)
 {
-    struct sdei_element *element = sdei_multiset_find(set, key);
+    struct sdei_place *place = sdei_multiset_find(set, key);
 
-    if (SDEI_UNLIKELY(!element))
+    if (SDEI_UNLIKELY(!place))
         return sdei_multiset_add(set, *key, size, count);
-    element->count += count;
+    if (SDEI_UNLIKELY(sdei_place_count(place) > SDEI_MAX_KEY_COUNT - count))
+        return SDEI_INVALID("the key's count is at its limit, 2^52 - 1");
+    place->head += count << SDEI_TAG_BITS;
     set->total += count;
     return SDEI_OK;
 }
@@ -114,13 +74,6 @@ void sdei_multiset_repair(struct sdei_multiset *set);
 
 /* Gives the set these contents, and returns those it had. */
 struct sdei_multiset sdei_multiset_exchange(struct sdei_multiset *set, struct sdei_multiset next);
-
-static inline struct sdei_key
-sdei_element_key(const struct sdei_element *element)
-{
-    return (struct sdei_key){sdei_element_bytes(element), element->key_size, element->type_id,
-                             element->hash};
-}
 
 /* Fills `counts` with the `capacity` highest counts, highest first, and pads it with 0. */
 void sdei_multiset_highest_counts(const struct sdei_multiset *set, uint64_t *counts,

@@ -122,18 +122,21 @@ copy_top_keys(const struct sdei_multiset *contents, struct sdei_top_counts *top)
     bool is_filled[SDEI_TOP_COUNTS] = {0};
 
     for (size_t i = 0; i < contents->capacity; i++) {
-        const struct sdei_element *element = &contents->places[i];
+        uint64_t count = sdei_place_count(&contents->places[i]);
         size_t rank = 0;
 
-        while (rank < SDEI_TOP_COUNTS && (is_filled[rank] || top->counts[rank] != element->count))
+        while (rank < SDEI_TOP_COUNTS && (is_filled[rank] || top->counts[rank] != count))
             rank++;
-        if (!element->count || rank == SDEI_TOP_COUNTS)
+        if (!count || rank == SDEI_TOP_COUNTS)
             continue;
+
+        struct sdei_element element = sdei_place_element(&contents->places[i]);
+
         is_filled[rank] = true;
-        top->keys[rank].type_id = element->type_id;
-        top->keys[rank].size = element->key_size;
-        memcpy(top->keys[rank].bytes, sdei_element_bytes(element),
-               element->key_size < SDEI_KEY_BYTES ? element->key_size : SDEI_KEY_BYTES);
+        top->keys[rank].type_id = element.type_id;
+        top->keys[rank].size = element.key_size;
+        memcpy(top->keys[rank].bytes, element.bytes,
+               element.key_size < SDEI_KEY_BYTES ? element.key_size : SDEI_KEY_BYTES);
     }
 }
 

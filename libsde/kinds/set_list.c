@@ -17,20 +17,22 @@ free_list(cset_list_object_t *list)
 }
 
 static bool
-prepend_node(cset_list_object_t **list, const struct sdei_element *element)
+prepend_node(cset_list_object_t **list, const struct sdei_place *place)
 {
+    struct sdei_element element = sdei_place_element(place);
+    uint64_t count = sdei_place_count(place);
     cset_list_object_t *node = sdei_alloc_for_caller(sizeof *node);
-    void *copy = node ? sdei_alloc_for_caller(element->size) : NULL;
+    void *copy = node ? sdei_alloc_for_caller(element.size) : NULL;
 
     if (!copy) {
         free(node);
         return false;
     }
     *node = (cset_list_object_t){
-        .count = element->count < UINT32_MAX ? (uint32_t)element->count : UINT32_MAX,
-        .type_id = element->type_id,
-        .type_size = element->size,
-        .ptr = memcpy(copy, sdei_element_bytes(element), element->size),
+        .count = count < UINT32_MAX ? (uint32_t)count : UINT32_MAX,
+        .type_id = element.type_id,
+        .type_size = element.size,
+        .ptr = memcpy(copy, element.bytes, element.size),
         .next = *list,
     };
     *list = node;
@@ -39,12 +41,12 @@ prepend_node(cset_list_object_t **list, const struct sdei_element *element)
 
 /* Skips empty places. Returns NULL if memory is out. */
 static cset_list_object_t *
-make_list(const struct sdei_element *elements, size_t count)
+make_list(const struct sdei_place *places, size_t count)
 {
     cset_list_object_t *list = NULL;
 
     for (size_t i = 0; i < count; i++) {
-        if (elements[i].count && !prepend_node(&list, &elements[i])) {
+        if (places[i].head && !prepend_node(&list, &places[i])) {
             free_list(list);
             return NULL;
         }
@@ -52,27 +54,32 @@ make_list(const struct sdei_element *elements, size_t count)
     return list;
 }
 
-/* Copies the elements into one block, with the bytes of the large ones after them. */
-static struct sdei_element *
-copy_elements(const struct sdei_multiset *contents, size_t *bytes)
+static size_t
+room_for_box(const struct sdei_place *place)
 {
-    *bytes = contents->distinct * sizeof(struct sdei_element);
-    for (size_t i = 0; i < contents->capacity; i++)
-        if (contents->places[i].count && sdei_element_is_large(&contents->places[i]))
-            *bytes += contents->places[i].size;
+    size_t step = _Alignof(struct sdei_box);
 
-    struct sdei_element *copies = sdei_alloc(*bytes), *next = copies;
+    return sdei_place_has_box(place) ? (sdei_box_bytes(place->box) + step - 1) / step * step : 0;
+}
+
+/* Copies the places that are in use into one block, with their boxes after them. */
+static struct sdei_place *
+copy_places(const struct sdei_multiset *contents, size_t *bytes)
+{
+    *bytes = contents->distinct * sizeof(struct sdei_place);
+    for (size_t i = 0; i < contents->capacity; i++)
+        *bytes += room_for_box(&contents->places[i]);
+
+    struct sdei_place *copies = sdei_alloc(*bytes), *next = copies;
     unsigned char *space = copies ? (unsigned char *)(copies + contents->distinct) : NULL;
 
     for (size_t i = 0; copies && i < contents->capacity; i++) {
-        if (!contents->places[i].count)
+        if (!contents->places[i].head)
             continue;
         *next = contents->places[i];
-        if (sdei_element_is_large(next)) {
-            next->large = memcpy(space, next->large, next->size);
-            space += next->size;
-        }
-        next++;
+        if (sdei_place_has_box(next))
+            next->box = memcpy(space, next->box, sdei_box_bytes(next->box));
+        space += room_for_box(next++);
     }
     return copies;
 }
@@ -82,7 +89,7 @@ list_copy(struct sdei_set *set)
 {
     const struct sdei_multiset *contents = sdei_set_lock(set);
     size_t count = contents->distinct, bytes;
-    struct sdei_element *copies = copy_elements(contents, &bytes);
+    struct sdei_place *copies = copy_places(contents, &bytes);
 
     sdei_set_unlock(set);
 
@@ -93,11 +100,11 @@ list_copy(struct sdei_set *set)
 }
 
 static void
-insert_again(struct sdei_multiset *contents, const struct sdei_element *element)
+insert_again(struct sdei_multiset *contents, const struct sdei_place *place)
 {
-    struct sdei_key key = sdei_element_key(element);
+    struct sdei_key key = sdei_place_key(place);
 
-    sdei_multiset_insert(contents, &key, element->size, element->count);
+    sdei_multiset_insert(contents, &key, sdei_place_element(place).size, sdei_place_count(place));
 }
 
 static cset_list_object_t *
@@ -120,7 +127,7 @@ list_and_empty(struct sdei_set *set)
         sdei_set_show_change(metric, taken.total);
         taken = sdei_multiset_exchange(contents, taken);
         for (size_t i = 0; i < taken.capacity; i++)
-            if (taken.places[i].count)
+            if (taken.places[i].head)
                 insert_again(contents, &taken.places[i]);
         sdei_set_unlock(set);
     }

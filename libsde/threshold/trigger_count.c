@@ -37,10 +37,8 @@ count_down(struct sdei_trigger *trigger, uint64_t generation,
             next += crossed * trigger->period;
         }
     } while (!atomic_compare_exchange_weak(&trigger->remaining, &remaining, next));
-    if (crossed)
+    if (is_inside)
         sdei_call_make(&call, &trigger->handler, generation, crossed, increment->address);
-    else if (SDEI_UNLIKELY(is_inside)) /* another thread took the crossing */
-        sdei_guard_leave(&call.pass);
 }
 
 #define FOR_EACH_TRIGGER(trigger, observer)                                                        \

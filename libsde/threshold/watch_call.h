@@ -24,14 +24,17 @@ sdei_call_begin(struct sdei_call *call, struct sdei_handler *handler, uint64_t p
     return false;
 }
 
-/* Runs the handler once and ends the call. Returns the crossings that came meanwhile. */
+/* Runs the handler, unless there are no crossings, and ends the call. Returns the crossings that
+ * came meanwhile. */
 static SDEI_ALWAYS_INLINE uint64_t
 sdei_call_run(struct sdei_call *call, const struct sdei_handler *handler, uint64_t crossings,
               void *address)
 {
-    sdei_handler_note_call();
-    handler->to.function(handler->to.watch, handler->to.vector, crossings, address,
-                         handler->to.user);
+    if (SDEI_LIKELY(crossings)) {
+        sdei_handler_note_call();
+        handler->to.function(handler->to.watch, handler->to.vector, crossings, address,
+                             handler->to.user);
+    }
     sdei_guard_leave(&call->pass);
     return atomic_load(&call->nested);
 }
@@ -41,7 +44,7 @@ bool sdei_call_hand_over(struct sdei_call *call, uint64_t crossings);
 void sdei_call_repeat(struct sdei_handler *handler, uint64_t phase, uint64_t crossings,
                       void *address);
 
-/* Makes and ends the call that has begun, for 1 or more crossings, and then further calls for what was crossed meanwhile.
+/* Makes and ends the call that has begun, and then further calls for what was crossed meanwhile.
  * If this thread is already inside a call of the same handler, it only hands the crossings to that
  * call. */
 static SDEI_ALWAYS_INLINE void

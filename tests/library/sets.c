@@ -59,7 +59,42 @@ TEST(keys_have_any_length_and_alignment)
     EQ(distinct, 300);
 }
 
-TEST(random_inserts_and_removals_match_a_table)
+/* An element is stored in one of two ways, by its size and type. Its key finds it in either. */
+TEST_EACH(a_key_matches_whatever_the_size_of_its_element, 2)
+{
+    const long long element[2] = {7, 8};
+    const size_t sizes[2] = {sizeof element[0], sizeof element};
+
+    start_reading();
+    OK(papi_sde_counting_set_insert(set, sizes[_i], sizeof element[0], element, 1));
+    OK(papi_sde_counting_set_insert(set, sizes[!_i], sizeof element[0], element, 1));
+
+    long long list = value_of(reader);
+
+    EQ(((const cset_list_object_t *)as_pointer(list))->type_size, sizes[_i]);
+    EQ(free_set_list(list, &distinct), 2);
+    EQ(distinct, 1);
+}
+
+TEST(every_bit_of_a_type_id_counts)
+{
+    const long long key = 7;
+    uint32_t seen = 0;
+
+    start_reading();
+    for (int bit = 0; bit < 32; bit++)
+        OK(papi_sde_counting_set_insert(set, sizeof key, sizeof key, &key, UINT32_C(1) << bit));
+
+    long long list = value_of(reader);
+
+    for (const cset_list_object_t *node = as_pointer(list); node; node = node->next)
+        seen += node->type_id * node->count;
+    EQ(seen, UINT32_MAX);
+    EQ(free_set_list(list, NULL), 32);
+}
+
+/* The second case has type ids on both sides of 256, and so both ways of storing in one table. */
+TEST_EACH(random_inserts_and_removals_match_a_table, 2)
 {
     static int counts[20000];
     uint64_t seed = 3;
@@ -67,12 +102,13 @@ TEST(random_inserts_and_removals_match_a_table)
     start_reading();
     for (int step = 0; step < 600000; step++) {
         long long key = (long long)(next_random(&seed) % COUNT_OF(counts));
+        uint32_t type_id = _i ? (uint32_t)key % 512 : 0;
 
         if (next_random(&seed) % 100 < (step < 200000 ? 60 : 2)) {
-            insert(key);
+            REQUIRE(!papi_sde_counting_set_insert(set, sizeof key, sizeof key, &key, type_id));
             counts[key]++;
         } else {
-            REQUIRE(papi_sde_counting_set_remove(set, sizeof key, &key, 0) == SDE_OK);
+            REQUIRE(papi_sde_counting_set_remove(set, sizeof key, &key, type_id) == SDE_OK);
             counts[key] -= counts[key] > 0;
         }
     }

@@ -7,6 +7,7 @@
 #include "kinds/chunk_queue.h"
 #include "kinds/counter.h"
 #include "kinds/last_value.h"
+#include "kinds/multiset.h"
 #include "registry/lock.h"
 #include "thread/thread.h"
 #include "threshold/handler.h"
@@ -490,4 +491,17 @@ TEST(the_polling_thread_does_not_doze_through_a_launch)
     OK(sdei_poll_thread_ensure(&work).code);
     await(&questions_at_second_tick, 1);
     EQ(questions_at_second_tick, 1);
+}
+
+TEST(a_key_at_its_highest_count_is_refused_and_keeps_that_count)
+{
+    struct sdei_multiset set = {0};
+    struct sdei_key key = sdei_key_of("a", 1, 0);
+
+    OK(sdei_multiset_insert(&set, &key, 1, SDEI_MAX_KEY_COUNT - 1).code);
+    OK(sdei_multiset_insert(&set, &key, 1, 1).code);
+    EQ(sdei_multiset_insert(&set, &key, 1, 1).code, SDE_EINVAL);
+    EQ(sdei_place_count(sdei_multiset_find(&set, &key)), (1LL << 52) - 1);
+    EQ(set.total, (1LL << 52) - 1);
+    sdei_multiset_clear(&set);
 }
