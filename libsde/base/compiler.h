@@ -55,6 +55,14 @@
             continue;                                                                              \
     } while (0)
 
+/* The same for a list with one writer at a time. The release pairs with readers' loads of `head`.
+ */
+#define SDEI_PUSH_ALONE(head, node)                                                                \
+    do {                                                                                           \
+        (node)->next = SDEI_LOAD(head);                                                            \
+        atomic_store_explicit(head, node, memory_order_release);                                   \
+    } while (0)
+
 /* Walks such a list. */
 #define SDEI_FOR_EACH(type, node, head)                                                            \
     for (type * (node) = atomic_load(head); (node); (node) = (node)->next)

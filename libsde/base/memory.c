@@ -20,7 +20,7 @@
 
 enum {
     SMALLEST_SLAB = 64 << 10,
-    LARGEST_SLAB = 1 << 20,
+    LARGEST_SLAB = 2 << 20, /* a huge page, which costs one fault and not 512 */
     /* Pooled sizes are multiples of SIZE_STEP. Above 128 bytes, there are only STEPS_PER_DOUBLING
      * of them between one power of two and the next. That makes POOL_COUNT sizes in all. */
     SIZE_STEP = 16,

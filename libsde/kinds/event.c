@@ -23,9 +23,9 @@ sdei_event_obtain_source(struct sdei_event *event, const struct sdei_kind *kind)
         kind->init(source);
     if (node) {
         node->source = source;
-        SDEI_PUSH(&sdei_unseen_sources, node);
+        SDEI_PUSH_ALONE(&sdei_unseen_sources, node);
     }
-    SDEI_PUSH(&event->sources, source);
+    SDEI_PUSH_ALONE(&event->sources, source);
     return source;
 }
 

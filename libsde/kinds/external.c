@@ -212,7 +212,7 @@ sample_at_revival(const struct external *external, const struct sdei_external_de
 static void
 continue_metric(struct external *external, const struct sdei_sample *first, bool carries_on)
 {
-    bool was_kept = atomic_exchange(&external->was_kept, false);
+    bool was_kept = atomic_load(&external->was_kept) && atomic_exchange(&external->was_kept, false);
     int type = atomic_load(&external->type);
     struct sdei_metric *metric = sdei_metric_of(&external->source);
 

@@ -51,7 +51,9 @@ void
 sdei_last_value_restart(struct sdei_last_value *last, const struct sdei_sample *sample)
 {
     sdei_last_value_store_unordered(last, sample);
-    atomic_store(&last->state, (uint64_t)sdei_last_value_take_ticket(last) << TICKET_SHIFT);
+    /* Pairs with the loads of `state` in sdei_last_value_load(), which then sees the copy. */
+    atomic_store_explicit(&last->state, (uint64_t)sdei_last_value_take_ticket(last) << TICKET_SHIFT,
+                          memory_order_release);
 }
 
 void

@@ -41,10 +41,13 @@ sdei_multiset_find(const struct sdei_multiset *set, const struct sdei_key *key)
 static inline void
 sdei_multiset_prefetch(const struct sdei_multiset *set, const struct sdei_key *key)
 {
-    uintptr_t places = (uintptr_t)__atomic_load_n(&set->places, __ATOMIC_RELAXED);
-    size_t place = key->hash & (__atomic_load_n(&set->capacity, __ATOMIC_RELAXED) - 1);
+    const size_t cached_places = 1 << 15; /* a table up to this size stays in a core's own cache */
+    size_t capacity = __atomic_load_n(&set->capacity, __ATOMIC_RELAXED);
 
-    __builtin_prefetch((const void *)(places + place * sizeof *set->places));
+    if (SDEI_UNLIKELY(capacity > cached_places))
+        __builtin_prefetch(
+            (const void *)((uintptr_t)__atomic_load_n(&set->places, __ATOMIC_RELAXED) +
+                           (key->hash & (capacity - 1)) * sizeof *set->places));
 }
 
 /* The slow path of sdei_multiset_insert(), for a key that is not in the set yet. */

@@ -224,7 +224,6 @@ push(struct sdei_region_stack *stack, size_t place, struct sdei_source *region, 
 {
     const struct sdei_region_tracer *tracer = SDEI_LOAD(&sdei_region_tracer);
     struct sdei_entry_frame *frame = &stack->frames[place];
-    const struct sdei_entry_frame *first = outermost(stack, region, place);
 
     stack->depth = place + 1;
     SDEI_IN_ORDER();
@@ -237,6 +236,9 @@ push(struct sdei_region_stack *stack, size_t place, struct sdei_source *region, 
     SDEI_IN_ORDER();
     if (SDEI_UNLIKELY(!SDEI_LOAD(&region->event->is_enabled)))
         return;
+
+    const struct sdei_entry_frame *first = outermost(stack, region, place);
+
     if (SDEI_UNLIKELY(tracer) && is_alone)
         tracer->begin(stack, place);
     else if (SDEI_UNLIKELY(tracer))
@@ -311,10 +313,10 @@ complete(struct sdei_region_stack *stack, struct sdei_entry_frame *frame,
 {
     const struct sdei_region_tracer *tracer = is_alone ? SDEI_LOAD(&sdei_region_tracer) : NULL;
     size_t place = (size_t)(frame - stack->frames);
-    struct sdei_entry_frame *first = outermost(stack, region, place);
     struct timing timing = {.is_counted = frame->is_timed && SDEI_LOAD(&region->event->is_enabled)};
 
     if (SDEI_LIKELY(timing.is_counted)) {
+        struct sdei_entry_frame *first = outermost(stack, region, place);
         uint64_t credited;
         int64_t now = read_clock(first ? first : frame, &credited), elapsed = now - frame->start;
         uint64_t inside = credited - frame->credited_before;
