@@ -5,6 +5,12 @@ bench_options = {'link_with': bench_harness, 'c_args': strict_c_args + ['-falign
 stock = cc.find_library('sde', required: false)
 executable('drop_in', 'drop_in.c', include_directories: public_include,
            dependencies: [stock.found() ? stock : sde_dep, papi, threads], kwargs: bench_options)
+papi_archive = cc.find_library('papi', static: true, required: false)
+if stock.found() and papi_archive.found()
+  executable('papi_archive', 'drop_in.c', include_directories: public_include,
+             dependencies: [stock, papi_archive, cc.find_library('pfm'), threads, dl],
+             kwargs: bench_options)
+endif
 executable('typed', 'typed.c', kwargs: bench_options,
            dependencies: [sde_dep, threads, declare_dependency(link_with: shared_library('empty', 'empty.c'))])
 

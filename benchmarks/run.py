@@ -92,7 +92,7 @@ class Suite:
         return float(printed)
 
     def speed(self) -> list[Row]:
-        cases = [case for case in COMPARISONS if self.is_chosen(case.title) and self.has(case.other)]
+        cases = [case for case in COMPARISONS if self.is_chosen(case.title) and self.has(case.ours) and self.has(case.other)]
         figures = interleave((probe for case in cases for probe in (case.ours, case.other)),
                              self.measure, self.rounds)
         return [compare(case, figures[case.ours], figures[case.other]) for case in cases]

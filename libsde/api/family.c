@@ -17,12 +17,11 @@ sde_family_create(papi_handle_t library, const char *name, const char *key,
 {
     struct sdei_definition definition = {.kind = &sdei_family_kind, .details = key};
     struct sdei_full_name longest;
+    bool is_running = sdei_library_is_running(library);
 
-    if (sdei_library_is_running(library) &&
-        (!key || !*key || strnlen(key, SDEI_MAX_KEY + 1) > SDEI_MAX_KEY))
+    if (is_running && (!key || !*key || strnlen(key, SDEI_MAX_KEY + 1) > SDEI_MAX_KEY))
         return sdei_report(__func__, name, SDEI_INVALID("a key has from 1 to 255 bytes"));
-    if (sdei_library_is_running(library) &&
-        sdei_library_qualify(library, name, &longest).code == SDE_OK &&
+    if (is_running && sdei_library_qualify(library, name, &longest).code == SDE_OK &&
         longest.length + strlen(SDEI_SHARED_SUFFIX) > SDEI_MAX_NAME)
         return sdei_report(__func__, name, SDEI_INVALID("the name leaves no room for members"));
     return sdei_api_register(__func__, library, name, &definition, family);

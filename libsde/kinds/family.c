@@ -15,14 +15,13 @@ has_value(const void *entry, const void *value)
 static uint32_t
 hash_of(const char *value)
 {
-    return sdei_hash(value, strnlen(value, SDEI_MAX_NAME));
+    return value ? sdei_hash(value, strnlen(value, SDEI_MAX_NAME)) : 0;
 }
 
 static const struct sdei_family_entry *
-find_entry(const struct sdei_family *family, const char *value)
+find_entry(const struct sdei_family *family, const char *value, uint32_t hash)
 {
-    return value ? sdei_table_find(&family->by_value, hash_of(value), has_value, value)
-                 : &family->shared;
+    return value ? sdei_table_find(&family->by_value, hash, has_value, value) : &family->shared;
 }
 
 static struct sdei_event *
@@ -45,10 +44,10 @@ sdei_family_is_full(const struct sdei_family *family)
 /* Another thread may be giving the last place to this very value. So the family must be seen to be
  * full before the value is looked up, and an entry with no link yet must go to the lock. */
 SDEI_NOINLINE static struct sdei_event *
-find_or_share(const struct sdei_family *family, const char **value)
+find_or_share(const struct sdei_family *family, const char **value, uint32_t hash)
 {
     bool was_full = sdei_family_is_full(family);
-    const struct sdei_family_entry *entry = find_entry(family, *value);
+    const struct sdei_family_entry *entry = find_entry(family, *value, hash);
     bool is_joining = entry && !atomic_load(&entry->link);
     struct sdei_event *member = member_of(entry);
 
@@ -61,9 +60,10 @@ find_or_share(const struct sdei_family *family, const char **value)
 struct sdei_event *
 sdei_family_find(const struct sdei_family *family, const char **value)
 {
-    struct sdei_event *member = member_of(find_entry(family, *value));
+    uint32_t hash = hash_of(*value);
+    struct sdei_event *member = member_of(find_entry(family, *value, hash));
 
-    return SDEI_LIKELY(member) ? member : find_or_share(family, value);
+    return SDEI_LIKELY(member) ? member : find_or_share(family, value, hash);
 }
 
 void
@@ -85,13 +85,14 @@ sdei_family_lacks(const struct sdei_event *member)
 struct sdei_family_entry *
 sdei_family_obtain_entry(struct sdei_family *family, const char *value)
 {
-    struct sdei_family_entry *entry = (struct sdei_family_entry *)find_entry(family, value);
+    uint32_t hash = hash_of(value);
+    struct sdei_family_entry *entry = (struct sdei_family_entry *)find_entry(family, value, hash);
 
     if (entry || !sdei_table_reserve(&family->by_value) ||
         !(entry = sdei_alloc_forever(sizeof *entry + strlen(value) + 1)))
         return entry;
     entry->value = memcpy(entry + 1, value, strlen(value) + 1);
-    sdei_table_insert(&family->by_value, hash_of(value), entry);
+    sdei_table_insert(&family->by_value, hash, entry);
     return entry;
 }
 

@@ -110,7 +110,7 @@ read_event(struct sdei_event *event, struct sdei_entry *entry, long long *output
     sdei_busy_end();
 }
 
-/* The fast path, for a read or an accum of a plain counter in this thread's own set. In any other
+/* The fast path, for a plain counter in this thread's own set, which is not stopping. In any other
  * case it does nothing, and returns false. */
 static SDEI_ALWAYS_INLINE bool
 read_counter(struct sdei_entry *entry, long long *output, enum sdei_papi_call call)
@@ -149,8 +149,7 @@ read_any(uint32_t id, long long *output, const void *frame, const void *return_a
         SDEI_STORE(&call_began_at, atomic_load(&sdei_entry_starts));
         entry = sdei_entry_to_read(event, output, call);
     }
-    if (SDEI_LIKELY((call == SDEI_PAPI_ACCUM || call == SDEI_PAPI_READ) &&
-                    read_counter(entry, output, call)))
+    if (SDEI_LIKELY(call != SDEI_PAPI_STOP && read_counter(entry, output, call)))
         return SDE_OK;
     read_event(event, entry, output, call);
     SDEI_STORE(&next_read, pack_read(output + 1, call));
