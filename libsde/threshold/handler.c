@@ -1,7 +1,5 @@
 #include "threshold/handler.h"
 
-#include "threshold/watch_call.h"
-
 /* Takes up to `most` owed calls, leaving at least `floor`. */
 static uint64_t
 take_owed(struct sdei_handler *handler, uint64_t most, uint64_t floor)
@@ -95,19 +93,4 @@ sdei_handler_deliver_owed(struct sdei_handler *handler, uint64_t phase, uint64_t
            sdei_handler_make_call(handler, phase, address))
         made++;
     return made;
-}
-
-void
-sdei_handler_report(struct sdei_handler *handler, uint64_t crossings)
-{
-    uint64_t calls = crossings < SDEI_MAX_CALLS_PER_POLL ? crossings : SDEI_MAX_CALLS_PER_POLL;
-    uint64_t phase = atomic_load(&handler->phase);
-    struct sdei_call call;
-
-    if (handler->ops && calls < crossings)
-        sdei_account_add(SDEI_CALLS_DROPPED, (int64_t)(crossings - calls));
-    if (handler->ops)
-        sdei_handler_owe(handler, calls);
-    else if (crossings && sdei_call_begin(&call, handler, phase))
-        sdei_call_make(&call, handler, phase, crossings, NULL);
 }

@@ -1,9 +1,9 @@
 /* The handler of a threshold, whether an increment or a poll finds the crossings.
  *
  * A watch's handler runs at once, on the thread that found them, and is told their number: see
- * watch_call.h. A PAPI handler is "bound": it runs only on the thread that armed it, its owner, and gets one call
- * per crossing. It may call into libpapi and libsde, so its calls stay owed while the owner is
- * busy.
+ * watch_call.h. A PAPI handler is "bound": it runs only on the thread that armed it, its owner, and
+ * gets one call per crossing. It may call into libpapi and libsde, so its calls stay owed while the
+ * owner is busy.
  *
  * Neither sort runs inside itself: crossings that come during a call are delivered after it.
  *
@@ -56,12 +56,9 @@ struct sdei_handler {
     _Atomic uint64_t excess; /* calls to drop, since one increment earned more than the cap */
 };
 
-/* Reports the crossings that a poll has found: calls a watch's handler, or adds to a bound one's
- * owed calls. This and all the functions below are signal-safe. */
-void sdei_handler_report(struct sdei_handler *handler, uint64_t crossings);
-
-/* These three are for a bound handler. Dropped calls are added to SDEI_CALLS_DROPPED. Dropping the
- * excess never takes the owed calls below SDEI_MAX_CALLS_PER_INCREMENT. */
+/* All the functions here are signal-safe, and all but the last are for a bound handler. Dropped
+ * calls are added to SDEI_CALLS_DROPPED. Dropping the excess never takes the owed calls below
+ * SDEI_MAX_CALLS_PER_INCREMENT. */
 void sdei_handler_owe(struct sdei_handler *handler, uint64_t calls);
 void sdei_handler_drop_excess(struct sdei_handler *handler);
 void sdei_handler_drop_all(struct sdei_handler *handler);

@@ -4,6 +4,7 @@
 #include "registry/listener.h"
 #include "threshold/deadline.h"
 #include "threshold/poll_thread.h"
+#include "threshold/watch_call.h"
 
 static _Atomic(struct sdei_poll *) polls; /* all ever opened; any thread pushes and reads */
 
@@ -54,6 +55,22 @@ unwrap(const struct sdei_poll *poll, uint64_t position)
     return next + (uint64_t)(int64_t)(int32_t)(position - next);
 }
 
+/* Calls a watch's handler, or adds to a bound one's owed calls. */
+static void
+report(struct sdei_handler *handler, uint64_t crossings)
+{
+    uint64_t calls = crossings < SDEI_MAX_CALLS_PER_POLL ? crossings : SDEI_MAX_CALLS_PER_POLL;
+    uint64_t phase = atomic_load(&handler->phase);
+    struct sdei_call call;
+
+    if (handler->ops && calls < crossings)
+        sdei_account_add(SDEI_CALLS_DROPPED, (int64_t)(crossings - calls));
+    if (handler->ops)
+        sdei_handler_owe(handler, calls);
+    else if (crossings && sdei_call_begin(&call, handler, phase))
+        sdei_call_make(&call, handler, phase, crossings, NULL);
+}
+
 /* Measures the event and reports its crossings. Returns its position, or 0 if it has none. */
 static uint64_t
 check(struct sdei_poll *poll)
@@ -68,7 +85,7 @@ check(struct sdei_poll *poll)
         position = unwrap(poll, position);
         crossed = sdei_deadline_advance(&poll->deadline, position, poll->period);
     }
-    sdei_handler_report(poll->handler, crossed);
+    report(poll->handler, crossed);
     if (poll->after_check)
         poll->after_check(poll);
     sdei_guard_leave(&pass);
