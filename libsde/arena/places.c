@@ -164,5 +164,6 @@ sdei_places_report(int error, bool is_noted)
         sdei_say("sdetool will lack the counts of this process, which cannot reach its folder",
                  stems[TOOLS_FOLDER], cause_of(error));
     else if (stems[USERS_FOLDER] || stems[TOOLS_FOLDER])
-        sdei_log("publishing", "some counts of this process are not shared", cause_of(error));
+        sdei_log("some counts of this process are not published",
+                 stems[USERS_FOLDER] ? stems[USERS_FOLDER] : stems[TOOLS_FOLDER], cause_of(error));
 }

@@ -116,7 +116,9 @@ const struct argp check_options = {
             {"tolerance", OPTION_TOLERANCE, "[GLOB=]N%", 0,
              "Allow such a rise. Times are judged only if a GLOB names them. May be repeated", 0},
             {"strict", OPTION_STRICT, NULL, 0,
-             "Also fail on values that are not final or are scaled, and on missing ranks", 0},
+             "Fail on missing ranks, and fail a gate or baseline whose value is not final or is "
+             "scaled",
+             0},
             {"junit", OPTION_JUNIT, "FILE", 0,
              "Write a JUnit test case for each gate and each event of the baseline", 0},
             {0},

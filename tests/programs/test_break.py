@@ -67,7 +67,7 @@ class Break(ScriptTest):
         self.addCleanup(os.waitpid, shell, 0)
         self.addCleanup(os.close, terminal)
         for awaited, keys in ((rb"first \(.*\(gdb\) ", b"\3"), (rb"Quit.*\(gdb\) ", b"quit\n"), (rb"y or n", b"y\n"),
-                              (rb"done\s+5000\s+status 0", b"")):
+                              (rb"done.*\b5000\s.*status 0", b"")):  # gdb's last words may come in between
             shown = b""
             while not re.search(awaited, shown, re.S):
                 self.assertTrue(select.select([terminal], [], [], 60)[0], shown)
