@@ -74,8 +74,9 @@ struct sdei_definition {
     bool is_unshown; /* it gets no metric until one is needed, and so opens no arena */
 };
 
-/* Counts registrations and removals, under the registry lock. A take loads it with no lock, so that
- * the cursor can later tell which members of a group came or went after that take. */
+/* Advances at registrations, joinings and removals, under the registry lock. A take loads it with
+ * no lock, so that the cursor can later tell which members of a group came or went after that
+ * take. */
 extern _Atomic uint64_t sdei_clock;
 
 /* The sources whose kind has `changes_unseen`, so that a fork's child need not search every event

@@ -115,7 +115,7 @@ prepare_thread_baselines(struct sdei_membership *link)
 }
 
 /* The time is one tick ahead, because a new group is registered only after this. So no take that
- * has missed the link began later. */
+ * has missed the link began later. sdei_group_add_member() then moves the clock past it. */
 static void
 note_first_joining(struct sdei_membership *link, const struct sdei_sample *sample)
 {
@@ -200,6 +200,9 @@ sdei_group_add_member(struct sdei_event *group, struct sdei_event *member)
         atomic_store(&sdei_as_group(member)->is_shared, true);
     sdei_group_raise_above(group, member);
     set_active(link, true);
+    /* A take that begins from now on must be later than the first joinings that were just noted.
+     * Pairs with the load in sdei_baselines_begin_take(), whose take then sees the link. */
+    atomic_store_explicit(&sdei_clock, SDEI_LOAD(&sdei_clock) + 2, memory_order_release);
     return link;
 }
 

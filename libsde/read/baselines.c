@@ -101,7 +101,7 @@ sdei_baselines_begin_take(struct sdei_baselines *from)
     from->takes++;
     from->is_taking = true;
     from->pending_names = sdei_catalog_count();
-    from->pending_time = SDEI_LOAD(&sdei_clock);
+    from->pending_time = atomic_load(&sdei_clock);
     from->is_short_of_memory = from->met_instant = false;
 }
 

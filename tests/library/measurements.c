@@ -131,6 +131,27 @@ TEST_EACH(a_member_that_is_older_than_the_take_and_joins_after_it, 2)
     sde_reader_close(reader);
 }
 
+/* The inner group is new or not, and was being read when its member joined. */
+TEST_EACH(a_joining_before_the_take_is_not_measured_from, 2)
+{
+    struct sde_reader *earlier = open_reader("L::inner", 0);
+    void *counter = new_counter("a");
+
+    count_in("all", "b", 0);
+    if (_i)
+        count_in("inner", "c", 0);
+    OK(papi_sde_add_counter_to_group(library, "a", "inner", PAPI_SDE_SUM));
+    sde_reader_close(earlier);
+    papi_sde_inc_counter(counter, 1000);
+
+    struct sde_reader *reader = open_reader("L::all", SDE_KEEP_REMOVED);
+
+    OK(papi_sde_add_counter_to_group(library, "inner", "all", PAPI_SDE_SUM));
+    papi_sde_inc_counter(counter, 5);
+    EQ(value_of(reader), 5);
+    sde_reader_close(reader);
+}
+
 enum {
     LIVES = 20000,
 };
