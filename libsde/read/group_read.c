@@ -63,7 +63,10 @@ read_leaf(struct reading *reading, const struct sdei_membership *link, struct sd
                          (sdei_event_kind(link->member)->needs & SDEI_NEEDS_CALLING) &&
                          atomic_load(&link->departure.time) > atomic_load(&from->taken_at);
     if (joined_at && joined_at >= atomic_load(&from->taken_at)) {
-        leaf->registered_at = first->registered_at;
+        /* A reset or a change of kind voids the total at that registration. Only `at_joining`
+         * knows of those, so 0 makes the baselines use it. */
+        leaf->registered_at =
+            atomic_load(&first->total.resets) == leaf->sample.resets ? first->registered_at : 0;
         leaf->sample.total_at_registration = first->total_at_registration;
         sdei_baseline_copy(&leaf->at_joining, &first->total);
     }

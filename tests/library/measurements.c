@@ -152,6 +152,29 @@ TEST_EACH(a_joining_before_the_take_is_not_measured_from, 2)
     sde_reader_close(reader);
 }
 
+/* It is reset, or comes back as another kind. */
+TEST_EACH(a_member_that_starts_afresh_is_not_measured_from_its_first_life, 2)
+{
+    static long long variable;
+
+    live_and_go("other", "a", 5000);
+
+    struct sde_reader *reader = open_reader("L::all", SDE_KEEP_REMOVED);
+
+    count_in("all", "a", 300);
+    if (_i) {
+        OK(papi_sde_unregister_counter(library, "a"));
+        export_variable("a", PAPI_SDE_DELTA, &variable);
+        OK(papi_sde_add_counter_to_group(library, "a", "all", PAPI_SDE_SUM));
+        variable += 7;
+    } else {
+        OK(papi_sde_reset_counter(new_counter("a")));
+        bump(new_counter("a"), 7);
+    }
+    EQ(value_of(reader), 7);
+    sde_reader_close(reader);
+}
+
 enum {
     LIVES = 20000,
 };
