@@ -55,9 +55,9 @@ sdei_tally_value(const struct sdei_tally *tally)
 #endif
 }
 
-/* Only the holder may call. Without a single instruction to
- * add with, a signal handler that finds the holder between its load and its store adds to
- * `nested`. */
+/* Only the holder may call. Without a single instruction to add with, a signal handler that finds
+ * the holder between its load and its store adds to `nested`. The inline increment of sde.h does
+ * the same on other CPUs than x86-64, so programs depend on this protocol. */
 static inline void
 sdei_tally_add(struct sdei_tally *tally, uint64_t amount)
 {

@@ -35,7 +35,8 @@ struct sdei_dispatch {
  * be running a set that has thresholds. */
 bool sdei_dispatcher_run(const struct sdei_dispatch *dispatch);
 
-/* Whether the dispatcher is making this read. If so, this answers it. */
+/* Whether the dispatcher is making this read. If so, this answers it. Only for a thread that has an
+ * sdei_owner. */
 bool sdei_dispatcher_answer_read(uint32_t id, long long *output);
 
 /* After its reads, the dispatcher asks of each armed event whether to compare it with its deadline.

@@ -27,7 +27,7 @@ struct sdei_owner {
     bool is_arming_scratch;                    /* see scratch.c */
 };
 
-/* This thread's, or NULL if it has never armed an event. */
+/* This thread's, or NULL if it has never armed an event, or its exit has closed its arms. */
 extern SDEI_TLS struct sdei_owner *sdei_owner;
 
 /* Gives the thread a zeroed one, unless it has one. Returns false if memory is out. */
