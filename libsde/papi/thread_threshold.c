@@ -84,8 +84,10 @@ struct census {
     uint64_t active; /* how many of those had changed; their `allowance_end` is now 0 */
 };
 
+/* A thread that finds no foreign counts leaves the owner's own crossings to the owner, whose call
+ * would otherwise be late. With `is_thorough` it takes those too. */
 static struct census
-collect(struct sdei_collector *collector)
+collect(struct sdei_collector *collector, bool is_thorough)
 {
     struct sdei_thread_threshold *primary = atomic_load(&collector->primary);
     uint64_t without_cell = atomic_load(&collector->observer.counter->without_cell);
@@ -108,7 +110,8 @@ collect(struct sdei_collector *collector)
         cell->collected = value;
         census.sum += value - SDEI_CELL_BIAS;
     }
-    if (primary) {
+    if (primary &&
+        (foreign || is_thorough || atomic_load(&primary->handler.owner) == sdei_thread_serial())) {
         atomic_fetch_add(&primary->foreign, foreign);
         advance(primary, primary->cell->collected);
     }
@@ -149,12 +152,12 @@ grant_allowances(struct sdei_collector *collector, const struct census *census)
 /* Collects and grants new allowances, or leaves that to the primary's owner if the lock is
  * taken. */
 static void
-rebalance(struct sdei_collector *collector)
+rebalance(struct sdei_collector *collector, bool is_thorough)
 {
     if (try_lock(collector)) {
         atomic_store(&collector->is_stale, false);
 
-        struct census census = collect(collector);
+        struct census census = collect(collector, is_thorough);
 
         if (atomic_load(&collector->primary))
             grant_allowances(collector, &census);
@@ -235,7 +238,7 @@ charge(struct sdei_thread_threshold *threshold, const struct sdei_increment *inc
     if ((is_own ? is_shared(threshold) : threshold == atomic_load(&collector->primary)) &&
         (!cell || sdei_cell_value(cell) >= atomic_load(&cell->allowance_end) ||
          (is_own && atomic_load(&collector->is_stale))))
-        rebalance(collector);
+        rebalance(collector, false);
     if (is_own)
         advance(threshold, sdei_cell_value(cell));
     /* If the collector is stale, this increment's calls may not be owed yet. sdei_handler_owe()
@@ -363,7 +366,7 @@ sdei_thread_threshold_set_running(struct sdei_thread_threshold *threshold, bool 
     if (!is_running)
         atomic_store(&threshold->handler.phase, SDEI_PAUSED);
 
-    uint64_t sum = collect(collector).sum;
+    uint64_t sum = collect(collector, false).sum;
     uint64_t position = cell->collected + atomic_load(&threshold->foreign);
     uint32_t claims = 0;
 
@@ -396,5 +399,5 @@ void
 sdei_thread_threshold_collect(struct sdei_thread_threshold *threshold)
 {
     if (threshold == atomic_load(&threshold->collector->primary))
-        rebalance(threshold->collector);
+        rebalance(threshold->collector, true);
 }

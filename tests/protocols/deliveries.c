@@ -152,6 +152,28 @@ bump_once(void)
     bump(counter, 1);
 }
 
+static void
+run_an_armed_set(void)
+{
+    EQ(stop(armed("c", PERIOD, count_call)), 0);
+}
+
+/* If the worker took the crossing, the owner could look for its call before that was owed. */
+TEST(another_threads_start_and_stop_leave_the_owner_its_own_crossing)
+{
+    pthread_t worker = spawn(do_jobs, NULL);
+
+    init_papi_threads();
+    counter = new_counter("c");
+    armed("c", 1, count_call);
+    sdei_tally_add(sdei_cell_tally(atomic_load(&sdei_arms)->threshold->cell), 1);
+    on_worker(run_an_armed_set);
+    EQ(total_of("libsde::overflow_calls_owed"), 0);
+    papi_sde_inc_counter(counter, 0); /* the rest of the increment */
+    EQ(calls, 1);
+    dismiss(worker);
+}
+
 TEST(calls_equal_the_value_though_a_signal_handler_counts_throughout_a_stop)
 {
     counter = new_counter("c");
