@@ -78,7 +78,11 @@ cut(struct slabs *slabs, size_t size)
 
         if (offset + size <= slab_size)
             return (char *)slab + offset;
-        if (slab && slab_size < LARGEST_SLAB)
+        /* Only the first thread to find the slab full maps a larger one. The others cannot wait for
+         * it, and if there are many, each would hold a large slab for a moment. */
+        if (offset > slab_size)
+            slab_size = SMALLEST_SLAB;
+        else if (slab && slab_size < LARGEST_SLAB)
             slab_size *= 2;
 
         struct slab *fresh = sdei_pages_map(slab_size, slabs->page_flags);
