@@ -18,6 +18,10 @@
 #define SYS_pidfd_open 434
 #endif
 
+enum {
+    WAITER_STACK_BYTES = 1 << 20,
+};
+
 void
 child_hold_signals(struct child *child)
 {
@@ -81,10 +85,17 @@ relay_until_the_end(void *argument)
 int
 child_release(struct child *child)
 {
+    pthread_attr_t attributes;
+
+    /* The default is `ulimit -s`, which jobs often raise far enough to exhaust `ulimit -v`. */
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, WAITER_STACK_BYTES);
+
     int cause = pipe2(child->has_ended, O_CLOEXEC) == 0
-                    ? pthread_create(&child->waiter, NULL, relay_until_the_end, child)
+                    ? pthread_create(&child->waiter, &attributes, relay_until_the_end, child)
                     : errno;
 
+    pthread_attr_destroy(&attributes);
     if (cause)
         fail(EXIT_CANNOT_RUN, "cannot start a thread: %s", strerror(cause));
     /* The pipe is broken if a signal has killed the child already, and its status will say so. */

@@ -2,6 +2,7 @@
 import contextlib
 import os
 import pathlib
+import resource
 import shutil
 import signal
 import subprocess
@@ -113,6 +114,14 @@ class Guest(GuestTest):
 
     def test_counters_and_histograms_add_no_thread_handler_or_descriptor(self):
         self.check_unchanged(())
+
+    @unittest.skipIf(CFLAGS, "a sanitizer reserves more")
+    def test_a_stack_limit_above_the_address_space_limit(self):
+        def limit():
+            hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
+            resource.setrlimit(resource.RLIMIT_STACK, (1 << 30 if hard == resource.RLIM_INFINITY else hard, hard))
+            resource.setrlimit(resource.RLIMIT_AS, (900 << 20, 900 << 20))
+        self.assertEqual(self.sdetool("stat", "echo", "ran", preexec_fn=limit).stdout, "ran\n")
 
     def test_marks_on_a_counter_add_none(self):
         command = (self.program, "describes")
