@@ -118,7 +118,7 @@ compare(const struct result *old, const struct result *now, long double toleranc
         return conclude(FAILED, new_text("is gone"), message);
     if (isnan(tolerance))
         return conclude(SKIPPED, new_text("is a time, which no --tolerance names"), message);
-    if (old->highest.type == SDE_TYPE_NONE)
+    if (old->highest.type == SDE_TYPE_NONE && !old->is_unusable)
         return conclude(SKIPPED, new_text("has no value in the baseline"), message);
     if (old->unit && now->unit && old->unit != now->unit)
         return conclude(FAILED, new_text("has another unit than in the baseline"), message);

@@ -230,6 +230,9 @@ class TooLarge(ScriptTest):
         for gate in "L::n < 10", "L::n > 10", "L::* < 10", "L::n / 2 < 10":
             self.assertIn("is too large for 64 bits", self.judge("--expect", gate, status=1))
         self.assertIn('marked "too_large"', self.judge("--baseline", "old.json", status=1))
+        self.write("large.json", self.sdetool("report", "--json", "run").stdout)
+        self.assertIn('marked "too_large" in the baseline',
+                      self.sdetool("report", "--baseline", "large.json", "old", status=1).stderr)
 
     def test_only_the_whole_sum_has_to_fit(self):
         self.record([self.HALF], [self.HALF], ["count|n|-1"])
