@@ -20,7 +20,7 @@
 
 enum {
     SMALLEST_SLAB = 64 << 10,
-    LARGEST_SLAB = 2 << 20, /* a huge page, which costs one fault and not 512 */
+    LARGEST_SLAB = 1 << 20, /* below a huge page, which is slow to get in a virtual machine */
     /* Pooled sizes are multiples of SIZE_STEP. Above 128 bytes, there are only STEPS_PER_DOUBLING
      * of them between one power of two and the next. That makes POOL_COUNT sizes in all. */
     SIZE_STEP = 16,
