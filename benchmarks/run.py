@@ -33,21 +33,30 @@ class Figure(NamedTuple):
 class Usage(NamedTuple):
     seconds: float
     processor: float
-    megabytes: float
     printed: bytes
 
 
-def interleave(keys: Iterable[Key], measure: Callable[[Key], float], rounds: int) -> dict[Key, Figure]:
+def summarise(values: Iterable[float]) -> Figure:
+    low, middle, high = statistics.quantiles(values, n=4, method="inclusive")
+    return Figure(middle, (high - low) / middle if middle else 0)
+
+
+def take_turns(keys: Iterable[Key], measure: Callable[[Key], float], rounds: int) -> dict[Key, list[float]]:
     """Each round measures everything once, so that the machine's moods touch all alike."""
     samples: dict[Key, list[float]] = {key: [] for key in keys}
     for number in range(rounds):
         for key in list(samples)[::-1 if number % 2 else 1]:
             samples[key].append(measure(key))
-    figures = {}
-    for key, values in samples.items():
-        low, middle, high = statistics.quantiles(values, n=4, method="inclusive")
-        figures[key] = Figure(middle, (high - low) / middle if middle else 0)
-    return figures
+    return samples
+
+
+def interleave(keys: Iterable[Key], measure: Callable[[Key], float], rounds: int) -> dict[Key, Figure]:
+    return {key: summarise(values) for key, values in take_turns(keys, measure, rounds).items()}
+
+
+def ratio_of(values: list[float], others: list[float]) -> Figure:
+    """A shared machine's speed jumps from second to second, so each run is compared with its neighbour."""
+    return summarise(value / other for value, other in zip(values, others))
 
 
 class Suite:
@@ -93,9 +102,9 @@ class Suite:
 
     def speed(self) -> list[Row]:
         cases = [case for case in COMPARISONS if self.is_chosen(case.title) and self.has(case.ours) and self.has(case.other)]
-        figures = interleave((probe for case in cases for probe in (case.ours, case.other)),
-                             self.measure, self.rounds)
-        return [compare(case, figures[case.ours], figures[case.other]) for case in cases]
+        times = take_turns(((case, probe) for case in cases for probe in (case.ours, case.other)),
+                           lambda key: self.measure(key[1]), self.rounds)
+        return [compare(case, times[case, case.ours], times[case, case.other]) for case in cases]
 
     def growth(self) -> list[Row]:
         cases = [case for case in GROWTH if self.is_chosen(case.title)]
@@ -111,8 +120,7 @@ class Suite:
             _, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit(f"failed: {command}")
-        return Usage(time.perf_counter() - start, usage.ru_utime + usage.ru_stime,
-                     usage.ru_maxrss / 1024, printed)
+        return Usage(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, printed)
 
     def overhead(self) -> list[Row]:
         """Runs differ by more than the tool adds, so each is also compared with its own loop."""
@@ -142,10 +150,10 @@ class Suite:
             "Counting": ["env", f"LD_PRELOAD={self.build / 'libsde' / 'libsde.so.1'}"],
             **{f"`profile -e WordFreq::{name}`": [self.sdetool, "profile", "-e", f"WordFreq::{name}", "-o", os.devnull]
                for name in ("words", "collisions")}}
-        figures = interleave(tools, lambda name: 1000 * self.run_timed(*tools[name], *command).seconds, self.rounds)
-        return [{"The example library": name, "Wall-clock ms": figure,
-                 "Against counting": f"{figure.median / figures['Counting'].median - 1:+.1%}"}
-                for name, figure in figures.items()]
+        times = take_turns(tools, lambda name: 1000 * self.run_timed(*tools[name], *command).seconds, self.rounds)
+        return [{"The example library": name, "Wall-clock ms": summarise(values),
+                 "Against counting": f"{ratio_of(values, times['Counting']).median - 1:+.1%}"}
+                for name, values in times.items()]
 
     def peak_megabytes(self, *command: object) -> float:
         """The highest sum of the proportional set sizes of a process and its descendants."""
@@ -222,10 +230,12 @@ class Suite:
                     commands[f"export {name}"] = ["export", "-f", name, "-o", f"{output}/trace"]
                 for name, command in commands.items():
                     output.mkdir()
-                    usage = self.run_timed(self.sdetool, *command, folder)
+                    # A child of this script would start with the script's own peak.
+                    usage = self.run_timed("time", "-f", "%M", "-o", output / "peak", self.sdetool, *command, folder)
+                    kibibytes = int((output / "peak").read_text())
                     shutil.rmtree(output)
                     rows.append({"2,000 ranks": name, "Samples": steps * 20000,
-                                 "Seconds": round(usage.seconds, 2), "Peak MB": round(usage.megabytes)})
+                                 "Seconds": round(usage.seconds, 2), "Peak MB": round(kibibytes * 1024 / 1e6)})
         return rows
 
 
@@ -252,17 +262,16 @@ def tree_kilobytes(pid: int) -> int:
     return (int(own[1]) if own else 0) + sum(tree_kilobytes(int(child)) for child in children)
 
 
-def compare(case: Comparison, ours: Figure, other: Figure) -> Row:
+def compare(case: Comparison, ours: list[float], other: list[float]) -> Row:
     met: Optional[bool] = None
     if case.within:
-        ratio, sense = ours.median / other.median, "the cost"
-        met, target = ratio <= case.within, f"at most {case.within}"
+        ratio, sense = ratio_of(ours, other), "the cost"
+        met, target = ratio.median <= case.within, f"at most {case.within}"
     else:
-        ratio, sense = other.median / ours.median, "as fast"
-        met, target = (ratio >= case.faster, f"at least {case.faster}") if case.faster else (None, "")
-    return {"Workload": case.title, "Ours, ns": ours, "Against": case.other_name, "Its ns": other,
-            "Ratio": round(ratio, 2) if ratio < 100 else round(ratio), "Times": sense,
-            "Target": target, "Met": met}
+        ratio, sense = ratio_of(other, ours), "as fast"
+        met, target = (ratio.median >= case.faster, f"at least {case.faster}") if case.faster else (None, "")
+    return {"Workload": case.title, "Ours, ns": summarise(ours), "Against": case.other_name,
+            "Its ns": summarise(other), "Ratio": ratio, "Times": sense, "Target": target, "Met": met}
 
 
 def cell_text(value: object) -> str:
@@ -287,7 +296,7 @@ def main() -> None:
     parser.add_argument("--part", action="append", choices=parts, help="run only this; may be repeated")
     parser.add_argument("--only", action="append", default=[], metavar="WORD",
                         help="run only rows whose title has WORD; may be repeated")
-    parser.add_argument("--rounds", type=int, default=11, choices=range(2, 1000), metavar="N")
+    parser.add_argument("--rounds", type=int, default=21, choices=range(2, 1000), metavar="N")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     suite = Suite(options.build, options.rounds, options.only)
