@@ -60,6 +60,14 @@ sdei_as_counter(const struct sdei_event *event)
 #define SDEI_FOR_EACH_CELL(cell, counter)                                                          \
     SDEI_FOR_EACH_SHARD(struct sdei_cell, cell, &(counter)->cells)
 
+/* sdei_cell_clear_limit() for every cell. */
+static inline void
+sdei_counter_clear_limits(const struct sdei_counter *counter)
+{
+    SDEI_FOR_EACH_CELL(cell, counter)
+        sdei_cell_clear_limit(cell);
+}
+
 static inline struct sdei_counter *
 sdei_counter_of(const struct sdei_cell *cell)
 {

@@ -40,10 +40,13 @@ note_object(struct extent *extent, uintptr_t address)
 
     if (!address)
         return;
-    if (!sdei_loader_find(address, &object) && !object.segment_count)
-        object.code = (struct sdei_range){0, UINTPTR_MAX}; /* a static program */
-    atomic_store(&extent->start, object.code.start);
-    atomic_store(&extent->end, object.code.end);
+
+    struct sdei_range code = sdei_loader_find(address, &object) || object.segment_count
+                                 ? sdei_loader_code(&object)
+                                 : (struct sdei_range){0, UINTPTR_MAX}; /* a static program */
+
+    atomic_store(&extent->start, code.start);
+    atomic_store(&extent->end, code.end);
 }
 
 void

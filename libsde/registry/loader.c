@@ -22,11 +22,10 @@ span_of(const struct sdei_object *object, ElfW(Word) flags)
     return span;
 }
 
-static void
-measure(struct sdei_object *object)
+struct sdei_range
+sdei_loader_code(const struct sdei_object *object)
 {
-    object->extent = span_of(object, 0);
-    object->code = span_of(object, PF_X);
+    return span_of(object, PF_X);
 }
 
 struct sdei_object
@@ -41,7 +40,7 @@ sdei_loader_program(void)
             program.segment_count = count;
         }
     }
-    measure(&program);
+    program.extent = span_of(&program, 0);
     return program;
 }
 
@@ -63,7 +62,7 @@ start_of_object(uintptr_t address)
 static int
 visit_object(struct dl_phdr_info *each, size_t size, void *address)
 {
-    struct sdei_object object = {each->dlpi_addr, each->dlpi_phdr, each->dlpi_phnum, {0}, {0}};
+    struct sdei_object object = {each->dlpi_addr, each->dlpi_phdr, each->dlpi_phnum, {0}};
     bool holds = false;
 
     (void)size;
@@ -105,9 +104,8 @@ sdei_loader_find(uintptr_t address, struct sdei_object *object)
     *object = (struct sdei_object){.segments = (const void *)((uintptr_t)header + header->e_phoff),
                                    .segment_count = header->e_phnum};
     /* With the bias still 0, this finds the address that the header was linked at. */
-    measure(object);
-    object->bias = (uintptr_t)header - object->extent.start;
-    measure(object);
+    object->bias = (uintptr_t)header - span_of(object, 0).start;
+    object->extent = span_of(object, 0);
     return true;
 }
 

@@ -10,10 +10,12 @@ struct sdei_object {
     uintptr_t bias; /* what was added to the addresses in its headers */
     const ElfW(Phdr) * segments;
     size_t segment_count;
-    /* What its loaded segments span, and its executable ones. The kernel leaves holes in the
-     * loader's extent, and other objects may be mapped there. */
-    struct sdei_range extent, code;
+    struct sdei_range extent; /* what its loaded segments span */
 };
+
+/* What its executable segments span. The kernel leaves holes in the loader's extent, and other
+ * objects may be mapped there. */
+struct sdei_range sdei_loader_code(const struct sdei_object *object);
 
 /* The main program. It has no segments if it is statically linked. */
 struct sdei_object sdei_loader_program(void);

@@ -64,8 +64,7 @@ arm_in_child(void)
         return;
     atomic_store(&breakpoint.sum, sdei_counter_sum(breakpoint.counter));
     atomic_store(&breakpoint.was_hit, false);
-    SDEI_FOR_EACH_CELL(cell, breakpoint.counter)
-        sdei_cell_clear_limit(cell);
+    sdei_counter_clear_limits(breakpoint.counter);
 }
 
 SDEI_HOOK(SDEI_START_THRESHOLDS, SDEI_IN_FORK_CHILD, arm_in_child)

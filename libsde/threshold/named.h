@@ -25,7 +25,6 @@ sdei_observe_named(const char *name, const struct sdei_observer_ops *ops,
     if (!observer)
         return false;
     *counter = observer->counter;
-    SDEI_FOR_EACH_CELL(cell, *counter)
-        sdei_cell_clear_limit(cell);
+    sdei_counter_clear_limits(*counter);
     return true;
 }

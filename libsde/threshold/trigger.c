@@ -104,8 +104,7 @@ sdei_trigger_start(struct sdei_trigger *trigger)
     sdei_guard_open(&trigger->handler.guard);
     atomic_fetch_add(&counter->generation, 1);
     sdei_registry_unlock();
-    SDEI_FOR_EACH_CELL(cell, counter)
-        sdei_cell_clear_limit(cell);
+    sdei_counter_clear_limits(counter);
     sdei_poll_launch(&trigger->poll);
 }
 
