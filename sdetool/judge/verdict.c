@@ -71,17 +71,6 @@ print_word(const char *word)
     free(quoted);
 }
 
-/* The agent cannot follow the increments of such a program. */
-static bool
-has_own_libsde(const char *command)
-{
-    char *path = binary_locate(command);
-    struct binary binary = binary_inspect(path);
-
-    free(path);
-    return binary.has_libsde;
-}
-
 /* The command goes on a line of its own, to be copied. */
 static void
 suggest_break(const struct gate *gate, struct trial trial)
@@ -89,7 +78,8 @@ suggest_break(const struct gate *gate, struct trial trial)
     int64_t at;
     const struct event *counter = gate_find_breach(gate, trial.run, &at);
 
-    if (!counter || (trial.command && has_own_libsde(trial.command[0])))
+    /* The agent cannot follow the increments of a program that has its own libsde. */
+    if (!counter || (trial.command && binary_of_command(trial.command[0]).has_libsde))
         return;
     warning("hint: to see where the count reached %" PRId64 "%s, run:", at,
             trial.run->processes.count > 1 ? " if one process did that" : "");

@@ -138,3 +138,13 @@ binary_locate(const char *command)
     }
     return must(strdup(command));
 }
+
+struct binary
+binary_of_command(const char *command)
+{
+    char *path = binary_locate(command);
+    struct binary binary = binary_inspect(path);
+
+    free(path);
+    return binary;
+}

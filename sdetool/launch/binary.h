@@ -25,3 +25,6 @@ struct binary binary_inspect(const char *path);
 
 /* The file that a command's first word stands for, which the caller frees. */
 char *binary_locate(const char *command);
+
+/* Inspects that file. */
+struct binary binary_of_command(const char *command);

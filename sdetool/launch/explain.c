@@ -1,7 +1,6 @@
 #include "launch/explain.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "launch/binary.h"
 #include "launch/hardware.h"
@@ -16,8 +15,7 @@ enum {
 static void
 explain_silence(const char *command)
 {
-    char *path = binary_locate(command);
-    enum binary_kind kind = binary_inspect(path).kind;
+    enum binary_kind kind = binary_of_command(command).kind;
 
     warning(
         "hint: '%s' registered no events. %s", command,
@@ -27,20 +25,16 @@ explain_silence(const char *command)
                                     : "It may not use libsde, or link an older libsde.a, or clear "
                                       "its environment, or see other file systems, or have "
                                       "ended before it reached papi_sde_init.");
-    free(path);
 }
 
 static void
 explain_static(const char *command)
 {
-    char *path = binary_locate(command);
-
-    if (binary_inspect(path).kind == BINARY_STATIC)
+    if (binary_of_command(command).kind == BINARY_STATIC)
         warning(
             "hint: '%s' is statically linked. Callbacks, marks and stacks need it to link libsde "
             "dynamically.",
             command);
-    free(path);
 }
 
 static bool

@@ -208,7 +208,7 @@ value_since(struct sum *sum, const struct process_event *each, const struct snap
     if (each->is_stale)
         return (struct sde_value){0};
     if (!snapshot_precedes_reset(since, each))
-        return value_add(each->value, before, -1);
+        return value_subtract(each->value, before);
     if (event_kind(event)->sees_increments || event_is_instant(event))
         return each->value;
     sum->total.is_stale = sum->lacks_a_value = true;

@@ -29,12 +29,11 @@ value_of_sum(__int128_t sum)
 }
 
 struct sde_value
-value_add(struct sde_value left, struct sde_value right, int sign)
+value_subtract(struct sde_value left, struct sde_value right)
 {
     if (left.type == SDE_TYPE_REAL || right.type == SDE_TYPE_REAL)
-        return value_of_real(left.real + sign * right.real);
-    return value_of_integer(
-        (int64_t)((uint64_t)left.integer + (uint64_t)sign * (uint64_t)right.integer));
+        return value_of_real(left.real - right.real);
+    return value_of_integer((int64_t)((uint64_t)left.integer - (uint64_t)right.integer));
 }
 
 long double

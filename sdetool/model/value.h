@@ -12,7 +12,7 @@ struct sde_value value_of_bits(uint64_t bits, bool is_real);
 struct sde_value value_of_sum(__int128_t sum);
 
 /* Integers wrap. A missing value counts as 0. */
-struct sde_value value_add(struct sde_value left, struct sde_value right, int sign);
+struct sde_value value_subtract(struct sde_value left, struct sde_value right);
 
 /* Exact for integers too, where long double has 64 bits of precision or more. */
 long double value_exactly(struct sde_value value);

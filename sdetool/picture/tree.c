@@ -3,12 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/total.h"
 #include "picture/markup.h"
 #include "picture/sections.h"
 #include "show/number.h"
 #include "show/regions.h"
-#include "util/memory.h"
 
 enum {
     MOST_ROWS = 1000,
@@ -106,11 +104,8 @@ section_tree(const struct run *run, FILE *output)
     if (!run->paths.all.count)
         return;
 
-    struct tree tree = {run, output, ftell(output),
-                        .is_final = new_zeroed(run->events.count, sizeof(bool))};
+    struct tree tree = {run, output, ftell(output), .is_final = regions_finality(run)};
 
-    FOR_EACH(const struct event, event, &run->events)
-        tree.is_final[event->id] = event_kind(event)->has_entries && total_of_event(event).is_final;
     survey(&tree);
     fputs("<section id=regions><h2>Regions</h2>\n<p class=about>Threads and ranks are added up. "
           "Own time is what was spent in no region inside.</p>\n<div class=scroll>"

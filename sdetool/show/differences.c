@@ -38,7 +38,7 @@ new_difference(const char *name, const struct result *old, const struct result *
         difference->percent = NAN;
     else if (old->value.type == SDE_TYPE_INTEGER && now->value.type == SDE_TYPE_INTEGER &&
              fabsl(change) < 0x1p63L)
-        difference->change = value_add(now->value, old->value, -1);
+        difference->change = value_subtract(now->value, old->value);
     else
         difference->change = value_of_real((double)change);
     return difference;

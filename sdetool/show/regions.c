@@ -33,12 +33,21 @@ is_shown(uint64_t patterns, const struct event *event)
            event_kind(event)->sees_increments;
 }
 
+bool *
+regions_finality(const struct run *run)
+{
+    bool *is_final = new_zeroed(run->events.count, sizeof *is_final);
+
+    FOR_EACH(const struct event, event, &run->events)
+        is_final[event->id] = event_kind(event)->has_entries && total_of_event(event).is_final;
+    return is_final;
+}
+
 /* With `only_gainers`, the counters that gained nothing in any region are left out. */
 static struct page
 open_page(const struct run *run, uint64_t patterns, bool only_gainers, FILE *output)
 {
-    struct page page = {run, patterns, .is_final = new_zeroed(run->events.count, sizeof(bool)),
-                        .output = output};
+    struct page page = {run, patterns, .is_final = regions_finality(run), .output = output};
     struct list chosen = run_chosen_events(run);
     bool *has_gained = new_zeroed(run->events.count, sizeof *has_gained);
 
@@ -47,8 +56,6 @@ open_page(const struct run *run, uint64_t patterns, bool only_gainers, FILE *out
     FOR_EACH(const struct event, event, &chosen)
         if (is_shown(patterns, event) && (has_gained[event->id] || !only_gainers))
             list_add(&page.counters, event);
-    FOR_EACH(const struct event, event, &run->events)
-        page.is_final[event->id] = event_kind(event)->has_entries && total_of_event(event).is_final;
     list_clear(&chosen, NULL);
     free(has_gained);
     return page;

@@ -43,7 +43,7 @@ update(struct rows *rows, enum row_view view, struct row now)
     }
     now.rate = event_is_flow(now.event) && row->value.type != SDE_TYPE_NONE &&
                        now.value.type != SDE_TYPE_NONE
-                   ? value_add(now.value, row->value, -1).real * 1e9 /
+                   ? value_subtract(now.value, row->value).real * 1e9 /
                          (double)(now.updated_at - row->updated_at)
                    : NAN;
     memcpy(now.history, row->history + 1, sizeof now.history - sizeof *now.history);
