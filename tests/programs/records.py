@@ -31,3 +31,9 @@ def sample(time, index, value):
     if isinstance(value, float):
         return record(4, time, 2 * index + 1, *struct.unpack("<Q", struct.pack("<d", value)))
     return record(4, time, 2 * index, value << 1 ^ value >> 63)
+
+
+def write_rank(folder, records, end_time, rank=0, size=1, host="h"):
+    folder.mkdir(exist_ok=True)
+    (folder / f"rank{rank}-00000000-1.sde").write_bytes(
+        b"SDETRACE\1\0\0\0" + record(1, rank, size, START, 1, host) + b"".join(records) + record(8, end_time))

@@ -47,3 +47,6 @@ class ScriptTest(JobTest):
 
     def assert_values(self, events, expected):
         self.assertEqual({name: events["L::" + name]["value"] for name in expected}, expected)
+
+    def files(self):
+        return {str(path.relative_to(self.dir)): path.is_file() and path.read_bytes() for path in self.dir.rglob("*")}

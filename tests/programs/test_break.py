@@ -66,8 +66,9 @@ class Break(ScriptTest):
             os.execvpe("sh", ["sh", "-c", f"seq 5000 | {command}; echo status $?"], {**os.environ, "TERM": "dumb"})
         self.addCleanup(os.waitpid, shell, 0)
         self.addCleanup(os.close, terminal)
+        gap = rb"\s+(\[Inferior 1 \(process \d+\) detached\]\s+)?"  # the program may be quicker than gdb
         for awaited, keys in ((rb"first \(.*\(gdb\) ", b"\3"), (rb"Quit.*\(gdb\) ", b"quit\n"), (rb"y or n", b"y\n"),
-                              (rb"done.*\b5000\s.*status 0", b"")):  # gdb's last words may come in between
+                              (rb"done" + gap + rb"5000" + gap + rb"status 0", b"")):
             shown = b""
             while not re.search(awaited, shown, re.S):
                 self.assertTrue(select.select([terminal], [], [], 60)[0], shown)

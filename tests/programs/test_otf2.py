@@ -4,7 +4,7 @@ import resource
 import struct
 import unittest
 
-from records import INSTANT, START, event, record, sample
+from records import INSTANT, event, record, sample, write_rank
 from script_case import ScriptTest
 from sdetool_case import AWKWARD
 
@@ -17,11 +17,8 @@ def limit(which, amount):
 
 
 class Otf2Test(ScriptTest):
-    def write_rank(self, *records, rank=0, size=1, host="h"):
-        """As docs/recording-format.md describes it, so that times and values are known."""
-        (self.dir / "run").mkdir(exist_ok=True)
-        self.write(f"run/rank{rank}-00000000-1.sde", b"SDETRACE\1\0\0\0" + record(1, rank, size, START, 1, host)
-                   + b"".join(records) + record(8, 10**6))
+    def write_rank(self, *records, **where):
+        write_rank(self.dir / "run", records, 10**6, **where)
 
     def write_count(self, value, *records):
         self.write_rank(event(0, "n"), sample(1, 0, value), *records)
@@ -41,9 +38,6 @@ class Otf2Test(ScriptTest):
 
     def last_values(self, **options):
         return {(location, name): value for location, _, name, _, value in self.samples(**options)}
-
-    def files(self):
-        return {str(path.relative_to(self.dir)): path.is_file() and path.read_bytes() for path in self.dir.rglob("*")}
 
 
 class Contents(Otf2Test):

@@ -9,7 +9,7 @@ import unittest
 from xml.etree import ElementTree
 
 from common import CFLAGS, ProgramTest, built
-from records import INSTANT, START, event, record, sample
+from records import INSTANT, event, record, sample, write_rank
 from script_case import script
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -17,7 +17,7 @@ SCRIPT = "</script><script>throw 1</script><img src=x>\"'&amp;"
 SECOND = 10**9
 LARGE = 2**62 + 1  # no double holds it
 HISTOGRAM, REGION = 6, 8
-LABEL, SAMPLE, FINALITY, END, INCOMPLETE, ESTIMATE, STALE, DISTRIBUTION, RESET = 3, 4, 6, 8, 11, 12, 13, 14, 17
+LABEL, SAMPLE, FINALITY, INCOMPLETE, ESTIMATE, STALE, DISTRIBUTION, RESET = 3, 4, 6, 11, 12, 13, 14, 17
 PATH, GAIN, UNTRACED, ERRORS, PROFILE, PLACE, STACK = 23, 24, 26, 27, 28, 29, 30
 
 
@@ -67,10 +67,8 @@ class Page(html.parser.HTMLParser):
 
 
 class PicturesTest(ProgramTest):
-    def write_rank(self, *records, rank=0, size=1):
-        (self.dir / "run").mkdir(exist_ok=True)
-        self.write(f"run/rank{rank}-00000000-1.sde", b"SDETRACE\1\0\0\0" + record(1, rank, size, START, 1, "h")
-                   + b"".join(records) + record(END, 10 * SECOND))
+    def write_rank(self, *records, **where):
+        write_rank(self.dir / "run", records, 10 * SECOND, **where)
 
     def page(self, *options, status=0):
         self.run_program(built("sdetool"), "report", "--html", "page.html", *options, "run", status=status)

@@ -217,9 +217,6 @@ class Baselines(ScriptTest):
 
 
 class Inputs(ScriptTest):
-    def files(self):
-        return {path: path.read_bytes() for path in self.dir.rglob("*") if path.is_file()}
-
     def test_no_output_overwrites_one(self):
         self.record(["count|n|5"], options=("--profile", "L::n=1"))
         self.write("old.json", self.sdetool("report", "--json", "run").stdout)
